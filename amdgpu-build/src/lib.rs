@@ -1,0 +1,1 @@
+//! Compile AMD GPU kernels into fat bundles from build.rs.

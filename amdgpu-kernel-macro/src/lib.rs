@@ -1,0 +1,1 @@
+//! The kernel! and DeviceData macros of amdgpu-launch.

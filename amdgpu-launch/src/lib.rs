@@ -1,0 +1,1 @@
+//! Launch typed AMD GPU kernels through HIP, HSA or a simulator.

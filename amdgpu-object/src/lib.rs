@@ -1,0 +1,1 @@
+//! Target IDs, code objects, offload bundles and kernel signatures for AMD GPUs.

@@ -1,0 +1,1 @@
+//! Run and check AMD GPU machine code on the CPU.
