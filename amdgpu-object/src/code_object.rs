@@ -1,0 +1,227 @@
+//! AMDGPU ELF files: the header, symbols and kernel descriptors.
+
+use std::fmt;
+
+use object::read::elf::{ElfFile64, FileHeader};
+use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, elf};
+
+use crate::error::{bail, error};
+use crate::{Feature, KernelDescriptor, Processor, Result, TargetId};
+
+const OS_ABI_HSA: u8 = 64;
+
+/// The version of the code object ABI.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum CodeObjectVersion {
+    /// Loads on ROCm 4.1 and later.
+    V4 = 4,
+    /// Loads on ROCr 5.2 and later, but not on HIP 5.2.
+    V5 = 5,
+    /// Loads on ROCm 6.2 and later. Generic targets need it.
+    V6 = 6,
+}
+
+impl CodeObjectVersion {
+    /// The number that `-mcode-object-version` takes.
+    pub fn number(self) -> u32 {
+        self as u32
+    }
+
+    /// The version with this number, if it is supported.
+    pub fn from_number(number: u32) -> Option<Self> {
+        [Self::V4, Self::V5, Self::V6]
+            .into_iter()
+            .find(|version| version.number() == number)
+    }
+}
+
+impl fmt::Display for CodeObjectVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "v{}", self.number())
+    }
+}
+
+/// What a symbol names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SymbolKind {
+    /// A kernel's code, or another function.
+    Function,
+    /// A variable, a constant or a kernel descriptor.
+    Data,
+    /// A plain label or an assembler constant.
+    Other,
+    /// Something that the object uses but lacks.
+    Undefined,
+}
+
+/// An entry of the symbol table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Symbol<'a> {
+    /// The name.
+    pub name: &'a str,
+    /// The offset in the loaded image or, before linking, in its section.
+    pub address: u64,
+    /// The size in bytes.
+    pub size: u64,
+    /// What it names.
+    pub kind: SymbolKind,
+    /// Whether a runtime can look it up.
+    pub global: bool,
+}
+
+/// One target's machine code: a linked or relocatable ELF file, borrowed.
+pub struct CodeObject<'a> {
+    pub(crate) file: ElfFile64<'a, LE>,
+    version: CodeObjectVersion,
+    target: TargetId,
+}
+
+impl<'a> CodeObject<'a> {
+    /// Whether `bytes` start as an ELF file does.
+    pub fn has_magic(bytes: &[u8]) -> bool {
+        bytes.starts_with(&elf::ELFMAG)
+    }
+
+    /// Checks the headers. The rest is read on demand.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self> {
+        if !Self::has_magic(bytes) {
+            bail!(
+                "expected a code object (an ELF file), found {}",
+                describe_start(bytes)
+            );
+        }
+        let header = elf::FileHeader64::<LE>::parse(bytes)?;
+        let (machine, ident) = (header.e_machine(LE), header.e_ident());
+        if machine != elf::EM_AMDGPU || ident.os_abi.0 != OS_ABI_HSA {
+            bail!(
+                "expected a code object for {}, found an ELF file for machine {} and OS ABI {}",
+                crate::TRIPLE,
+                machine.0,
+                ident.os_abi.0
+            );
+        }
+        let number = u32::from(ident.abi_version) + 2;
+        let version = CodeObjectVersion::from_number(number).ok_or_else(|| {
+            error!("expected code object v4, v5 or v6, found v{number}; build it again from source")
+        })?;
+        let target = target_from_flags(header.e_flags(LE).0)?;
+        Ok(Self {
+            file: ElfFile64::parse(bytes)?,
+            version,
+            target,
+        })
+    }
+
+    /// The whole file.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.file.data()
+    }
+
+    /// The ABI version.
+    pub fn version(&self) -> CodeObjectVersion {
+        self.version
+    }
+
+    /// The target that the ELF flags name.
+    pub fn target(&self) -> TargetId {
+        self.target
+    }
+
+    /// Whether this is a shared object, which runtimes load, and not a relocatable one.
+    pub fn is_linked(&self) -> bool {
+        self.file.elf_header().e_type(LE) == elf::ET_DYN
+    }
+
+    /// The named symbols: those of the full table or, in a stripped file, the dynamic ones.
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol<'a>> {
+        self.elf_symbols().filter_map(|symbol| {
+            Some(Symbol {
+                name: symbol.name().ok().filter(|name| !name.is_empty())?,
+                address: symbol.address(),
+                size: symbol.size(),
+                kind: match symbol.kind() {
+                    _ if symbol.is_undefined() => SymbolKind::Undefined,
+                    object::SymbolKind::Text => SymbolKind::Function,
+                    object::SymbolKind::Data => SymbolKind::Data,
+                    _ => SymbolKind::Other,
+                },
+                global: symbol.is_global(),
+            })
+        })
+    }
+
+    fn elf_symbols(&self) -> object::read::elf::ElfSymbolIterator64<'a, '_, LE> {
+        match self.file.symbol_table() {
+            Some(_) => self.file.symbols(),
+            None => self.file.dynamic_symbols(),
+        }
+    }
+
+    /// The symbol called `name`.
+    pub fn symbol(&self, name: &str) -> Option<Symbol<'a>> {
+        self.symbols().find(|symbol| symbol.name == name)
+    }
+
+    /// The address and contents of the section called `name`.
+    pub fn section(&self, name: &str) -> Option<(u64, &'a [u8])> {
+        let section = self.file.section_by_name(name)?;
+        Some((section.address(), section.data().ok()?))
+    }
+
+    /// The bytes that the symbol called `name` covers.
+    pub fn symbol_bytes(&self, name: &str) -> Result<&'a [u8]> {
+        self.bytes_at(name, None)
+    }
+
+    fn bytes_at(&self, name: &str, size: Option<u64>) -> Result<&'a [u8]> {
+        let symbol = self.elf_symbols().find(|symbol| symbol.name() == Ok(name));
+        let (index, symbol) = symbol
+            .and_then(|symbol| Some((symbol.section_index()?, symbol)))
+            .ok_or_else(|| error!("the {} code object defines no symbol `{name}`", self.target))?;
+        let section = self.file.section_by_index(index)?;
+        section
+            .data_range(symbol.address(), size.unwrap_or(symbol.size()))?
+            .ok_or_else(|| {
+                error!(
+                    "symbol `{name}` lies outside its section in the {} code object",
+                    self.target
+                )
+            })
+    }
+
+    /// The kernel descriptor at `symbol`, which usually ends in `.kd`.
+    pub fn descriptor(&self, symbol: &str) -> Result<KernelDescriptor> {
+        let bytes = self.bytes_at(symbol, Some(KernelDescriptor::SIZE as u64))?;
+        Ok(KernelDescriptor::parse(&std::array::from_fn(|i| bytes[i])))
+    }
+}
+
+impl fmt::Debug for CodeObject<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "CodeObject({}, {})", self.target, self.version)
+    }
+}
+
+fn target_from_flags(flags: u32) -> Result<TargetId> {
+    let processor = Processor::from_machine(flags as u8).ok_or_else(|| {
+        error!(
+            "the code object is for processor number {:#x}, which is not a known one from gfx8 \
+             to gfx12; build it for another target, or update amdgpu-object",
+            flags as u8
+        )
+    })?;
+    // Two bits each: unsupported, any, off, on.
+    let setting = |shift: u32| [None, None, Some(false), Some(true)][(flags >> shift) as usize & 3];
+    Ok(TargetId::from(processor)
+        .with_feature(Feature::Xnack, setting(8))
+        .with_feature(Feature::Sramecc, setting(10)))
+}
+
+/// Shows the start of a file that is not what was expected.
+pub(crate) fn describe_start(bytes: &[u8]) -> String {
+    if bytes.is_empty() {
+        return "no bytes at all".to_owned();
+    }
+    let start = bytes[..bytes.len().min(16)].escape_ascii();
+    format!("{} bytes that start with \"{start}\"", bytes.len())
+}

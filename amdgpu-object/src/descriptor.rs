@@ -1,0 +1,61 @@
+//! The 64-byte kernel descriptor that the command processor reads.
+
+/// How the hardware sets up a kernel's waves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct KernelDescriptor {
+    /// Bytes of statically allocated LDS.
+    pub group_segment_fixed_size: u32,
+    /// Bytes of scratch for each work-item.
+    pub private_segment_fixed_size: u32,
+    /// Bytes of arguments, or 0 if not stated.
+    pub kernarg_size: u32,
+    /// From the descriptor's address to the first instruction.
+    pub kernel_code_entry_byte_offset: i64,
+    /// `COMPUTE_PGM_RSRC3`.
+    pub compute_pgm_rsrc3: u32,
+    /// `COMPUTE_PGM_RSRC1`: register counts and float modes.
+    pub compute_pgm_rsrc1: u32,
+    /// `COMPUTE_PGM_RSRC2`: system registers and exceptions.
+    pub compute_pgm_rsrc2: u32,
+    /// Which user SGPRs are set up, the wave size and the dynamic stack flag.
+    pub kernel_code_properties: u16,
+    /// How many argument words are preloaded (bits 0 to 6), and from which (bits 7 to 15).
+    pub kernarg_preload: u16,
+}
+
+impl KernelDescriptor {
+    /// The size and alignment of a descriptor.
+    pub const SIZE: usize = 64;
+
+    /// Reads a descriptor.
+    pub fn parse(bytes: &[u8; Self::SIZE]) -> Self {
+        fn at<const N: usize>(bytes: &[u8], offset: usize) -> [u8; N] {
+            std::array::from_fn(|i| bytes[offset + i])
+        }
+        Self {
+            group_segment_fixed_size: u32::from_le_bytes(at(bytes, 0)),
+            private_segment_fixed_size: u32::from_le_bytes(at(bytes, 4)),
+            kernarg_size: u32::from_le_bytes(at(bytes, 8)),
+            kernel_code_entry_byte_offset: i64::from_le_bytes(at(bytes, 16)),
+            compute_pgm_rsrc3: u32::from_le_bytes(at(bytes, 44)),
+            compute_pgm_rsrc1: u32::from_le_bytes(at(bytes, 48)),
+            compute_pgm_rsrc2: u32::from_le_bytes(at(bytes, 52)),
+            kernel_code_properties: u16::from_le_bytes(at(bytes, 56)),
+            kernarg_preload: u16::from_le_bytes(at(bytes, 58)),
+        }
+    }
+
+    /// Lanes in a wave.
+    pub fn wave_size(&self) -> u32 {
+        if self.kernel_code_properties & (1 << 10) != 0 {
+            32
+        } else {
+            64
+        }
+    }
+
+    /// Whether the stack can outgrow the fixed scratch size.
+    pub fn uses_dynamic_stack(&self) -> bool {
+        self.kernel_code_properties & (1 << 11) != 0
+    }
+}

@@ -1,0 +1,111 @@
+//! Placing a linked code object in memory, as a loader does.
+
+use object::read::elf::{ProgramHeader, Rela, SectionHeader, Sym};
+use object::{LittleEndian as LE, SymbolIndex, elf};
+
+use crate::error::{bail, error};
+use crate::{CodeObject, Result};
+
+/// A range of the loaded image.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Segment {
+    /// The offset from the image's start.
+    pub address: u64,
+    /// The size in memory.
+    pub size: u64,
+    /// Whether kernels may write it.
+    pub writable: bool,
+    /// Whether it holds code.
+    pub executable: bool,
+}
+
+const R_NONE: u32 = 0;
+const R_ABS32_LO: u32 = 1;
+const R_ABS32_HI: u32 = 2;
+const R_ABS64: u32 = 3;
+const R_ABS32: u32 = 6;
+const R_RELATIVE64: u32 = 13;
+
+impl CodeObject<'_> {
+    fn load_headers(&self) -> impl Iterator<Item = &elf::ProgramHeader64<LE>> {
+        let headers = self.file.elf_program_headers().iter();
+        headers.filter(|header| header.p_type(LE) == elf::PT_LOAD)
+    }
+
+    /// The ranges that a loader maps.
+    pub fn segments(&self) -> impl Iterator<Item = Segment> {
+        self.load_headers().map(|header| Segment {
+            address: header.p_vaddr(LE),
+            size: header.p_memsz(LE),
+            writable: header.p_flags(LE).contains(elf::PF_W),
+            executable: header.p_flags(LE).contains(elf::PF_X),
+        })
+    }
+
+    /// Bytes that the loaded image takes. The file states it, so allocate fallibly.
+    pub fn image_size(&self) -> u64 {
+        let ends = self
+            .segments()
+            .map(|segment| segment.address.saturating_add(segment.size));
+        ends.max().unwrap_or(0)
+    }
+
+    /// Fills the zeroed `image`, of [`image_size`](Self::image_size) bytes, and relocates it
+    /// to run at the address `base`.
+    pub fn load_image(&self, image: &mut [u8], base: u64) -> Result<()> {
+        if !self.is_linked() {
+            bail!("expected a linked code object, found a relocatable one; link it first");
+        }
+        for header in self.load_headers() {
+            let bytes = header.data(LE, self.bytes()).map_err(|()| {
+                error!("the code object is cut short inside a segment; build it again")
+            })?;
+            put(image, header.p_vaddr(LE), bytes)?;
+        }
+        let symbols = self.file.elf_dynamic_symbol_table();
+        let sections = self.file.elf_section_table().iter();
+        for section in sections.filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC)) {
+            let Some((relocations, _)) = section.rela(LE, self.bytes())? else {
+                continue;
+            };
+            for relocation in relocations {
+                let mut value = base.wrapping_add_signed(relocation.r_addend(LE));
+                if let index @ 1.. = relocation.r_sym(LE, false) {
+                    let symbol = symbols.symbol(SymbolIndex(index as usize))?;
+                    if symbol.is_undefined(LE) {
+                        let name = symbols.symbol_name(LE, symbol)?.escape_ascii();
+                        bail!("the code object needs `{name}`; link in the file that defines it");
+                    }
+                    value = value.wrapping_add(symbol.st_value(LE));
+                }
+                let bytes = value.to_le_bytes();
+                let bytes = match relocation.r_type(LE, false).0 {
+                    R_NONE => continue,
+                    R_ABS64 | R_RELATIVE64 => &bytes[..],
+                    R_ABS32 | R_ABS32_LO => &bytes[..4],
+                    R_ABS32_HI => &bytes[4..],
+                    other => bail!(
+                        "the code object has relocation type {other}, which loaders do not apply"
+                    ),
+                };
+                put(image, relocation.r_offset(LE), bytes)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn put(image: &mut [u8], address: u64, bytes: &[u8]) -> Result<()> {
+    let size = image.len();
+    let place = usize::try_from(address)
+        .ok()
+        .and_then(|at| image.get_mut(at..)?.get_mut(..bytes.len()));
+    place
+        .ok_or_else(|| {
+            error!(
+                "the code object is damaged: it puts data at {address:#x} of a {size}-byte image"
+            )
+        })?
+        .copy_from_slice(bytes);
+    Ok(())
+}

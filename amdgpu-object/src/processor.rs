@@ -1,0 +1,207 @@
+//! The table of processors, from LLVM's AMDGPU user guide.
+
+use std::fmt;
+
+use crate::Feature;
+
+/// An instruction set generation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Family {
+    /// GCN 3 and 4.
+    Gfx8,
+    /// GCN 5 and CDNA.
+    Gfx9,
+    /// RDNA 1 and 2.
+    Gfx10,
+    /// RDNA 3.
+    Gfx11,
+    /// RDNA 4.
+    Gfx12,
+}
+
+/// A GPU, such as `gfx90a`, or a generic target, such as `gfx11-generic`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Processor(u8);
+
+struct Row {
+    name: &'static str,
+    version: [u8; 3],
+    machine: u8,
+    features: &'static [Feature],
+    generic: Option<&'static str>,
+}
+
+const fn row(
+    name: &'static str,
+    version: [u8; 3],
+    machine: u8,
+    features: &'static [Feature],
+    generic: Option<&'static str>,
+) -> Row {
+    Row {
+        name,
+        version,
+        machine,
+        features,
+        generic,
+    }
+}
+
+const NEITHER: &[Feature] = &[];
+const XNACK: &[Feature] = &[Feature::Xnack];
+const BOTH: &[Feature] = &[Feature::Sramecc, Feature::Xnack];
+
+#[rustfmt::skip]
+const ROWS: &[Row] = &[
+    row("gfx801", [8, 0, 1], 0x28, XNACK, None),
+    row("gfx802", [8, 0, 2], 0x29, NEITHER, None),
+    row("gfx803", [8, 0, 3], 0x2a, NEITHER, None),
+    row("gfx805", [8, 0, 5], 0x3c, NEITHER, None),
+    row("gfx810", [8, 1, 0], 0x2b, XNACK, None),
+    row("gfx900", [9, 0, 0], 0x2c, XNACK, Some("gfx9-generic")),
+    row("gfx902", [9, 0, 2], 0x2d, XNACK, Some("gfx9-generic")),
+    row("gfx904", [9, 0, 4], 0x2e, XNACK, Some("gfx9-generic")),
+    row("gfx906", [9, 0, 6], 0x2f, BOTH, Some("gfx9-generic")),
+    row("gfx908", [9, 0, 8], 0x30, BOTH, None),
+    row("gfx909", [9, 0, 9], 0x31, XNACK, Some("gfx9-generic")),
+    row("gfx90a", [9, 0, 10], 0x3f, BOTH, None),
+    row("gfx90c", [9, 0, 12], 0x32, XNACK, Some("gfx9-generic")),
+    row("gfx940", [9, 4, 0], 0x40, BOTH, None),
+    row("gfx941", [9, 4, 1], 0x4b, BOTH, None),
+    row("gfx942", [9, 4, 2], 0x4c, BOTH, Some("gfx9-4-generic")),
+    row("gfx950", [9, 5, 0], 0x4f, BOTH, Some("gfx9-4-generic")),
+    row("gfx1010", [10, 1, 0], 0x33, XNACK, Some("gfx10-1-generic")),
+    row("gfx1011", [10, 1, 1], 0x34, XNACK, Some("gfx10-1-generic")),
+    row("gfx1012", [10, 1, 2], 0x35, XNACK, Some("gfx10-1-generic")),
+    row("gfx1013", [10, 1, 3], 0x42, XNACK, Some("gfx10-1-generic")),
+    row("gfx1030", [10, 3, 0], 0x36, NEITHER, Some("gfx10-3-generic")),
+    row("gfx1031", [10, 3, 1], 0x37, NEITHER, Some("gfx10-3-generic")),
+    row("gfx1032", [10, 3, 2], 0x38, NEITHER, Some("gfx10-3-generic")),
+    row("gfx1033", [10, 3, 3], 0x39, NEITHER, Some("gfx10-3-generic")),
+    row("gfx1034", [10, 3, 4], 0x3e, NEITHER, Some("gfx10-3-generic")),
+    row("gfx1035", [10, 3, 5], 0x3d, NEITHER, Some("gfx10-3-generic")),
+    row("gfx1036", [10, 3, 6], 0x45, NEITHER, Some("gfx10-3-generic")),
+    row("gfx1100", [11, 0, 0], 0x41, NEITHER, Some("gfx11-generic")),
+    row("gfx1101", [11, 0, 1], 0x46, NEITHER, Some("gfx11-generic")),
+    row("gfx1102", [11, 0, 2], 0x47, NEITHER, Some("gfx11-generic")),
+    row("gfx1103", [11, 0, 3], 0x44, NEITHER, Some("gfx11-generic")),
+    row("gfx1150", [11, 5, 0], 0x43, NEITHER, Some("gfx11-generic")),
+    row("gfx1151", [11, 5, 1], 0x4a, NEITHER, Some("gfx11-generic")),
+    row("gfx1152", [11, 5, 2], 0x55, NEITHER, Some("gfx11-generic")),
+    row("gfx1153", [11, 5, 3], 0x58, NEITHER, Some("gfx11-generic")),
+    row("gfx1200", [12, 0, 0], 0x48, NEITHER, Some("gfx12-generic")),
+    row("gfx1201", [12, 0, 1], 0x4e, NEITHER, Some("gfx12-generic")),
+    row("gfx1250", [12, 5, 0], 0x49, BOTH, None),
+    row("gfx1251", [12, 5, 1], 0x5a, BOTH, None),
+    row("gfx9-generic", [9, 0, 0], 0x51, XNACK, None),
+    row("gfx9-4-generic", [9, 4, 0], 0x5f, BOTH, None),
+    row("gfx10-1-generic", [10, 1, 0], 0x52, XNACK, None),
+    row("gfx10-3-generic", [10, 3, 0], 0x53, NEITHER, None),
+    row("gfx11-generic", [11, 0, 0], 0x54, NEITHER, None),
+    row("gfx12-generic", [12, 0, 0], 0x59, NEITHER, None),
+];
+
+/// Chip names that LLVM or the Linux driver uses.
+#[rustfmt::skip]
+const ALIASES: &[(&str, &str)] = &[
+    ("carrizo", "gfx801"), ("iceland", "gfx802"), ("tonga", "gfx802"), ("fiji", "gfx803"),
+    ("polaris10", "gfx803"), ("polaris11", "gfx803"), ("polaris12", "gfx803"), ("vegam", "gfx803"),
+    ("tongapro", "gfx805"), ("stoney", "gfx810"), ("vega10", "gfx900"), ("raven", "gfx902"),
+    ("vega12", "gfx904"), ("vega20", "gfx906"), ("arcturus", "gfx908"), ("aldebaran", "gfx90a"),
+    ("renoir", "gfx90c"), ("navi10", "gfx1010"), ("navi12", "gfx1011"), ("navi14", "gfx1012"),
+    ("navi21", "gfx1030"), ("navi22", "gfx1031"), ("navi23", "gfx1032"), ("vangogh", "gfx1033"),
+    ("navi24", "gfx1034"), ("navi31", "gfx1100"), ("navi32", "gfx1101"), ("navi33", "gfx1102"),
+    ("navi44", "gfx1200"), ("navi48", "gfx1201"),
+];
+
+impl Processor {
+    /// Every known processor, oldest first, then the generic targets.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..ROWS.len() as u8).map(Self)
+    }
+
+    /// Looks up `gfx803`, or a chip name such as `Fiji`, in any letter case.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let alias = ALIASES
+            .iter()
+            .find(|(chip, _)| chip.eq_ignore_ascii_case(name));
+        let name = alias.map_or(name, |(_, processor)| processor);
+        Self::all().find(|processor| processor.name().eq_ignore_ascii_case(name))
+    }
+
+    /// The GPU with this major, minor and stepping number.
+    pub fn from_version(version: [u8; 3]) -> Option<Self> {
+        Self::all().find(|processor| processor.version() == version && !processor.is_generic())
+    }
+
+    pub(crate) fn from_machine(machine: u8) -> Option<Self> {
+        Self::all().find(|processor| processor.row().machine == machine)
+    }
+
+    pub(crate) fn spellings() -> impl Iterator<Item = &'static str> {
+        Self::all()
+            .map(Self::name)
+            .chain(ALIASES.iter().map(|(chip, _)| *chip))
+    }
+
+    fn row(self) -> &'static Row {
+        &ROWS[usize::from(self.0)]
+    }
+
+    /// The name that clang takes.
+    pub fn name(self) -> &'static str {
+        self.row().name
+    }
+
+    /// Major, minor and stepping: `[9, 0, 10]` for `gfx90a`.
+    pub fn version(self) -> [u8; 3] {
+        self.row().version
+    }
+
+    /// The instruction set generation.
+    pub fn family(self) -> Family {
+        match self.version()[0] {
+            8 => Family::Gfx8,
+            9 => Family::Gfx9,
+            10 => Family::Gfx10,
+            11 => Family::Gfx11,
+            _ => Family::Gfx12,
+        }
+    }
+
+    /// Whether a target ID for this processor may set `feature`.
+    pub fn supports(self, feature: Feature) -> bool {
+        self.row().features.contains(&feature)
+    }
+
+    /// Whether this stands for several GPUs. Generic targets need code object v6.
+    pub fn is_generic(self) -> bool {
+        self.name().ends_with("-generic")
+    }
+
+    /// The generic target whose code also runs on this GPU.
+    pub fn generic(self) -> Option<Self> {
+        self.row().generic.and_then(Self::from_name)
+    }
+
+    /// The wave size that compilers use unless told otherwise.
+    pub fn default_wave_size(self) -> u32 {
+        if self.family() >= Family::Gfx10 {
+            32
+        } else {
+            64
+        }
+    }
+}
+
+impl fmt::Display for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl fmt::Debug for Processor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

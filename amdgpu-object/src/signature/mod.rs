@@ -1,0 +1,284 @@
+//! Kernel signatures: what each parameter is on the device, and whether a Rust type fits it.
+
+mod layout;
+mod stored;
+mod types;
+
+use serde::{Deserialize, Serialize};
+
+pub use layout::{Difference, FieldLayout, Layout, Node, NodeKind, Shape, difference, same_name};
+pub use stored::{Signatures, Variant};
+pub use types::{Field, Scalar, Struct, Type};
+
+use crate::{ArgMetadata, KernelMetadata};
+
+/// A kernel's explicit parameters on one target.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    /// The name in the metadata.
+    pub name: String,
+    /// The C++ name with no parameter list, such as `math::scale<float>`, if `name` is mangled.
+    pub source_name: Option<String>,
+    /// The parameters, in order.
+    pub params: Vec<Param>,
+    /// For assembly that does not describe its arguments: how many bytes it takes. `params` is
+    /// then empty, and callers lay their arguments out with [`CLayout`].
+    pub opaque: Option<u32>,
+}
+
+/// One parameter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Param {
+    /// Its name in the source, if known.
+    pub name: Option<String>,
+    /// Its place among the argument bytes.
+    pub offset: u32,
+    /// Its size there.
+    pub size: u32,
+    /// How it is passed, and its type.
+    pub kind: ParamKind,
+}
+
+/// How a parameter is passed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ParamKind {
+    /// By value.
+    Value(Type),
+    /// A pointer to global or constant memory.
+    Global {
+        /// What it points to.
+        pointee: Type,
+        /// Whether the kernel writes there.
+        access: Access,
+    },
+    /// A pointer to local memory, whose size the caller chooses.
+    Local {
+        /// What it points to.
+        pointee: Type,
+    },
+    /// An `image`, `sampler`, `pipe` or `queue`.
+    Unsupported(String),
+}
+
+/// What a kernel does through a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Access {
+    /// It never writes.
+    ReadOnly,
+    /// The object does not say, so the caller decides.
+    Unknown,
+    /// It may write.
+    Written,
+}
+
+/// The argument name that marks generated metadata, whose one argument covers all the bytes.
+pub const OPAQUE_ARG_NAME: &str = "__kernarg_bytes";
+
+impl Signature {
+    /// As much of the signature as metadata tells: kinds, sizes, and built-in types by name.
+    pub fn from_metadata(kernel: &KernelMetadata) -> Self {
+        let args: Vec<_> = kernel.explicit_args().collect();
+        let (params, opaque) = match args[..] {
+            [arg] if arg.name.as_deref() == Some(OPAQUE_ARG_NAME) => (Vec::new(), Some(arg.size)),
+            _ => (args.into_iter().map(Param::from_metadata).collect(), None),
+        };
+        Self {
+            name: kernel.name.clone(),
+            source_name: None,
+            params,
+            opaque,
+        }
+    }
+
+    /// The name as the kernel's author wrote it.
+    pub fn display_name(&self) -> &str {
+        self.source_name.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Whether one set of arguments suits both signatures. Names and access may differ, and what
+    /// one side does not know, the other may.
+    pub fn is_compatible(&self, other: &Self) -> bool {
+        self.merged(other).is_some()
+    }
+
+    /// What both signatures tell together, or `None` if they contradict each other.
+    pub fn merged(&self, other: &Self) -> Option<Self> {
+        match (self.opaque, other.opaque) {
+            (Some(a), Some(b)) => return (a == b).then(|| self.clone()),
+            (Some(_), None) => return other.merged(self),
+            (None, Some(size)) => {
+                let mut layout = CLayout::default();
+                let in_order = self.params.iter().all(|param| {
+                    let align = match &param.kind {
+                        ParamKind::Value(ty) => ty.align(),
+                        _ => param.size.into(),
+                    };
+                    layout.place(param.size.into(), align) == u64::from(param.offset)
+                });
+                return (in_order && layout.fills(size)).then(|| self.clone());
+            }
+            (None, None) => {}
+        }
+        if self.params.len() != other.params.len() {
+            return None;
+        }
+        let params = self
+            .params
+            .iter()
+            .zip(&other.params)
+            .map(|(a, b)| a.merged(b));
+        Some(Self {
+            params: params.collect::<Option<_>>()?,
+            ..self.clone()
+        })
+    }
+}
+
+impl Param {
+    /// As much of a parameter as its metadata tells.
+    pub fn from_metadata(arg: &ArgMetadata) -> Self {
+        let type_name = arg.type_name.as_deref().unwrap_or_default();
+        let pointee = || {
+            let name = type_name.strip_suffix('*').unwrap_or_default();
+            Type::from_c_name(name).unwrap_or(Type::Unknown)
+        };
+        let kind = match arg.value_kind.as_str() {
+            "by_value" => {
+                let size = arg.size.into();
+                let known = Type::from_c_name(type_name).filter(|ty| ty.size() == size);
+                ParamKind::Value(known.unwrap_or(Type::Opaque {
+                    name: type_name.to_owned(),
+                    size,
+                }))
+            }
+            "global_buffer" => {
+                let constant = arg.address_space.as_deref() == Some("constant");
+                let access = match arg.actual_access.as_deref() {
+                    Some("read_only") => Access::ReadOnly,
+                    Some(_) => Access::Written,
+                    None if constant => Access::ReadOnly,
+                    None => Access::Unknown,
+                };
+                ParamKind::Global {
+                    pointee: pointee(),
+                    access,
+                }
+            }
+            "dynamic_shared_pointer" => ParamKind::Local { pointee: pointee() },
+            other => ParamKind::Unsupported(other.to_owned()),
+        };
+        Self {
+            name: arg.name.clone(),
+            offset: arg.offset,
+            size: arg.size,
+            kind,
+        }
+    }
+
+    fn merged(&self, other: &Self) -> Option<Self> {
+        use ParamKind::{Global, Local, Unsupported, Value};
+        let kind = match (&self.kind, &other.kind) {
+            _ if self.size != other.size => return None,
+            (Value(a), Value(b)) => Value(a.merged(b)?),
+            (
+                Global {
+                    pointee: a,
+                    access: x,
+                },
+                Global {
+                    pointee: b,
+                    access: y,
+                },
+            ) => {
+                // Assembly that does not say is taken to do as its compiled twin does.
+                let access = match (*x, *y) {
+                    (Access::Unknown, known) | (known, Access::Unknown) => known,
+                    (x, y) => x.max(y),
+                };
+                Global {
+                    pointee: a.merged(b)?,
+                    access,
+                }
+            }
+            (Local { pointee: a }, Local { pointee: b }) => Local {
+                pointee: a.merged(b)?,
+            },
+            (Unsupported(a), Unsupported(b)) if a == b => Unsupported(a.clone()),
+            _ => return None,
+        };
+        let name = self.name.clone().or_else(|| other.name.clone());
+        Some(Self {
+            name,
+            kind,
+            ..*self
+        })
+    }
+}
+
+/// Lays arguments out as C lays out a struct, for kernels with an [opaque](Signature::opaque)
+/// signature. Global pointers take 8 bytes, and local ones 4.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CLayout {
+    end: u64,
+    align: u64,
+}
+
+impl CLayout {
+    /// A layout with no arguments.
+    pub const fn new() -> Self {
+        Self { end: 0, align: 0 }
+    }
+
+    /// Adds an argument and gives its offset.
+    pub const fn place(&mut self, size: u64, align: u64) -> u64 {
+        let offset = self
+            .end
+            .next_multiple_of(if align == 0 { 1 } else { align });
+        self.end = offset + size;
+        if align > self.align {
+            self.align = align;
+        }
+        offset
+    }
+
+    /// Where the last argument ends.
+    pub const fn end(&self) -> u64 {
+        self.end
+    }
+
+    /// Whether the arguments take `size` bytes, but for padding at the end.
+    pub const fn fills(&self, size: u32) -> bool {
+        let padded = self
+            .end
+            .next_multiple_of(if self.align < 8 { 8 } else { self.align });
+        self.end <= size as u64 && size as u64 <= padded
+    }
+}
+
+/// Shows the kernel as OpenCL C would declare it, with typedefs resolved.
+impl std::fmt::Display for Signature {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let params: Vec<_> = match self.opaque {
+            Some(size) => vec![format!("/* {size} bytes */")],
+            None => self.params.iter().map(Param::to_string).collect(),
+        };
+        write!(
+            f,
+            "kernel void {}({})",
+            self.display_name(),
+            params.join(", ")
+        )
+    }
+}
+
+impl std::fmt::Display for Param {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match &self.kind {
+            ParamKind::Value(ty) => write!(f, "{ty}"),
+            ParamKind::Global { pointee, .. } => write!(f, "global {pointee}*"),
+            ParamKind::Local { pointee } => write!(f, "local {pointee}*"),
+            ParamKind::Unsupported(kind) => f.write_str(kind),
+        }?;
+        self.name.iter().try_for_each(|name| write!(f, " {name}"))
+    }
+}
