@@ -19,11 +19,13 @@ pub struct Module(());
 #[derive(Clone, Debug)]
 pub struct Kernel(());
 
-/// Host memory that a kernel may touch. GPU addresses equal host addresses. Regions may overlap.
+/// Host memory that a kernel may touch. Regions may overlap.
 #[derive(Clone, Copy, Debug)]
 pub struct Region<'a> {
     /// The first byte.
     pub address: u64,
+    /// Where that byte is in this process; usually the same as `address`.
+    pub host: u64,
     /// The size in bytes.
     pub len: u64,
     /// Whether the kernel may write here.
@@ -57,6 +59,11 @@ impl Gpu {
         Ok(Self {
             processor: target.to_owned(),
         })
+    }
+
+    /// Sets how many instructions the waves of one work-group may run in all.
+    pub fn max_steps(self, _steps: u64) -> Self {
+        self
     }
 
     fn unsupported<T>(&self) -> Result<T> {
@@ -158,6 +165,11 @@ pub enum ErrorKind {
 }
 
 impl Error {
+    /// The GPU address of a bad global access.
+    pub fn address(&self) -> Option<u64> {
+        None
+    }
+
     /// The kind of fault.
     pub fn kind(&self) -> ErrorKind {
         self.kind
