@@ -1,1 +1,3 @@
 //! What the test crates share.
+
+pub mod rocm;

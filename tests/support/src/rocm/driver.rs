@@ -1,0 +1,134 @@
+//! What a test and the fake driver in its process share.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+/// The environment variables that the fake driver reads.
+pub mod variable {
+    /// One target ID for each GPU, separated by commas.
+    pub const TARGETS: &str = "FAKE_DRIVER_TARGETS";
+    /// The folder from which ROCm's libraries are opened.
+    pub const LIBRARIES: &str = "FAKE_DRIVER_LIBRARIES";
+    /// A folder in which the driver keeps its stand-ins for `/sys` and `/dev`.
+    pub const FILES: &str = "FAKE_DRIVER_FILES";
+    /// The first value of [`Driver::set_delay`](super::Driver::set_delay), in microseconds.
+    pub const DELAY_US: &str = "FAKE_DRIVER_DELAY_US";
+    /// 1 starts with [`Driver::set_skip_kernels`](super::Driver::set_skip_kernels).
+    pub const SKIP_KERNELS: &str = "FAKE_DRIVER_SKIP_KERNELS";
+    /// The memory of each GPU.
+    pub const VRAM_BYTES: &str = "FAKE_DRIVER_VRAM_BYTES";
+}
+
+/// The fake driver of this process, if one is preloaded.
+pub fn driver() -> Option<&'static Driver> {
+    #[cfg(unix)]
+    let program = libloading::os::unix::Library::this();
+    #[cfg(windows)]
+    let program = libloading::os::windows::Library::this().ok()?;
+    // SAFETY: the fake driver defines the symbol with this type, from this source file.
+    let controls =
+        unsafe { program.get::<extern "C" fn() -> &'static Driver>(b"fake_driver_controls\0") };
+    Some(controls.ok()?())
+}
+
+/// The knobs and counters of the fake driver. They apply to all of its GPUs.
+#[derive(Debug, Default)]
+#[repr(C)]
+pub struct Driver {
+    delay_ns: AtomicU64,
+    skip_kernels: AtomicBool,
+    paused: AtomicBool,
+    allocations_left: Mutex<Option<u64>>,
+    counters: Mutex<Counters>,
+}
+
+/// What the driver has seen. ROCm's own copy kernels and allocations count too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Counters {
+    /// Kernel dispatch packets so far.
+    pub dispatches: u64,
+    /// Those of them with a completion signal.
+    pub dispatches_with_signal: u64,
+    /// Those of them that acquire or release at system scope.
+    pub dispatches_with_system_fence: u64,
+    /// Barrier packets so far.
+    pub barriers: u64,
+    /// Allocations that exist now, in host and device memory.
+    pub allocations: u64,
+    /// Their total size.
+    pub allocated_bytes: u64,
+    /// Queues that exist now.
+    pub queues: u64,
+    /// Events that exist now. ROCr makes one for each signal, and keeps it for reuse.
+    pub events: u64,
+}
+
+impl Driver {
+    /// Holds each kernel back for this long after its packet has left the queue, and runs kernels
+    /// that lack the barrier bit in reverse order. Zero turns both off.
+    pub fn set_delay(&self, delay: Duration) {
+        let nanoseconds = delay.as_nanos().try_into().unwrap_or(u64::MAX);
+        self.delay_ns.store(nanoseconds, SeqCst);
+    }
+
+    /// The value of [`Driver::set_delay`].
+    pub fn delay(&self) -> Duration {
+        Duration::from_nanos(self.delay_ns.load(SeqCst))
+    }
+
+    /// Completes packets without running their kernels. ROCm's copies are kernels too.
+    pub fn set_skip_kernels(&self, skip: bool) {
+        self.skip_kernels.store(skip, SeqCst);
+    }
+
+    /// The value of [`Driver::set_skip_kernels`].
+    pub fn skips_kernels(&self) -> bool {
+        self.skip_kernels.load(SeqCst)
+    }
+
+    /// Leaves new packets in their queues, which therefore fill up.
+    pub fn set_paused(&self, paused: bool) {
+        self.paused.store(paused, SeqCst);
+    }
+
+    /// The value of [`Driver::set_paused`].
+    pub fn is_paused(&self) -> bool {
+        self.paused.load(SeqCst)
+    }
+
+    /// Grants `count` more allocations and refuses all later ones; `None` grants them again.
+    ///
+    /// ROCr serves small device buffers from 2 MiB blocks without asking the driver, unless
+    /// `HSA_DISABLE_FRAGMENT_ALLOCATOR` is 1.
+    pub fn fail_allocations_after(&self, count: Option<u64>) {
+        *lock(&self.allocations_left) = count;
+    }
+
+    /// For the driver: uses up one allocation, if any is left.
+    pub fn grant_allocation(&self) -> bool {
+        match &mut *lock(&self.allocations_left) {
+            None => true,
+            Some(0) => false,
+            Some(left) => {
+                *left -= 1;
+                true
+            }
+        }
+    }
+
+    /// The counters as they are now.
+    pub fn counters(&self) -> Counters {
+        *lock(&self.counters)
+    }
+
+    /// For the driver: updates the counters.
+    pub fn count(&self, update: impl FnOnce(&mut Counters)) {
+        update(&mut lock(&self.counters));
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
