@@ -1,1 +1,26 @@
-//! The kernel! and DeviceData macros of amdgpu-launch.
+//! The procedural macros behind `amdgpu_launch::kernel!` and `#[derive(DeviceData)]`. Use them
+//! through `amdgpu-launch`, which documents them.
+//!
+//! `kernel!` works in three passes: parse, check against the bundles that the build script
+//! announced, expand. It never runs a compiler.
+#![forbid(unsafe_code)]
+
+mod derive;
+
+use proc_macro::TokenStream;
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand_kernels(input: TokenStream) -> TokenStream {
+    input
+}
+
+/// Implements `DeviceData` for a `#[repr(C)]` struct or an enum with no fields, and `ReadBack`
+/// for a struct whose fields all have it.
+#[proc_macro_derive(DeviceData)]
+pub fn derive_device_data(input: TokenStream) -> TokenStream {
+    let input = syn::parse_macro_input!(input as syn::DeriveInput);
+    derive::expand(&derive::launch_crate(), &input)
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}

@@ -1,0 +1,167 @@
+//! `#[derive(DeviceData)]`.
+
+use amdgpu_object::signature::Scalar;
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Data, DataEnum, DeriveInput, Error, Fields, Ident, Meta, Result, Token, parse_quote};
+
+/// The path of `amdgpu-launch` in the crate being compiled, which may have renamed it.
+pub(crate) fn launch_crate() -> TokenStream {
+    let name = match crate_name("amdgpu-launch") {
+        Ok(FoundCrate::Name(name)) => name,
+        Ok(FoundCrate::Itself) | Err(_) => "amdgpu_launch".to_owned(),
+    };
+    let name = Ident::new(&name, Span::call_site());
+    quote!(::#name)
+}
+
+pub(crate) fn expand(krate: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
+    let mut reprs = Vec::new();
+    for attr in input
+        .attrs
+        .iter()
+        .filter(|attr| attr.path().is_ident("repr"))
+    {
+        let list = attr.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)?;
+        reprs.extend(
+            list.iter()
+                .filter_map(|repr| Some(repr.path().get_ident()?.to_string())),
+        );
+    }
+    match &input.data {
+        Data::Struct(data) => expand_struct(krate, input, &data.fields, &reprs),
+        Data::Enum(data) => expand_enum(krate, input, data, &reprs),
+        Data::Union(data) => Err(Error::new(
+            data.union_token.span,
+            "a union may hold uninitialised bytes, so it cannot be `DeviceData`; \
+             use its largest member, or an array of the same size",
+        )),
+    }
+}
+
+fn expand_struct(
+    krate: &TokenStream,
+    input: &DeriveInput,
+    fields: &Fields,
+    reprs: &[String],
+) -> Result<TokenStream> {
+    let name = &input.ident;
+    let label = name.unraw().to_string();
+    let transparent = reprs.iter().any(|repr| repr == "transparent");
+    if !transparent && !reprs.iter().any(|repr| repr == "C") {
+        let message =
+            format!("Rust may reorder the fields of `{label}`; add `#[repr(C)]` above it");
+        return Err(Error::new(name.span(), message));
+    }
+    let private = quote!(#krate::__private);
+    let members: Vec<_> = fields.members().collect();
+    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
+    let data: Vec<_> = types
+        .iter()
+        .map(|ty| quote_spanned!(ty.span()=> <#ty as #krate::DeviceData>))
+        .collect();
+    let labels = members.iter().map(|member| match member {
+        syn::Member::Named(name) => name.unraw().to_string(),
+        syn::Member::Unnamed(index) => index.index.to_string(),
+    });
+    let shape = match &data[..] {
+        [only] if transparent => quote!(#only::LAYOUT.shape),
+        _ => quote! {
+            #private::Shape::Struct(#label, const { &[#(#private::FieldLayout {
+                name: #labels,
+                offset: ::core::mem::offset_of!(Self, #members),
+                layout: &#data::LAYOUT,
+            }),*] })
+        },
+    };
+
+    let mut generics = input.generics.clone();
+    for param in input.generics.type_params() {
+        let param = &param.ident;
+        generics
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(#param: #krate::DeviceData));
+    }
+    let (params, args, bounds) = generics.split_for_impl();
+    let bounds = bounds.iter().flat_map(|clause| &clause.predicates);
+    let bounds = quote!(where #(#bounds,)*);
+    Ok(quote! {
+        #[automatically_derived]
+        unsafe impl #params #krate::DeviceData for #name #args #bounds {
+            const LAYOUT: #private::Layout = #private::Layout::of::<Self>(#shape);
+            const PADDED: ::core::primitive::bool =
+                ::core::mem::size_of::<Self>() != 0 #(+ ::core::mem::size_of::<#types>())* #(|| #data::PADDED)*;
+
+            #[inline]
+            fn store(&self, __out: &mut [::core::primitive::u8]) {
+                // The braces copy the field, which in a packed struct cannot be borrowed.
+                #(#private::store_at::<#types>(&{ self.#members }, __out, ::core::mem::offset_of!(Self, #members));)*
+            }
+        }
+
+        // With `for<'_>`, a bound that does not hold leaves the trait out and is no error.
+        #[automatically_derived]
+        unsafe impl #params #krate::ReadBack for #name #args #bounds #(for<'__any> #types: #krate::ReadBack,)* {}
+    })
+}
+
+fn expand_enum(
+    krate: &TokenStream,
+    input: &DeriveInput,
+    data: &DataEnum,
+    reprs: &[String],
+) -> Result<TokenStream> {
+    let name = &input.ident;
+    let label = name.unraw().to_string();
+    if let Some(variant) = data
+        .variants
+        .iter()
+        .find(|variant| !matches!(variant.fields, Fields::Unit))
+    {
+        let message = "a C enum has no fields, so this one cannot be `DeviceData`; use a struct";
+        return Err(Error::new_spanned(&variant.fields, message));
+    }
+    let scalar = reprs.iter().find_map(|repr| match repr.as_str() {
+        "C" => Some(Scalar::I32),
+        repr => Scalar::all().find(|scalar| scalar.rust_name() == repr),
+    });
+    let Some(scalar) = scalar else {
+        let message =
+            format!("`{label}` has no fixed size; add `#[repr(u32)]`, the size of a C enum");
+        return Err(Error::new(name.span(), message));
+    };
+    let private = quote!(#krate::__private);
+    let (integer, scalar) = (
+        format_ident!("{}", scalar.rust_name()),
+        format_ident!("{scalar:?}"),
+    );
+    let variants = data.variants.iter().map(|variant| &variant.ident);
+    Ok(quote! {
+        #[automatically_derived]
+        unsafe impl #krate::DeviceData for #name {
+            const LAYOUT: #private::Layout = {
+                ::core::assert!(
+                    ::core::mem::size_of::<Self>() == ::core::mem::size_of::<#integer>(),
+                    "this enum is larger than its integer; give it a plain `repr`, such as `u64`",
+                );
+                #private::Layout::of::<Self>(#private::Shape::Enum(
+                    #label,
+                    #private::Scalar::#scalar,
+                    &[#(Self::#variants as ::core::primitive::i64),*],
+                ))
+            };
+            const PADDED: ::core::primitive::bool =
+                ::core::mem::size_of::<Self>() != ::core::mem::size_of::<#integer>();
+
+            #[inline]
+            fn store(&self, __out: &mut [::core::primitive::u8]) {
+                #private::store_at(&(*self as #integer), __out, 0);
+            }
+        }
+    })
+}
