@@ -26,6 +26,8 @@ pub struct KernelDescriptor {
 impl KernelDescriptor {
     /// The size and alignment of a descriptor.
     pub const SIZE: usize = 64;
+    /// Where in it `kernel_code_entry_byte_offset` is.
+    pub const ENTRY_OFFSET_AT: usize = 16;
 
     /// Reads a descriptor.
     pub fn parse(bytes: &[u8; Self::SIZE]) -> Self {
@@ -36,7 +38,7 @@ impl KernelDescriptor {
             group_segment_fixed_size: u32::from_le_bytes(at(bytes, 0)),
             private_segment_fixed_size: u32::from_le_bytes(at(bytes, 4)),
             kernarg_size: u32::from_le_bytes(at(bytes, 8)),
-            kernel_code_entry_byte_offset: i64::from_le_bytes(at(bytes, 16)),
+            kernel_code_entry_byte_offset: i64::from_le_bytes(at(bytes, Self::ENTRY_OFFSET_AT)),
             compute_pgm_rsrc3: u32::from_le_bytes(at(bytes, 44)),
             compute_pgm_rsrc1: u32::from_le_bytes(at(bytes, 48)),
             compute_pgm_rsrc2: u32::from_le_bytes(at(bytes, 52)),

@@ -22,14 +22,17 @@ mod bundle;
 mod code_object;
 mod compression;
 mod descriptor;
+mod descriptor_fields;
 mod error;
 pub mod handoff;
 mod image;
 mod metadata;
 mod notes;
+mod occupancy;
 mod processor;
 pub mod signature;
 mod target;
+mod yaml;
 
 pub use bundle::{Bundle, BundleWriter, MAX_BUNDLE_ENTRIES};
 pub use code_object::{CodeObject, CodeObjectVersion, Symbol, SymbolKind};
@@ -37,12 +40,15 @@ pub use compression::MAX_DECOMPRESSED_BYTES;
 #[cfg(feature = "compress")]
 pub use compression::compress;
 pub use descriptor::KernelDescriptor;
+pub use descriptor_fields::{DescriptorDirectives, DescriptorField};
 pub use error::{Error, Result, closest};
 pub use image::Segment;
 pub use metadata::{ArgMetadata, KernelMetadata, Metadata};
+pub use occupancy::Occupancy;
 pub use processor::{Family, Processor};
 pub use rmpv::Value as MetadataValue;
 pub use target::{Feature, TargetId};
+pub use yaml::metadata_directive;
 
 /// The triple of every code object.
 pub const TRIPLE: &str = "amdgcn-amd-amdhsa";

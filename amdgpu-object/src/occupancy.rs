@@ -1,0 +1,80 @@
+//! How many of a kernel's waves fit on a GPU at once.
+
+use crate::{Family, KernelDescriptor, Processor};
+
+/// The most work-items that any group may have.
+const MAX_WORKGROUP_SIZE: u32 = 1024;
+
+/// Waves of one kernel that a SIMD holds at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Occupancy {
+    /// How many it holds of this kernel.
+    pub waves: u32,
+    /// How many it holds of a kernel that needs nothing.
+    pub max_waves: u32,
+    /// `"VGPRs"`, `"SGPRs"` or `"LDS"`, if one of them keeps `waves` below `max_waves`.
+    pub limited_by: Option<&'static str>,
+}
+
+impl KernelDescriptor {
+    /// The occupancy with groups of `workgroup_size` work-items and no dynamic LDS.
+    ///
+    /// `sgprs` is the metadata's count, which is finer than the descriptor's.
+    pub fn occupancy(&self, processor: Processor, sgprs: u32, workgroup_size: u32) -> Occupancy {
+        let max_waves = match processor.version() {
+            _ if processor.has_unified_vgprs() => 8,
+            [..=9, _, _] => 10,
+            [10, 1, _] => 20,
+            _ => 16,
+        };
+        let by_sgprs = match sgprs {
+            _ if processor.family() >= Family::Gfx10 => max_waves,
+            ..=80 => 10,
+            81..=88 => 9,
+            89..=100 => 8,
+            _ => 7,
+        };
+        let (simds, lds_bytes) = self.compute_unit(processor);
+        let groups = lds_bytes / self.group_segment_fixed_size.max(1);
+        let by_lds = groups.saturating_mul(workgroup_size.div_ceil(self.wave_size())).div_ceil(simds);
+        let limits = [
+            (max_waves, None),
+            (self.waves_by_vgprs(processor), Some("VGPRs")),
+            (by_sgprs, Some("SGPRs")),
+            (by_lds, Some("LDS")),
+        ];
+        let tightest = limits.into_iter().min_by_key(|limit| limit.0);
+        let (waves, limited_by) = tightest.unwrap_or(limits[0]);
+        Occupancy { waves, max_waves, limited_by }
+    }
+
+    /// The largest work-group whose vector registers fit in one compute unit.
+    pub fn max_workgroup_size(&self, processor: Processor) -> u32 {
+        let waves = self.waves_by_vgprs(processor) * self.compute_unit(processor).0;
+        MAX_WORKGROUP_SIZE.min(waves * self.wave_size())
+    }
+
+    /// The SIMDs that one work-group may spread over, and the bytes of LDS that they share.
+    fn compute_unit(&self, processor: Processor) -> (u32, u32) {
+        match processor.version() {
+            [9, 5, _] => (4, 160 << 10),
+            [..=9, _, _] => (4, 64 << 10),
+            [12, 5, _] => (4, 320 << 10),
+            _ if self.field("workgroup_processor_mode") == 1 => (4, 128 << 10),
+            _ => (2, 64 << 10),
+        }
+    }
+
+    fn waves_by_vgprs(&self, processor: Processor) -> u32 {
+        // Registers in a SIMD and the unit of allocation, for waves of 64.
+        let (total, granule) = match processor.version() {
+            _ if processor.has_unified_vgprs() => (512, 8),
+            [..=9, _, _] => (256, 4),
+            [10, 1, _] => (512, 4),
+            [11, 0, 0 | 1] | [11, 5, 1] | [12, 0, _] if !processor.is_generic() => (768, 12),
+            _ => (512, 8),
+        };
+        let scale = 64 / self.wave_size();
+        (total * scale / self.vgprs(processor).next_multiple_of(granule * scale)).max(1)
+    }
+}
