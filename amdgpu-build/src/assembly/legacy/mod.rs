@@ -1,0 +1,66 @@
+//! Code object v2 sources, which LLVM no longer assembles.
+//!
+//! Their headers and metadata hold expressions, macro arguments and conditionals that only the
+//! assembler can evaluate. So each such line becomes a statement that records its value in a spare
+//! section, and the descriptors and metadata are made from what a first pass recorded.
+
+pub(super) mod header;
+pub(super) mod metadata;
+
+use super::syntax::{self, Line};
+
+/// Symbols that the assembler defined only for code object v2, and their successors.
+const REGISTER_COUNTS: [(&str, &str); 2] = [
+    (".kernel.sgpr_count", ".amdgcn.next_free_sgpr"),
+    (".kernel.vgpr_count", ".amdgcn.next_free_vgpr"),
+];
+const MACHINE_VERSION: [(&str, &str); 3] = [
+    (".option.machine_version_major", ".amdgcn.gfx_generation_number"),
+    (".option.machine_version_minor", ".amdgcn.gfx_generation_minor"),
+    (".option.machine_version_stepping", ".amdgcn.gfx_generation_stepping"),
+];
+
+/// Renames the register counters in `code`.
+pub(super) fn rename_register_counts(code: &str) -> String {
+    REGISTER_COUNTS
+        .iter()
+        .fold(code.to_owned(), |code, (old, new)| code.replace(old, new))
+}
+
+/// Statements that define the symbols that held the target's version.
+pub(super) fn machine_version_symbols() -> [String; 3] {
+    MACHINE_VERSION.map(|(old, new)| format!(".set {old}, {new}"))
+}
+
+/// Statements that restart the register counters, as `.amdgpu_hsa_kernel` did.
+pub(super) fn reset_register_counts() -> [String; 2] {
+    REGISTER_COUNTS.map(|(_, counter)| format!(".set {counter}, 0"))
+}
+
+/// The modern statements for a legacy directive of one line, or `None` for any other line.
+pub(super) fn directive(line: &Line) -> Option<Vec<String>> {
+    let operands = line.operands();
+    Some(match line.word() {
+        ".hsa_code_object_version" | ".hsa_code_object_isa" => vec![],
+        ".hsatext" => vec![".text".into()],
+        ".amdgpu_hsa_kernel" => vec![
+            format!(".globl {operands}"),
+            format!(".type {operands},@function"),
+        ],
+        _ => return None,
+    })
+}
+
+/// A warning for when `.hsa_code_object_isa` names another generation than the target's.
+///
+/// LLVM never compared them, and gfx8 code is often valid gfx9 code, so this is no error.
+pub(super) fn isa_check(line: &Line) -> Vec<String> {
+    match line.operands().split_once(',') {
+        Some((major, _)) if line.word() == ".hsa_code_object_isa" => vec![
+            format!(".if ({major}) != .amdgcn.gfx_generation_number"),
+            syntax::warning(&format!("written for gfx{major}, but built for another generation")),
+            ".endif".into(),
+        ],
+        _ => vec![],
+    }
+}
