@@ -24,6 +24,8 @@ pub struct Signature {
     /// For assembly that does not describe its arguments: how many bytes it takes. `params` is
     /// then empty, and callers lay their arguments out with [`CLayout`].
     pub opaque: Option<u32>,
+    /// Whether the code assumes that every work-group is full. Code object v4 cannot say so itself.
+    pub uniform_workgroups: bool,
 }
 
 /// One parameter.
@@ -87,6 +89,7 @@ impl Signature {
             source_name: None,
             params,
             opaque,
+            uniform_workgroups: kernel.uniform_work_group_size == Some(1),
         }
     }
 
