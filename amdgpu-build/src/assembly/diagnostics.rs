@@ -161,8 +161,20 @@ impl<'a> Translator<'a> {
         let (path, number) = (self.stage.paths[line.origin.path].display(), line.origin.line);
         match &line.replaces {
             Some(original) => format!("{path}:{number}: {text}\n{original}\n"),
-            None => format!("{path}:{number}:{column}: {text}\n{excerpt}"),
+            None => format!("{path}:{number}:{column}: {text}\n{excerpt}{}", help(message, column)),
         }
+    }
+}
+
+/// Explains the commonest operand form that LLVM has dropped.
+fn help(message: &Message, column: &str) -> &'static str {
+    let shown = message.excerpt.first().copied().unwrap_or_default();
+    let split = column.parse().ok().and_then(|column: usize| shown.split_at_checked(column.checked_sub(1)?));
+    let at_scalar_base = split.is_some_and(|(before, from)| before.contains("global_") && from.starts_with("s["));
+    if at_scalar_base && message.text.ends_with("invalid operand for instruction") {
+        "help: with a scalar base, the offset is one VGPR. Old assemblers wanted a pair; name only its first\n"
+    } else {
+        ""
     }
 }
 

@@ -49,6 +49,7 @@ pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<String>, Strin
             entries.push(describe(kernel, old, job.target.processor()));
             entries.len() - 1
         });
+        cover_segments(&mut entries[index], kernel);
         cover_arguments(&mut entries[index], kernel);
     }
     set(&mut document, KERNELS, entries.into_iter().map(Value::Map).collect());
@@ -100,6 +101,18 @@ fn argument(arg: &legacy::Arg) -> Value {
         (".pointee_align", arg.pointee_align.map(Value::from)),
         (".is_const", arg.is_const.then_some(true.into())),
     ]))
+}
+
+/// HIP reserves what the metadata says, so that must not be less than the descriptor's sizes.
+fn cover_segments(entry: &mut Map, Kernel { descriptor, .. }: &Kernel) {
+    for (key, needed) in [
+        (".group_segment_fixed_size", descriptor.group_segment_fixed_size),
+        (".private_segment_fixed_size", descriptor.private_segment_fixed_size),
+    ] {
+        if get(entry, key).and_then(Value::as_u64) < Some(needed.into()) {
+            set(entry, key, needed.into());
+        }
+    }
 }
 
 /// HIP copies only the arguments that are listed, so a kernel that lists none gets one for all.

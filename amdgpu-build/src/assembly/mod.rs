@@ -8,6 +8,7 @@ mod diagnostics;
 mod kernels;
 mod legacy;
 mod metadata;
+mod migrate;
 mod rewrite;
 mod stage;
 mod syntax;
@@ -21,6 +22,7 @@ use std::{fs, io};
 use amdgpu_object::{CodeObjectVersion, TargetId};
 
 use kernels::Probe;
+pub use migrate::{migrate, stated_target};
 use rewrite::When;
 use stage::{Pass, Stage};
 
@@ -129,10 +131,10 @@ impl Assembler<'_, '_> {
         let path = if preprocessed { self.preprocess()? } else { job.source.to_owned() };
         let text = stage::read(&path).map_err(|cause| self.refusal(format!("cannot read it: {cause}")))?;
 
+        let symbols = self.symbols()?;
         let mut computed = Vec::new();
         for _ in 0..MAX_INCLUDE_ROUNDS {
             let stage = Stage::new(job, text.clone(), preprocessed, &computed);
-            let symbols = self.symbols(&stage)?;
             let with = &[When::Probing, When::OwnMetadata];
             match self.pass(&stage, Pass { prelude: &symbols, with, line_markers: false }) {
                 Ok((object, warnings)) => {
@@ -154,12 +156,9 @@ impl Assembler<'_, '_> {
     }
 
     /// The part of the prelude that every pass has.
-    fn symbols(&self, stage: &Stage) -> Result<String, Failure> {
+    fn symbols(&self) -> Result<String, Failure> {
         // Code at the start of `.text` is then aligned even if the source does not ask.
         let mut text = format!(".text\n.p2align 8\n.set {}, 0\n", rewrite::HEADER_COUNTER);
-        if stage.mentions(".option.machine_version_") {
-            text.extend(legacy::machine_version_symbols().map(|statement| statement + "\n"));
-        }
         for (name, value) in self.job.symbols {
             if !syntax::is_symbol(name) {
                 return Err(self.refusal(format!(
@@ -195,6 +194,10 @@ impl Assembler<'_, '_> {
         stage.write(scratch, pass).map_err(|cause| self.refusal(cause))?;
         let mut args: Vec<OsString> = ["-c", "-x", "assembler", "-Qunused-arguments"].map(Into::into).into();
         args.extend(["-I".into(), scratch.into(), "-o".into(), output.clone().into(), input.into()]);
+        if stage.wave_sizes == BTreeSet::from([64]) {
+            // No directive tells the assembler that `vcc` and other masks are 64 bits wide.
+            args.push("-mwavefrontsize64".into());
+        }
         let warnings = self.clang(&args, |messages| diagnostics::translate(messages, stage))?;
         Ok((fs::read(output).map_err(|cause| self.refusal(cause))?, warnings))
     }

@@ -77,7 +77,7 @@ impl Rewriter {
     }
 
     fn statement(&mut self, line: &Line, job: &Job) -> Option<Statements> {
-        let statement = format!("{} {}", line.word(), line.operands());
+        let statement = || format!("{} {}", line.word(), line.operands());
         let statements = match line.word() {
             ".amd_kernel_code_t" => {
                 self.block = Block::Header;
@@ -85,7 +85,7 @@ impl Rewriter {
             }
             ".amdgpu_metadata" => {
                 self.block = Block::Metadata;
-                return Some(all(When::OwnMetadata, [statement]));
+                return Some(all(When::OwnMetadata, [statement()]));
             }
             word if metadata::opens(word) => {
                 self.block = Block::LegacyMetadata;
@@ -99,7 +99,7 @@ impl Rewriter {
                 let stated: u32 = line.operands().parse().ok()?;
                 (stated < 4 || stated == job.code_object_version.number()).then(Vec::new)?
             }
-            ".amdhsa_kernel" => vec![".p2align 6".into(), statement],
+            ".amdhsa_kernel" => vec![".p2align 6".into(), statement()],
             word => match legacy::directive(line) {
                 Some(mut statements) => {
                     statements.extend(legacy::isa_check(line));
@@ -108,10 +108,8 @@ impl Rewriter {
                     }
                     statements
                 }
-                None => {
-                    let renamed = legacy::rename_register_counts(&statement);
-                    (renamed != statement).then(|| vec![renamed])?
-                }
+                None if legacy::uses_symbols(line) => vec![legacy::rename_symbols(&statement())],
+                None => return None,
             },
         };
         Some(all(When::Always, statements))
@@ -122,7 +120,7 @@ impl Rewriter {
             self.block = Block::None;
             return Some(vec![]);
         }
-        let (name, value) = (line.word(), legacy::rename_register_counts(line.assigned_value()?));
+        let (name, value) = (line.word(), legacy::rename_symbols(line.assigned_value()?));
         let unless_zero = |report| vec![format!(".if {value}"), report, ".endif".into()];
         Some(match header::field(name) {
             Ok((index, Role::Descriptor(names))) => {

@@ -2,7 +2,7 @@
 //!
 //! Following includes here also lists the inputs, which the assembler does not.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -11,9 +11,9 @@ use super::syntax::{self, Line};
 use super::{Inputs, Job};
 
 /// How deeply files may include each other.
-const MAX_INCLUDE_DEPTH: u32 = 64;
+pub(super) const MAX_INCLUDE_DEPTH: u32 = 64;
 /// How many `.include` directives one assembly may carry out.
-const MAX_INCLUDES: u32 = 10_000;
+pub(super) const MAX_INCLUDES: u32 = 10_000;
 /// The largest source or included file.
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
@@ -60,6 +60,8 @@ pub(super) struct Stage {
     pub files: Vec<Vec<StagedLine>>,
     pub paths: Vec<PathBuf>,
     pub inputs: Inputs,
+    /// The wave sizes that `.amdhsa_wavefront_size32` directives ask for.
+    pub wave_sizes: BTreeSet<u32>,
     /// The place in `files` of each included file, by canonical path.
     included: HashMap<PathBuf, usize>,
     queue: Vec<(usize, PathBuf, Vec<u8>)>,
@@ -140,6 +142,17 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     fs::read(path).map(syntax::decode)
 }
 
+/// Where an included file may be, in order: beside the file that includes it, beside the source,
+/// in the include folders, and in the current folder.
+pub(super) fn include_places(name: &str, includer: &Path, source: &Path, include_dirs: &[PathBuf]) -> Vec<PathBuf> {
+    let name = name.replace("\\\\", "/").replace('\\', "/");
+    let beside = [includer, source].into_iter().filter_map(Path::parent);
+    let folders = beside.chain(include_dirs.iter().map(PathBuf::as_path)).chain([Path::new("")]);
+    let mut places: Vec<_> = folders.map(|folder| folder.join(&name)).collect();
+    places.dedup();
+    places
+}
+
 struct FileStager<'a> {
     stage: &'a mut Stage,
     job: &'a Job<'a>,
@@ -163,6 +176,9 @@ impl FileStager<'_> {
                     false => Origin { line: origin.line + 1, ..origin },
                 };
                 continue;
+            }
+            if line.word() == ".amdhsa_wavefront_size32" {
+                self.stage.wave_sizes.insert(if line.operands() == "0" { 64 } else { 32 });
             }
             let is_statement = rewriter.expects_statement();
             let enclosed = nesting > 0 || line.starts_in_comment || !is_statement;
@@ -229,23 +245,17 @@ impl FileStager<'_> {
         Some(all(When::Always, statements))
     }
 
-    /// Looks beside the including file, beside the source, in the include folders, then in the
-    /// current one.
     fn find(&mut self, name: &str, origin: Origin) -> Result<PathBuf, String> {
-        let relative = name.replace("\\\\", "/").replace('\\', "/");
-        let beside = [&*self.stage.paths[origin.path], self.job.source].map(Path::parent);
-        let mut folders: Vec<&Path> = beside.into_iter().flatten().collect();
-        folders.extend(self.job.include_dirs.iter().map(PathBuf::as_path));
-        folders.push(Path::new(""));
-        folders.dedup();
-        for path in folders.iter().map(|folder| folder.join(&relative)) {
+        let Job { source, include_dirs, .. } = self.job;
+        let places = include_places(name, &self.stage.paths[origin.path], source, include_dirs);
+        for path in &places {
             if path.exists() {
                 self.stage.inputs.read.insert(path.clone());
-                return Ok(path);
+                return Ok(path.clone());
             }
-            self.stage.inputs.absent.insert(path);
+            self.stage.inputs.absent.insert(path.clone());
         }
-        let tried: Vec<_> = folders.iter().map(|folder| format!("`{}`", folder.join(&relative).display())).collect();
+        let tried: Vec<_> = places.iter().map(|path| format!("`{}`", path.display())).collect();
         Err(format!("cannot find `{name}`, tried {}; add its folder with `include`", tried.join(", ")))
     }
 
@@ -264,17 +274,20 @@ impl FileStager<'_> {
     }
 }
 
-/// The assembler has no limit of its own, and a file that includes itself would exhaust memory.
-fn guarded_include(index: usize) -> Vec<String> {
-    let refusal = format!(
+pub(super) fn too_many_includes() -> String {
+    format!(
         "includes nest over {MAX_INCLUDE_DEPTH} deep or number over {MAX_INCLUDES}; \
          if a file includes itself, guard it with .ifndef"
-    );
+    )
+}
+
+/// The assembler has no limit of its own, and a file that includes itself would exhaust memory.
+fn guarded_include(index: usize) -> Vec<String> {
     vec![
         format!(".set {DEPTH}, {DEPTH} + 1"),
         format!(".set {INCLUDES}, {INCLUDES} + 1"),
         format!(".if {DEPTH} > {MAX_INCLUDE_DEPTH} || {INCLUDES} > {MAX_INCLUDES}"),
-        syntax::error(&refusal),
+        syntax::error(&too_many_includes()),
         ".end".into(),
         ".endif".into(),
         format!(".include \"{}\"", Stage::file_name(index)),

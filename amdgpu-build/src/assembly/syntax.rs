@@ -45,6 +45,12 @@ impl Line<'_> {
         self.code.trim_end()
     }
 
+    /// The comment at the end of the line, with the space before it.
+    pub fn comment(&self) -> &[u8] {
+        let blanks = self.code.len() - self.code().len();
+        &self.raw[self.raw.len().saturating_sub(blanks)..]
+    }
+
     /// The contents of the first operand, if it is a string, and what follows it.
     pub fn string_operand(&self) -> Option<(&str, &str)> {
         self.operands().strip_prefix('"')?.split_once('"')

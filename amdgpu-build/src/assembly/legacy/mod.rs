@@ -10,31 +10,34 @@ pub(super) mod metadata;
 use super::syntax::{self, Line};
 
 /// Symbols that the assembler defined only for code object v2, and their successors.
-const REGISTER_COUNTS: [(&str, &str); 2] = [
+const SYMBOLS: [(&str, &str); 5] = [
     (".kernel.sgpr_count", ".amdgcn.next_free_sgpr"),
     (".kernel.vgpr_count", ".amdgcn.next_free_vgpr"),
-];
-const MACHINE_VERSION: [(&str, &str); 3] = [
     (".option.machine_version_major", ".amdgcn.gfx_generation_number"),
     (".option.machine_version_minor", ".amdgcn.gfx_generation_minor"),
     (".option.machine_version_stepping", ".amdgcn.gfx_generation_stepping"),
 ];
 
-/// Renames the register counters in `code`.
-pub(super) fn rename_register_counts(code: &str) -> String {
-    REGISTER_COUNTS
-        .iter()
-        .fold(code.to_owned(), |code, (old, new)| code.replace(old, new))
+/// Renames those symbols in an expression.
+pub(super) fn rename_symbols(code: &str) -> String {
+    SYMBOLS.iter().fold(code.to_owned(), |code, (old, new)| code.replace(old, new))
 }
 
-/// Statements that define the symbols that held the target's version.
-pub(super) fn machine_version_symbols() -> [String; 3] {
-    MACHINE_VERSION.map(|(old, new)| format!(".set {old}, {new}"))
+/// Whether `line` uses the value of one of those symbols.
+///
+/// A source for both versions tests for them or defines them itself. Those lines must stay.
+pub(super) fn uses_symbols(line: &Line) -> bool {
+    let is_old = |text: &str| SYMBOLS.iter().any(|(old, _)| text.contains(old));
+    match line.keyword().as_str() {
+        ".ifdef" | ".ifndef" | ".ifnotdef" => false,
+        ".set" | ".equ" | ".equiv" => line.operands().split_once(',').is_some_and(|(_, value)| is_old(value)),
+        _ => is_old(line.operands()),
+    }
 }
 
 /// Statements that restart the register counters, as `.amdgpu_hsa_kernel` did.
-pub(super) fn reset_register_counts() -> [String; 2] {
-    REGISTER_COUNTS.map(|(_, counter)| format!(".set {counter}, 0"))
+pub(super) fn reset_register_counts() -> impl Iterator<Item = String> {
+    SYMBOLS[..2].iter().map(|(_, counter)| format!(".set {counter}, 0"))
 }
 
 /// The modern statements for a legacy directive of one line, or `None` for any other line.
