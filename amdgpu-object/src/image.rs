@@ -19,6 +19,17 @@ pub struct Segment {
     pub executable: bool,
 }
 
+/// A place in the image that holds the address of another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    /// The place, as an offset from the image's start.
+    pub address: u64,
+    /// What it points to, likewise.
+    pub target: u64,
+    /// Which bytes of the little-endian address it holds.
+    pub part: std::ops::Range<usize>,
+}
+
 const R_NONE: u32 = 0;
 const R_ABS32_LO: u32 = 1;
 const R_ABS32_HI: u32 = 2;
@@ -62,36 +73,43 @@ impl CodeObject<'_> {
             })?;
             put(image, header.p_vaddr(LE), bytes)?;
         }
+        for Relocation { address, target, part } in self.relocations()? {
+            put(image, address, &base.wrapping_add(target).to_le_bytes()[part])?;
+        }
+        Ok(())
+    }
+
+    /// The addresses that a loader writes into the image.
+    pub fn relocations(&self) -> Result<Vec<Relocation>> {
+        let mut all = Vec::new();
         let symbols = self.file.elf_dynamic_symbol_table();
         let sections = self.file.elf_section_table().iter();
         for section in sections.filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC)) {
-            let Some((relocations, _)) = section.rela(LE, self.bytes())? else {
-                continue;
-            };
+            let Some((relocations, _)) = section.rela(LE, self.bytes())? else { continue };
+            if all.len() > self.bytes().len() {
+                bail!("the code object is damaged: its relocation sections overlap");
+            }
             for relocation in relocations {
-                let mut value = base.wrapping_add_signed(relocation.r_addend(LE));
+                let mut target = relocation.r_addend(LE) as u64;
                 if let index @ 1.. = relocation.r_sym(LE, false) {
                     let symbol = symbols.symbol(SymbolIndex(index as usize))?;
                     if symbol.is_undefined(LE) {
                         let name = symbols.symbol_name(LE, symbol)?.escape_ascii();
                         bail!("the code object needs `{name}`; link in the file that defines it");
                     }
-                    value = value.wrapping_add(symbol.st_value(LE));
+                    target = target.wrapping_add(symbol.st_value(LE));
                 }
-                let bytes = value.to_le_bytes();
-                let bytes = match relocation.r_type(LE, false).0 {
+                let part = match relocation.r_type(LE, false).0 {
                     R_NONE => continue,
-                    R_ABS64 | R_RELATIVE64 => &bytes[..],
-                    R_ABS32 | R_ABS32_LO => &bytes[..4],
-                    R_ABS32_HI => &bytes[4..],
-                    other => bail!(
-                        "the code object has relocation type {other}, which loaders do not apply"
-                    ),
+                    R_ABS64 | R_RELATIVE64 => 0..8,
+                    R_ABS32 | R_ABS32_LO => 0..4,
+                    R_ABS32_HI => 4..8,
+                    other => bail!("the code object has relocation type {other}, which loaders do not apply"),
                 };
-                put(image, relocation.r_offset(LE), bytes)?;
+                all.push(Relocation { address: relocation.r_offset(LE), target, part });
             }
         }
-        Ok(())
+        Ok(all)
     }
 }
 

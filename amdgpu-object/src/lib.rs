@@ -42,7 +42,7 @@ pub use compression::compress;
 pub use descriptor::KernelDescriptor;
 pub use descriptor_fields::{DescriptorDirectives, DescriptorField};
 pub use error::{Error, Result, closest};
-pub use image::Segment;
+pub use image::{Relocation, Segment};
 pub use metadata::{ArgMetadata, KernelMetadata, Metadata};
 pub use occupancy::Occupancy;
 pub use processor::{Family, Processor};
