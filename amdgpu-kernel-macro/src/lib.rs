@@ -5,14 +5,32 @@
 //! announced, expand. It never runs a compiler.
 #![forbid(unsafe_code)]
 
+mod catalog;
+mod check;
+mod conditions;
 mod derive;
+mod embed;
+mod expand;
+mod function;
+mod names;
+mod parse;
+mod rust_types;
 
 use proc_macro::TokenStream;
 
 #[doc(hidden)]
 #[proc_macro]
 pub fn expand_kernels(input: TokenStream) -> TokenStream {
-    input
+    expand::kernels(&syn::parse_macro_input!(input as parse::Input)).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn expand_bundle(input: TokenStream) -> TokenStream {
+    let parse::BundleInput { krate, name } = syn::parse_macro_input!(input);
+    expand::bundle(&krate, &name)
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Implements `DeviceData` for a `#[repr(C)]` struct or an enum with no fields, and `ReadBack`

@@ -24,16 +24,20 @@ pub(crate) fn program_targets() -> Vec<Vec<TargetId>> {
 }
 
 /// Stops code generation, but not `cargo doc` or `cargo check`, for a kernel that was not built.
-pub fn stand_in<T>() -> crate::Result<()> {
+pub fn stand_in<T>() -> T {
     const {
         assert!(
-            size_of::<T>() != 0,
+            align_of::<T>() == 0,
             "this kernel was not compiled, because DOCS_RS is set and no compiler was found; \
              unset DOCS_RS to build a program"
         );
     }
-    unreachable!("only ever named with a zero-sized type")
+    unreachable!("no type has an alignment of 0")
 }
+
+/// The type of a whole-bundle module's item for a kernel that cannot be launched.
+#[derive(Debug)]
+pub struct KernelNotSupported;
 
 /// Declares the first items where `global_asm!` is stable and runs, and the second ones elsewhere.
 macro_rules! with_and_without_assembler {

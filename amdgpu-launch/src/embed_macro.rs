@@ -53,14 +53,29 @@ macro_rules! kernel {
     };
 }
 
+/// The embedded bundle that `build.rs` compiled under this name, for `Device::module`.
+///
+/// It shares its bytes with the `kernel!` declarations that use it.
+///
+/// ```text
+/// let module = gpu.module(bundle!("kernels"))?;
+/// println!("running the code for {}", module.target());
+/// ```
+#[macro_export]
+macro_rules! bundle {
+    ($name:literal) => {
+        $crate::__private::expand_bundle!([$crate] $name)
+    };
+}
+
 /// Everything is for generated code alone.
 pub mod support {
-    pub use amdgpu_kernel_macro::expand_kernels;
+    pub use amdgpu_kernel_macro::{expand_bundle, expand_kernels};
     pub use amdgpu_object::signature::{FieldLayout, Layout, Node, NodeKind, Scalar, Shape};
     pub use include_bytes_aligned::include_bytes_aligned;
     pub use inventory::submit;
 
     pub use crate::data::{store_at, zeroed};
-    pub use crate::embed::{DeclaredTargets, stand_in};
+    pub use crate::embed::{DeclaredTargets, KernelNotSupported, stand_in};
     pub use crate::embed_checks::*;
 }

@@ -1,0 +1,155 @@
+//! Launch conditions and derived arguments, rewritten so that their arithmetic cannot wrap.
+
+use amdgpu_object::signature::Scalar;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, Lit, Type, UnOp};
+
+use crate::check::primitive;
+use crate::parse::{Param, Passing};
+
+/// Writes the statements that run before a launch of one kernel.
+pub(crate) struct Guards<'a> {
+    pub(crate) private: &'a TokenStream,
+    pub(crate) kernel: &'a str,
+}
+
+impl Guards<'_> {
+    /// Returns an error unless `condition` holds.
+    pub(crate) fn require(&self, condition: &Expr) -> TokenStream {
+        let [left, right] = ["left", "right"].map(|name| Ident::new(name, Span::mixed_site()));
+        let text = condition.to_token_stream().to_string();
+        let overflow = self.fail(&text, quote!("it overflows or divides by zero".into()));
+        let (values, holds, shown) = match ungrouped(condition) {
+            Expr::Binary(test) if is_comparison(&test.op) => {
+                let (a, op, b) = (self.exact(&test.left), &test.op, self.exact(&test.right));
+                let shown = quote!(
+                    ::std::format!("the left side is {:?} and the right side is {:?}", #left, #right)
+                );
+                (quote!((#a, #b)), quote!(#left #op #right), shown)
+            }
+            _ => {
+                let value = self.exact(condition);
+                (
+                    quote!((#value, true)),
+                    quote!(#left == #right),
+                    quote!("it is false".into()),
+                )
+            }
+        };
+        let unmet = self.fail(&text, shown);
+        quote! {
+            match (|| ::core::option::Option::Some(#values))() {
+                ::core::option::Option::Some((#left, #right)) if #holds => {}
+                ::core::option::Option::Some((#left, #right)) => #unmet,
+                ::core::option::Option::None => #overflow,
+            }
+        }
+    }
+
+    /// Binds a derived parameter, or returns an error if its value does not fit its type.
+    pub(crate) fn derive(&self, param: &Param, ty: &TokenStream, value: &Expr) -> TokenStream {
+        let name = &param.name;
+        let is_float = matches!(primitive(&param.element), Some(Scalar::F32 | Scalar::F64));
+        if is_float || param.passing != Passing::Value {
+            return quote!(let #name: #ty = #value;);
+        }
+        let text = format!(
+            "{name}: {} = {}",
+            param.ty.to_token_stream(),
+            value.to_token_stream()
+        );
+        let unfit = self.fail(&text, quote!("the value does not fit that type".into()));
+        let value = match ungrouped(value) {
+            Expr::Binary(_) | Expr::Cast(_) => self.exact(value),
+            Expr::Lit(_) => return quote!(let #name: #ty = #value;),
+            _ => value.to_token_stream(),
+        };
+        quote! {
+            let ::core::option::Option::Some(#name) =
+                (|| <#ty as ::core::convert::TryFrom<_>>::try_from(#value).ok())()
+            else {
+                #unfit
+            };
+        }
+    }
+
+    fn fail(&self, condition: &str, values: TokenStream) -> TokenStream {
+        let Self { private, kernel } = self;
+        quote!(return ::core::result::Result::Err(#private::condition_failed(#kernel, #condition, #values)))
+    }
+
+    /// The expression in wide types, leaving the enclosing closure with `None` on overflow.
+    fn exact(&self, expr: &Expr) -> TokenStream {
+        let private = self.private;
+        match ungrouped(expr) {
+            Expr::Binary(binary) => {
+                let (a, op, b) = (
+                    self.exact(&binary.left),
+                    &binary.op,
+                    self.exact(&binary.right),
+                );
+                let checked = match op {
+                    BinOp::Add(_) => quote!(Arithmetic::add),
+                    BinOp::Sub(_) => quote!(Arithmetic::sub),
+                    BinOp::Mul(_) => quote!(Arithmetic::mul),
+                    BinOp::Div(_) => quote!(Arithmetic::div),
+                    BinOp::Rem(_) => quote!(Arithmetic::rem),
+                    BinOp::Shl(_) => quote!(shift_left),
+                    BinOp::Shr(_) => quote!(shift_right),
+                    _ => return quote!((#a #op #b)),
+                };
+                quote!(#private::#checked(#a, #b)?)
+            }
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
+                let value = self.exact(&unary.expr);
+                quote!(#private::Arithmetic::sub(::core::default::Default::default(), #value)?)
+            }
+            // `!` of a comparison; that of an integer depends on its width.
+            Expr::Unary(unary)
+                if matches!(unary.op, UnOp::Not(_))
+                    && matches!(ungrouped(&unary.expr), Expr::Binary(test)
+                        if is_comparison(&test.op) || matches!(test.op, BinOp::And(_) | BinOp::Or(_))) =>
+            {
+                let value = self.exact(&unary.expr);
+                quote!((!#value))
+            }
+            Expr::Cast(cast) if is_integer(&cast.ty) => {
+                let (value, ty) = (self.exact(&cast.expr), &cast.ty);
+                quote!(#private::Operand::widen(
+                    <#ty as ::core::convert::TryFrom<_>>::try_from(#private::Arithmetic::whole(#value)?).ok()?
+                ))
+            }
+            // A bare literal would be an `i32`.
+            Expr::Lit(syn::ExprLit {
+                lit: Lit::Int(number),
+                ..
+            }) if number.suffix().is_empty() => {
+                syn::LitInt::new(&format!("{}i128", number.base10_digits()), number.span())
+                    .into_token_stream()
+            }
+            leaf => quote_spanned!(leaf.span()=> #private::Operand::widen(#leaf)),
+        }
+    }
+}
+
+fn ungrouped(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Group(group) => ungrouped(&group.expr),
+        Expr::Paren(paren) => ungrouped(&paren.expr),
+        _ => expr,
+    }
+}
+
+fn is_comparison(op: &BinOp) -> bool {
+    matches!(
+        op,
+        BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_)
+    )
+}
+
+fn is_integer(ty: &Type) -> bool {
+    let is_size = matches!(ty, Type::Path(path) if path.path.is_ident("usize") || path.path.is_ident("isize"));
+    is_size || primitive(ty).is_some_and(Scalar::is_integer)
+}
