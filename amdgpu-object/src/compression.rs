@@ -75,7 +75,9 @@ pub fn compress(bundle: &[u8]) -> Result<Vec<u8>> {
         );
     }
     let run = || {
-        let mut compressor = zstd::bulk::Compressor::new(15)?;
+        // Clang uses level 3. A small bundle needs far more to pay for its signatures, and can afford it.
+        let level = if bundle.len() < 256 << 10 { 19 } else { 9 };
+        let mut compressor = zstd::bulk::Compressor::new(level)?;
         // What compresses best is the likeness of one target's object to the next, far away.
         compressor.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
         compressor.set_parameter(CParameter::WindowLog(26))?;

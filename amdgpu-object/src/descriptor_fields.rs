@@ -20,7 +20,12 @@ const fn field(
     width: u32,
     directive: fn(Processor) -> bool,
 ) -> DescriptorField {
-    DescriptorField { name, width, first_bit, directive }
+    DescriptorField {
+        name,
+        width,
+        first_bit,
+        directive,
+    }
 }
 
 const RSRC3: u32 = 44 * 8;
@@ -158,7 +163,10 @@ impl KernelDescriptor {
         put(0, &self.group_segment_fixed_size.to_le_bytes());
         put(4, &self.private_segment_fixed_size.to_le_bytes());
         put(8, &self.kernarg_size.to_le_bytes());
-        put(Self::ENTRY_OFFSET_AT, &self.kernel_code_entry_byte_offset.to_le_bytes());
+        put(
+            Self::ENTRY_OFFSET_AT,
+            &self.kernel_code_entry_byte_offset.to_le_bytes(),
+        );
         put(44, &self.compute_pgm_rsrc3.to_le_bytes());
         put(48, &self.compute_pgm_rsrc1.to_le_bytes());
         put(52, &self.compute_pgm_rsrc2.to_le_bytes());
@@ -174,7 +182,8 @@ impl KernelDescriptor {
 
     /// The vector registers that each lane gets.
     pub fn vgprs(&self, processor: Processor) -> u32 {
-        (self.field("granulated_workitem_vgpr_count") + 1) * processor.vgpr_granule(self.wave_size())
+        (self.field("granulated_workitem_vgpr_count") + 1)
+            * processor.vgpr_granule(self.wave_size())
     }
 
     /// The scalar registers that a wave gets. From gfx10 on, that is always all of them.
@@ -222,7 +231,10 @@ impl KernelDescriptor {
             .filter(|field| field.get(&assembled) != field.get(&wanted))
             .filter(|field| field.name != "shared_vgpr_count" && field.name != "tg_split")
             .map(|field| (field.name, field.get(&wanted)));
-        DescriptorDirectives { directives, remainder: remainder.collect() }
+        DescriptorDirectives {
+            directives,
+            remainder: remainder.collect(),
+        }
     }
 }
 

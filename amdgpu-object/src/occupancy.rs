@@ -36,7 +36,9 @@ impl KernelDescriptor {
         };
         let (simds, lds_bytes) = self.compute_unit(processor);
         let groups = lds_bytes / self.group_segment_fixed_size.max(1);
-        let by_lds = groups.saturating_mul(workgroup_size.div_ceil(self.wave_size())).div_ceil(simds);
+        let by_lds = groups
+            .saturating_mul(workgroup_size.div_ceil(self.wave_size()))
+            .div_ceil(simds);
         let limits = [
             (max_waves, None),
             (self.waves_by_vgprs(processor), Some("VGPRs")),
@@ -45,7 +47,11 @@ impl KernelDescriptor {
         ];
         let tightest = limits.into_iter().min_by_key(|limit| limit.0);
         let (waves, limited_by) = tightest.unwrap_or(limits[0]);
-        Occupancy { waves, max_waves, limited_by }
+        Occupancy {
+            waves,
+            max_waves,
+            limited_by,
+        }
     }
 
     /// The largest work-group whose vector registers fit in one compute unit.

@@ -19,7 +19,11 @@ fn write(text: &mut String, value: &Value, indent: usize, after_dash: bool) -> R
         Value::Map(entries) if entries.is_empty() => *text += " {}",
         Value::Map(entries) => {
             for (index, (key, value)) in entries.iter().enumerate() {
-                *text += if after_dash && index == 0 { " " } else { &new_line };
+                *text += if after_dash && index == 0 {
+                    " "
+                } else {
+                    &new_line
+                };
                 *text += &scalar(key)?;
                 text.push(':');
                 write(text, value, indent + 2, false)?;
@@ -59,7 +63,11 @@ fn string(text: &str) -> String {
     let is_word = start.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
     let needs_tag = !is_word || NOT_TEXT.iter().any(|word| word.eq_ignore_ascii_case(text));
     let tag = if needs_tag { "!str " } else { "" };
-    if is_word && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c)) {
+    if is_word
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+    {
         return format!("{tag}{text}");
     }
     // The assembler looks for comments in these lines before the YAML reader sees them.

@@ -1,3 +1,8 @@
 //! What the test crates share.
 
+mod consumer;
+mod diagnostics;
 pub mod rocm;
+
+pub use consumer::{Consumer, checkout, fails, succeeds};
+pub use diagnostics::Diagnostic;

@@ -1,0 +1,144 @@
+use std::mem::offset_of;
+
+use amdgpu_object::Bundle;
+use amdgpu_object::signature::{
+    Access, CLayout, Field, Param, ParamKind, Scalar, Signature, Struct, Type,
+};
+
+fn signature_of_every_kind() -> Signature {
+    let types = [
+        Type::Vector {
+            lane: Scalar::F16,
+            lanes: 3,
+        },
+        Type::Pointer,
+        Type::Opaque {
+            name: "union U".into(),
+            size: 8,
+        },
+        Type::Array {
+            element: Box::new(Type::Scalar(Scalar::Bool)),
+            len: 8,
+        },
+        Type::Enum {
+            name: "E".into(),
+            repr: Scalar::I64,
+            variants: vec![("A".into(), -1)],
+        },
+    ];
+    let fields = types.into_iter().zip(0..).map(|(ty, i)| Field {
+        name: format!("f{i}"),
+        offset: 8 * i,
+        ty,
+    });
+    let all = Type::Struct(Struct {
+        name: "S".into(),
+        size: 40,
+        align: 8,
+        fields: fields.collect(),
+    });
+    let kinds = [
+        ParamKind::Global {
+            pointee: all,
+            access: Access::Written,
+        },
+        ParamKind::Global {
+            pointee: Type::Void,
+            access: Access::ReadOnly,
+        },
+        ParamKind::Global {
+            pointee: Type::Unknown,
+            access: Access::Unknown,
+        },
+        ParamKind::Local {
+            pointee: Type::Scalar(Scalar::U8),
+        },
+        ParamKind::Unsupported("image".into()),
+    ];
+    let kinds = kinds
+        .into_iter()
+        .chain(Scalar::all().map(|scalar| ParamKind::Value(Type::Scalar(scalar))));
+    let params = kinds.zip(0..).map(|(kind, i)| Param {
+        name: Some(format!("p{i}")),
+        offset: 8 * i,
+        size: 8,
+        kind,
+    });
+    Signature {
+        name: "_Z3all".into(),
+        source_name: Some("all".into()),
+        params: params.collect(),
+        opaque: None,
+        uniform_workgroups: true,
+    }
+}
+
+/// Stored bundles must open in every later release, so this file never changes.
+#[test]
+fn signature_format_1_is_read() {
+    let signatures = Bundle::parse(include_bytes!("format-1.hipfb"))
+        .unwrap()
+        .signatures()
+        .unwrap();
+    let signature = signatures.get("_Z3all", &"gfx90a:xnack-".parse().unwrap());
+    assert_eq!(signature, Some(&signature_of_every_kind()));
+}
+
+fn pointer_to(pointee: Type, access: Access) -> Signature {
+    let kind = ParamKind::Global { pointee, access };
+    Signature {
+        params: vec![Param {
+            name: None,
+            offset: 0,
+            size: 8,
+            kind,
+        }],
+        ..signature_of_every_kind()
+    }
+}
+
+#[test]
+fn what_assembly_does_not_say_comes_from_the_compiled_twin() {
+    let compiled = pointer_to(Type::Scalar(Scalar::F32), Access::ReadOnly);
+    let written = pointer_to(Type::Scalar(Scalar::F32), Access::Written);
+    let opaque = |size| Signature {
+        params: Vec::new(),
+        opaque: Some(size),
+        ..compiled.clone()
+    };
+    assert_eq!(
+        pointer_to(Type::Unknown, Access::Unknown)
+            .merged(&compiled)
+            .as_ref(),
+        Some(&compiled)
+    );
+    assert_eq!(opaque(8).merged(&compiled).as_ref(), Some(&compiled));
+    assert_eq!(compiled.merged(&written).as_ref(), Some(&written));
+    assert_eq!(opaque(16).merged(&compiled), None);
+    assert_eq!(
+        pointer_to(Type::Scalar(Scalar::I32), Access::ReadOnly).merged(&compiled),
+        None
+    );
+}
+
+#[test]
+fn opaque_arguments_lie_as_in_a_c_struct() {
+    #[repr(C)]
+    struct C(u8, f64, u16, u32, u32);
+    let mut layout = CLayout::new();
+    let offsets = [1, 8, 2, 4, 4].map(|size| layout.place(size, size) as usize);
+    assert_eq!(
+        offsets,
+        [
+            0,
+            offset_of!(C, 1),
+            offset_of!(C, 2),
+            offset_of!(C, 3),
+            offset_of!(C, 4)
+        ]
+    );
+    assert_eq!(
+        [24, 28, 32, 36].map(|size| layout.fills(size)),
+        [false, true, true, false]
+    );
+}
