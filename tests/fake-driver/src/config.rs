@@ -32,18 +32,10 @@ pub static GPUS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
     let targets = env::var(variable::TARGETS)
         .unwrap_or_else(|error| fatal(format_args!("{}: {error}", variable::TARGETS)));
     let vram = number(variable::VRAM_BYTES).unwrap_or(16 << 30);
-    let gpu = |(index, target): (usize, &str)| {
-        let target: TargetId = target.parse().unwrap_or_else(|error| fatal(error));
-        if target.processor().is_generic() || target.processor().version()[0] < 9 {
-            fatal(format_args!(
-                "cannot play {target}: name a real processor, gfx900 or later"
-            ));
-        }
-        Gpu {
-            index,
-            target,
-            vram,
-        }
+    let gpu = |(index, target): (usize, &str)| Gpu {
+        index,
+        target: target.parse().unwrap_or_else(|error| fatal(error)),
+        vram,
     };
     TargetId::split_list(&targets)
         .enumerate()

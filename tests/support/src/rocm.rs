@@ -19,6 +19,8 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fmt};
 
+use amdgpu_object::TargetId;
+
 pub use driver::{Counters, Driver, driver, variable};
 pub use rerun::on_each;
 
@@ -62,9 +64,26 @@ impl Rocm {
         }
     }
 
+    /// Whether this release can drive `target` over the fake driver, and if not, why.
+    fn check(self, target: &str) -> Result<(), String> {
+        let id = target.parse::<TargetId>();
+        let processor = id.map_err(|error| error.to_string())?.processor();
+        let version = processor.version();
+        if processor.is_generic() || version[0] < 9 {
+            Err(format!(
+                "the fake driver cannot play {target}: name a real processor, gfx900 or later"
+            ))
+        } else if self == Self::V5_2 && matches!(version, [9, 4.., _] | [11.., _, _]) {
+            Err(format!("ROCm {self} is older than {target}: use 6.3"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Makes `command` and its children load this release, and see one GPU for each of the
     /// comma-separated `targets`. The choice between HIP and HSA is left to the program.
     pub fn apply(self, targets: &str, command: &mut Command) -> Result<(), String> {
+        TargetId::split_list(targets).try_for_each(|target| self.check(target))?;
         let library = driver_library()?;
         let mut preload = library.clone().into_os_string();
         if preload.to_string_lossy().contains([' ', ':']) {
@@ -169,7 +188,10 @@ impl Machine {
         let mut machines = Vec::new();
         for runtime in [Runtime::Sim].into_iter().chain(real.concat()) {
             machines.push(Self::new(runtime, "gfx90c"));
-            if runtime.rocm() != Some(Rocm::V5_2) {
+            if runtime
+                .rocm()
+                .is_none_or(|rocm| rocm.check("gfx1100").is_ok())
+            {
                 machines.push(Self::new(runtime, "gfx1100"));
             }
         }
