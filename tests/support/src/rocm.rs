@@ -73,7 +73,7 @@ impl Rocm {
             Err(format!(
                 "the fake driver cannot play {target}: name a real processor, gfx900 or later"
             ))
-        } else if self == Self::V5_2 && matches!(version, [9, 4.., _] | [11.., _, _]) {
+        } else if self == Self::V5_2 && !matches!(version, [9, 0, _] | [10, _, 0..=5]) {
             Err(format!("ROCm {self} is older than {target}: use 6.3"))
         } else {
             Ok(())
