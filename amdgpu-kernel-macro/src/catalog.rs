@@ -9,9 +9,9 @@ use amdgpu_object::{TargetId, closest};
 use proc_macro2::Span;
 use syn::{Error, Result};
 
-use crate::names::listed;
 use crate::parse::Head;
-use crate::rust_types::StructNames;
+use crate::text::listed;
+use amdgpu_object::signature::rust::StructNames;
 
 const NO_BUNDLE: &str = "\
 this package's build script compiled no kernels. Add `amdgpu-build` to [build-dependencies], and \

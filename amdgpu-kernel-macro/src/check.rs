@@ -8,9 +8,9 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Error, Type};
 
-use crate::names::listed;
 use crate::parse::{Head, Param, Params, Passing};
-use crate::rust_types::Speller;
+use crate::text::listed;
+use amdgpu_object::signature::rust::Speller;
 
 /// What checking found.
 #[derive(Default)]

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use amdgpu_object::closest;
+use amdgpu_object::signature::names::{Unique, sanitized};
+use amdgpu_object::signature::rust::{Speller, collect_structs, structs_of};
 use amdgpu_object::signature::{Signature, Struct};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
@@ -12,9 +14,8 @@ use syn::{Attribute, Error, Result, Visibility, parse_quote};
 use crate::catalog::{Bundle, Catalog, Kernel, single_bundle};
 use crate::check::{self, Findings};
 use crate::function::{Body, Function, deferred_check};
-use crate::names::{Unique, identifier, listed};
 use crate::parse::{Declaration, Head, Input, Item, Params};
-use crate::rust_types::{Speller, collect_structs, structs_of, tokens};
+use crate::text::{identifier, listed, tokens};
 use crate::{derive, embed};
 
 const UNCOMPILED: &str = "The kernels were not compiled for this documentation.";
@@ -178,7 +179,7 @@ impl<'a> Block<'a> {
                 {
                     let name = match head.symbol {
                         Some(_) => head.name.to_string(),
-                        None => crate::names::sanitized(guess.display_name()),
+                        None => sanitized(guess.display_name()),
                     };
                     message += &check::help(
                         &name,
@@ -273,7 +274,8 @@ impl<'a> Block<'a> {
         module: Option<&Ident>,
         span: Span,
     ) -> Result<Params> {
-        let text = Speller::for_code(bundle.structs(), module).params(signature);
+        let module = module.map(Ident::to_string);
+        let text = Speller::for_code(bundle.structs(), module.as_deref()).params(signature);
         syn::parse2(tokens(&text, self.krate, span)?)
     }
 

@@ -12,9 +12,8 @@ mod derive;
 mod embed;
 mod expand;
 mod function;
-mod names;
 mod parse;
-mod rust_types;
+mod text;
 
 use proc_macro::TokenStream;
 

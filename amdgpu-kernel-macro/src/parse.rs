@@ -6,7 +6,7 @@ use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Expr, GenericArgument, Ident, LitStr, Meta, PathArguments, Result};
 use syn::{Token, Type, Visibility, bracketed, parenthesized, token};
 
-use crate::names::identifier;
+use crate::text::identifier;
 
 /// One use of `kernel!`.
 pub(crate) struct Input {

@@ -73,8 +73,17 @@ impl CodeObject<'_> {
             })?;
             put(image, header.p_vaddr(LE), bytes)?;
         }
-        for Relocation { address, target, part } in self.relocations()? {
-            put(image, address, &base.wrapping_add(target).to_le_bytes()[part])?;
+        for Relocation {
+            address,
+            target,
+            part,
+        } in self.relocations()?
+        {
+            put(
+                image,
+                address,
+                &base.wrapping_add(target).to_le_bytes()[part],
+            )?;
         }
         Ok(())
     }
@@ -85,7 +94,9 @@ impl CodeObject<'_> {
         let symbols = self.file.elf_dynamic_symbol_table();
         let sections = self.file.elf_section_table().iter();
         for section in sections.filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC)) {
-            let Some((relocations, _)) = section.rela(LE, self.bytes())? else { continue };
+            let Some((relocations, _)) = section.rela(LE, self.bytes())? else {
+                continue;
+            };
             if all.len() > self.bytes().len() {
                 bail!("the code object is damaged: its relocation sections overlap");
             }
@@ -104,9 +115,15 @@ impl CodeObject<'_> {
                     R_ABS64 | R_RELATIVE64 => 0..8,
                     R_ABS32 | R_ABS32_LO => 0..4,
                     R_ABS32_HI => 4..8,
-                    other => bail!("the code object has relocation type {other}, which loaders do not apply"),
+                    other => bail!(
+                        "the code object has relocation type {other}, which loaders do not apply"
+                    ),
                 };
-                all.push(Relocation { address: relocation.r_offset(LE), target, part });
+                all.push(Relocation {
+                    address: relocation.r_offset(LE),
+                    target,
+                    part,
+                });
             }
         }
         Ok(all)

@@ -1,6 +1,8 @@
 //! Kernel signatures: what each parameter is on the device, and whether a Rust type fits it.
 
 mod layout;
+pub mod names;
+pub mod rust;
 mod stored;
 mod types;
 

@@ -3,24 +3,23 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
-use amdgpu_object::signature::{
-    Access, Param, ParamKind, Scalar, Signature, Signatures, Struct, Type,
-};
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
-
-use crate::names::{Unique, identifier};
+use super::names::{Unique, spelled};
+use super::{Access, Param, ParamKind, Scalar, Signature, Signatures, Struct, Type};
 
 /// Stands for the path of `amdgpu-launch` in generated text, since `$crate` has no spelling.
-const CRATE: &str = "__launch";
+pub const CRATE: &str = "__launch";
 
 /// A Rust name for each struct in a bundle.
-pub(crate) struct StructNames {
+#[derive(Debug)]
+pub struct StructNames {
     names: HashMap<Struct, String>,
-    pub(crate) by_name: BTreeMap<String, Struct>,
+    /// The structs, by their Rust names.
+    pub by_name: BTreeMap<String, Struct>,
 }
 
 impl StructNames {
-    pub(crate) fn new(signatures: &Signatures) -> Self {
+    /// Names each struct that the signatures use.
+    pub fn new(signatures: &Signatures) -> Self {
         let mut table = Self {
             names: HashMap::new(),
             by_name: BTreeMap::new(),
@@ -41,13 +40,14 @@ impl StructNames {
         table
     }
 
-    pub(crate) fn name(&self, layout: &Struct) -> &str {
+    /// The name of one of those structs.
+    pub fn name(&self, layout: &Struct) -> &str {
         &self.names[layout]
     }
 }
 
 /// The structs that a signature uses, at any depth.
-pub(crate) fn structs_of(signature: &Signature) -> Vec<&Struct> {
+pub fn structs_of(signature: &Signature) -> Vec<&Struct> {
     let mut found = Vec::new();
     for param in &signature.params {
         if let ParamKind::Value(ty)
@@ -60,7 +60,8 @@ pub(crate) fn structs_of(signature: &Signature) -> Vec<&Struct> {
     found
 }
 
-pub(crate) fn collect_structs<'a>(ty: &'a Type, found: &mut Vec<&'a Struct>) {
+/// Adds the structs in a type, at any depth, to `found`.
+pub fn collect_structs<'a>(ty: &'a Type, found: &mut Vec<&'a Struct>) {
     match ty {
         Type::Array { element, .. } => collect_structs(element, found),
         Type::Struct(layout) => {
@@ -75,7 +76,8 @@ pub(crate) fn collect_structs<'a>(ty: &'a Type, found: &mut Vec<&'a Struct>) {
 }
 
 /// Writes types as Rust source.
-pub(crate) struct Speller<'a> {
+#[derive(Debug)]
+pub struct Speller<'a> {
     structs: &'a StructNames,
     /// Whether to give full paths, for code, or the bare names that a user would import.
     qualified: bool,
@@ -84,7 +86,8 @@ pub(crate) struct Speller<'a> {
 }
 
 impl<'a> Speller<'a> {
-    pub(crate) fn for_message(structs: &'a StructNames) -> Self {
+    /// Spells types by the names that a user would import.
+    pub fn for_message(structs: &'a StructNames) -> Self {
         Self {
             structs,
             qualified: false,
@@ -92,7 +95,8 @@ impl<'a> Speller<'a> {
         }
     }
 
-    pub(crate) fn for_code(structs: &'a StructNames, module: Option<&syn::Ident>) -> Self {
+    /// Spells types by full paths from [`CRATE`], and structs inside `module`.
+    pub fn for_code(structs: &'a StructNames, module: Option<&str>) -> Self {
         Self {
             structs,
             qualified: true,
@@ -123,13 +127,16 @@ impl<'a> Speller<'a> {
                 )
             }
             Type::Array { element, len } => format!("[{}; {len}]", self.data(element)),
-            Type::Struct(layout) => format!("{}{}", self.module, word(self.structs.name(layout))),
+            Type::Struct(layout) => {
+                format!("{}{}", self.module, spelled(self.structs.name(layout)))
+            }
             Type::Pointer => self.ours("", "DevicePtr<u8>"),
             Type::Opaque { size, .. } => format!("[u8; {size}]"),
         }
     }
 
-    pub(crate) fn param_type(&self, param: &Param) -> String {
+    /// The type to declare a parameter with.
+    pub fn param_type(&self, param: &Param) -> String {
         match &param.kind {
             ParamKind::Value(Type::Scalar(Scalar::Bool)) => "bool".to_owned(),
             ParamKind::Value(Type::Opaque {
@@ -150,7 +157,7 @@ impl<'a> Speller<'a> {
     }
 
     /// The parameter list, with its brackets.
-    pub(crate) fn params(&self, signature: &Signature) -> String {
+    pub fn params(&self, signature: &Signature) -> String {
         if let Some(size) = signature.opaque {
             return format!("(bytes: [u8; {size}])");
         }
@@ -168,7 +175,7 @@ impl<'a> Speller<'a> {
     }
 
     /// A struct's `repr` and its body, laid out as the device has it.
-    pub(crate) fn definition(&self, layout: &Struct) -> (String, String) {
+    pub fn definition(&self, layout: &Struct) -> (String, String) {
         let align = host_align(layout);
         let (mut body, mut end, mut natural_align) = (String::new(), 0, 1);
         let mut unique = Unique::default();
@@ -194,7 +201,7 @@ impl<'a> Speller<'a> {
             }
             pad(&mut body, end, field_align, field.offset);
             let doc = format!("The device's `{}`, at offset {}.", field.ty, field.offset);
-            _ = write!(body, "#[doc = {doc:?}] pub {}: {ty},", word(&name));
+            _ = write!(body, "#[doc = {doc:?}] pub {}: {ty},", spelled(&name));
             end = field.offset.saturating_add(field.ty.size());
             natural_align = natural_align.max(field_align);
         }
@@ -206,10 +213,6 @@ impl<'a> Speller<'a> {
         };
         (repr, body)
     }
-}
-
-fn word(name: &str) -> String {
-    identifier(name, Span::call_site()).to_string()
 }
 
 /// The alignment of a generated struct. In Rust it must divide the size.
@@ -224,28 +227,4 @@ fn field_align(ty: &Type) -> u64 {
         Type::Opaque { .. } => 1,
         _ => ty.align(),
     }
-}
-
-/// Tokens for text from a [`Speller`], resolving names as `span` does.
-pub(crate) fn tokens(text: &str, krate: &TokenStream, span: Span) -> syn::Result<TokenStream> {
-    fn place(stream: TokenStream, krate: &TokenStream, span: Span) -> TokenStream {
-        let mut out = TokenStream::new();
-        for mut token in stream {
-            match &token {
-                TokenTree::Ident(word) if word == CRATE => {
-                    out.extend(krate.clone());
-                    continue;
-                }
-                TokenTree::Group(group) => {
-                    token =
-                        Group::new(group.delimiter(), place(group.stream(), krate, span)).into();
-                }
-                _ => {}
-            }
-            token.set_span(span);
-            out.extend([token]);
-        }
-        out
-    }
-    Ok(place(text.parse()?, krate, span))
 }
