@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::code_object::describe_start;
 use crate::error::{bail, error};
 use crate::signature::{Signature, Signatures};
-use crate::{CodeObject, KernelMetadata, Result, TRIPLE, TargetId, compression};
+use crate::{CodeObject, CodeObjectVersion, KernelMetadata, Result, TRIPLE, TargetId, compression};
 
 const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 /// Clang's tools need a host entry, and nothing reads its payload: it carries the signatures.
@@ -158,9 +158,14 @@ impl<'a> Bundle<'a> {
         }
         let mut signatures = Signatures::default();
         for (target, bytes) in self.objects() {
-            let kernels = CodeObject::parse(bytes)?.metadata()?.kernels;
+            let object = CodeObject::parse(bytes)?;
+            let kernels = object.metadata()?.kernels;
             for kernel in kernels.into_iter().filter(KernelMetadata::is_normal) {
-                signatures.insert(target, Signature::from_metadata(&kernel));
+                let mut signature = Signature::from_metadata(&kernel);
+                // v4 does not say, and compilers assume full groups unless told otherwise.
+                signature.uniform_workgroups |=
+                    object.version() == CodeObjectVersion::V4 && kernel.language.is_some();
+                signatures.insert(target, signature);
             }
         }
         Ok(signatures)
