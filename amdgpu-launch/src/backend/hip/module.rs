@@ -1,0 +1,104 @@
+//! Code objects under HIP, with metadata rewritten so that HIP leaves some arguments to us.
+
+use std::ptr::null_mut;
+
+use amdgpu_object::{ArgMetadata, CodeObject, CodeObjectVersion, Hidden, KernelMetadata};
+
+use super::ffi::Handle;
+use super::{Gpu, NULL};
+use crate::Result;
+use crate::backend::library::{AlignedElf, c_name};
+use crate::backend::{Entry, Executable};
+
+/// Whether HIP would get this argument wrong. It gives each `local` pointer 4 bytes, reads a
+/// `printf` buffer in another format, takes the dynamic LDS size for an explicit argument before
+/// 6.1, and knows only grids of three dimensions at offset 0.
+fn is_ours(arg: &ArgMetadata) -> bool {
+    arg.is_local_pointer()
+        || matches!(
+            arg.hidden(),
+            Some(
+                Hidden::PrintfBuffer
+                    | Hidden::DynamicLdsSize
+                    | Hidden::GlobalOffset(_)
+                    | Hidden::GridDims
+            )
+        )
+}
+
+pub(super) struct Module {
+    gpu: Gpu,
+    handle: Handle,
+    version: CodeObjectVersion,
+    _image: AlignedElf,
+}
+
+pub(super) struct Function {
+    pub handle: Handle,
+    /// HIP refuses argument bytes for a kernel that has none to copy.
+    pub takes_arguments: bool,
+    /// The LDS that HIP adds by itself.
+    pub fixed_lds: u32,
+    /// Whether HIP sizes this kernel's scratch by the device's stack limit.
+    pub dynamic_stack: bool,
+}
+
+impl Module {
+    pub fn load(gpu: &Gpu, object: &CodeObject<'_>) -> Result<Self> {
+        let image = AlignedElf::new(&object.for_own_launcher(is_ours)?);
+        let _current = gpu.enter()?;
+        let mut handle = NULL;
+        // SAFETY: the image is a whole ELF file, kept until the module is unloaded.
+        unsafe { call!(gpu.hip, hipModuleLoadData(&mut handle, image.as_ptr()))? };
+        Ok(Self {
+            gpu: gpu.clone(),
+            handle,
+            version: object.version(),
+            _image: image,
+        })
+    }
+}
+
+impl Executable for Module {
+    fn kernel(&self, kernel: &KernelMetadata) -> Result<Entry> {
+        let (name, mut handle) = (c_name(&kernel.name)?, NULL);
+        let _current = self.gpu.enter()?;
+        // SAFETY: the module is loaded, on the current device.
+        unsafe {
+            call!(
+                self.gpu.hip,
+                hipModuleGetFunction(&mut handle, self.handle, name.as_ptr())
+            )?
+        };
+        Ok(Box::new(Function {
+            handle,
+            takes_arguments: kernel
+                .args
+                .iter()
+                .any(|arg| !arg.is_hidden() || is_ours(arg)),
+            fixed_lds: kernel.group_segment_fixed_size,
+            dynamic_stack: kernel.needs_stack(self.version),
+        }))
+    }
+
+    fn variable(&self, name: &str) -> Result<u64> {
+        let (name, mut address, mut size) = (c_name(name)?, null_mut(), 0);
+        let _current = self.gpu.enter()?;
+        // SAFETY: the module is loaded, on the current device.
+        unsafe {
+            call!(
+                self.gpu.hip,
+                hipModuleGetGlobal(&mut address, &mut size, self.handle, name.as_ptr())
+            )?;
+        }
+        Ok(address.expose_provenance() as u64)
+    }
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        let _current = self.gpu.enter();
+        // SAFETY: none of its code is in flight.
+        let _ = unsafe { call!(self.gpu.hip, hipModuleUnload(self.handle)) };
+    }
+}

@@ -1,0 +1,251 @@
+//! HIP's streams and events.
+
+use std::ffi::c_void;
+use std::ptr::{null_mut, without_provenance_mut};
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::ffi::{self, Handle};
+use super::module::Function;
+use super::{Gpu, Hip, NULL};
+use crate::Result;
+use crate::backend::{Dispatch, Location, Mark, Queue, fill_by_doubling};
+use crate::error::bail;
+use crate::lock::lock;
+
+/// HIP 6.2 cuts a larger dynamic stack down to this, without a word.
+const MAX_STACK: u32 = 16 << 10;
+
+pub(super) struct Stream {
+    gpu: Gpu,
+    handle: Handle,
+    owned: bool,
+}
+
+impl Stream {
+    pub fn create(gpu: &Gpu) -> Result<Self> {
+        let _current = gpu.enter()?;
+        let mut handle = NULL;
+        // SAFETY: `handle` is valid for the write.
+        unsafe {
+            call!(
+                gpu.hip,
+                hipStreamCreateWithFlags(&mut handle, ffi::hipStreamNonBlocking)
+            )?
+        };
+        Ok(Self {
+            gpu: gpu.clone(),
+            handle,
+            owned: true,
+        })
+    }
+
+    pub fn borrow(gpu: &Gpu, handle: Handle) -> Self {
+        Self {
+            gpu: gpu.clone(),
+            handle,
+            owned: false,
+        }
+    }
+
+    /// The limit is the whole device's, so it only ever rises.
+    #[cold]
+    fn reserve_stack(&self, bytes: u32) -> Result<()> {
+        let mut limit = lock(&self.gpu.stack_limit);
+        if bytes <= *limit {
+            return Ok(());
+        }
+        let Some(set_limit) = self.gpu.hip.set_limit.filter(|_| bytes <= MAX_STACK) else {
+            bail!(
+                Unsupported,
+                "a stack of {bytes} bytes is wanted, and HIP 5.3 and later give at most {MAX_STACK}; \
+                 lower `Grid::stack`, or set AMDGPU_BACKEND=hsa"
+            );
+        };
+        // SAFETY: it takes no pointer.
+        let status = unsafe { set_limit(ffi::hipLimitStackSize, bytes as usize) };
+        self.gpu.hip.check("hipDeviceSetLimit", status)?;
+        *limit = bytes;
+        Ok(())
+    }
+
+    /// # Safety
+    /// Both ranges stay valid until the copy is done.
+    unsafe fn start_copy(&self, to: *mut u8, from: *const u8, len: usize) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        let kind = ffi::hipMemcpyDefault;
+        // SAFETY: the caller's promise.
+        unsafe {
+            call!(
+                self.gpu.hip,
+                hipMemcpyAsync(to.cast(), from.cast(), len, kind, self.handle)
+            )
+        }
+    }
+
+    /// Copies from or to a host slice. HIP returns early if that happens to be pinned.
+    ///
+    /// # Safety
+    /// Both ranges are valid.
+    unsafe fn copy_and_wait(&self, to: *mut u8, from: *const u8, len: usize) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the copy is done before the caller's borrow ends.
+        unsafe {
+            self.start_copy(to, from, len)?;
+            call!(self.gpu.hip, hipStreamSynchronize(self.handle))
+        }
+    }
+}
+
+impl Queue for Stream {
+    unsafe fn dispatch(&mut self, dispatch: &mut Dispatch<'_>) -> Result<()> {
+        let function: &Function = dispatch.entry();
+        let _current = self.gpu.enter()?;
+        if function.dynamic_stack {
+            self.reserve_stack(dispatch.scratch)?;
+        }
+        let mut size = if function.takes_arguments {
+            dispatch.kernarg.len()
+        } else {
+            0
+        };
+        let mut extra: [*mut c_void; 5] = [
+            without_provenance_mut(ffi::HIP_LAUNCH_PARAM_BUFFER_POINTER),
+            dispatch.kernarg.as_ptr().cast_mut().cast(),
+            without_provenance_mut(ffi::HIP_LAUNCH_PARAM_BUFFER_SIZE),
+            (&raw mut size).cast(),
+            without_provenance_mut(ffi::HIP_LAUNCH_PARAM_END),
+        ];
+        let [x, y, z] = dispatch.geometry.grid;
+        let [width, height, depth] = dispatch.geometry.workgroup.map(u32::from);
+        let lds = (dispatch.lds - function.fixed_lds) as usize;
+        // SAFETY: the caller's promise. HIP copies the arguments before it returns.
+        #[rustfmt::skip]
+        let status = unsafe {
+            (self.gpu.hip.launch)(
+                function.handle, x, y, z, width, height, depth, lds, self.handle, null_mut(),
+                extra.as_mut_ptr(), NULL, NULL, 0,
+            )
+        };
+        self.gpu.hip.check("hipExtModuleLaunchKernel", status)
+    }
+
+    unsafe fn copy(&mut self, to: Location, from: Location, len: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.start_copy(to.as_ptr(), from.as_ptr(), len) }
+    }
+
+    unsafe fn upload(&mut self, to: Location, from: &[u8]) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_and_wait(to.as_ptr(), from.as_ptr(), from.len()) }
+    }
+
+    unsafe fn download(&mut self, to: *mut u8, from: Location, len: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy_and_wait(to, from.as_ptr(), len) }
+    }
+
+    unsafe fn fill(&mut self, to: Location, len: usize, pattern: &[u8]) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *pattern {
+                [byte, ref rest @ ..] if rest.iter().all(|&other| other == byte) => {
+                    call!(
+                        self.gpu.hip,
+                        hipMemsetD8Async(to.as_ptr().cast(), byte, len, self.handle)
+                    )
+                }
+                _ => fill_by_doubling(self, to, len, pattern),
+            }
+        }
+    }
+
+    fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>> {
+        let _current = self.gpu.enter()?;
+        let (hip, mut handle) = (self.gpu.hip, NULL);
+        let flags = if timed {
+            ffi::hipEventDefault
+        } else {
+            ffi::hipEventDisableTiming
+        };
+        // SAFETY: `handle` is valid for the write.
+        unsafe { call!(hip, hipEventCreateWithFlags(&mut handle, flags))? };
+        let event = Event { hip, handle };
+        // SAFETY: both handles are live, and of the current device.
+        unsafe { call!(hip, hipEventRecord(handle, self.handle))? };
+        Ok(Arc::new(event))
+    }
+
+    fn wait(&mut self, mark: &Arc<dyn Mark>) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: both handles are live. HIP keeps what it needs of the event.
+        unsafe {
+            call!(
+                self.gpu.hip,
+                hipStreamWaitEvent(self.handle, event_of(&**mark), 0)
+            )
+        }
+    }
+
+    fn hip_stream(&self) -> Option<*mut c_void> {
+        Some(self.handle.0)
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        if self.owned {
+            let _current = self.gpu.enter();
+            // SAFETY: the stream is ours, and idle.
+            let _ = unsafe { call!(self.gpu.hip, hipStreamDestroy(self.handle)) };
+        }
+    }
+}
+
+struct Event {
+    hip: &'static Hip,
+    handle: Handle,
+}
+
+fn event_of(mark: &dyn Mark) -> Handle {
+    Handle(std::ptr::with_exposed_provenance_mut(mark.handle() as usize))
+}
+
+impl Mark for Event {
+    fn handle(&self) -> u64 {
+        self.handle.0.expose_provenance() as u64
+    }
+
+    fn is_reached(&self) -> Result<bool> {
+        // SAFETY: the event is live.
+        match unsafe { (self.hip.functions.hipEventQuery)(self.handle) } {
+            ffi::Status(ffi::hipErrorNotReady) => Ok(false),
+            status => self.hip.check("hipEventQuery", status).map(|()| true),
+        }
+    }
+
+    fn wait(&self) -> Result<()> {
+        // SAFETY: the event is live.
+        unsafe { call!(self.hip, hipEventSynchronize(self.handle)) }
+    }
+
+    fn since(&self, earlier: &dyn Mark) -> Result<Duration> {
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are live.
+        unsafe {
+            call!(
+                self.hip,
+                hipEventElapsedTime(&mut milliseconds, event_of(earlier), self.handle)
+            )?
+        };
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the event is ours. The stream has its own reference to a pending marker.
+        let _ = unsafe { call!(self.hip, hipEventDestroy(self.handle)) };
+    }
+}

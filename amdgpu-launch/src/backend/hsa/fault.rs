@@ -1,0 +1,87 @@
+//! Turning ROCr's fault callbacks, which abort by default, into errors.
+
+use std::ffi::c_void;
+use std::sync::OnceLock;
+
+use super::Hsa;
+use super::ffi::{self, Status};
+use crate::{Error, ErrorKind, Result};
+
+const ADVICE: &str = "The device cannot be used again in this process. Run with AMDGPU_BACKEND=sim \
+                      to find the instruction.";
+
+/// ROCr reports one memory fault in a process's life, so that one must stop waits on every device.
+static MEMORY_FAULT: OnceLock<Error> = OnceLock::new();
+
+/// What has stopped one device, if anything.
+pub(super) struct Faults {
+    hsa: &'static Hsa,
+    queue_error: OnceLock<Error>,
+}
+
+impl Faults {
+    pub fn watch(hsa: &'static Hsa) -> Result<Self> {
+        static REGISTERED: OnceLock<Result<()>> = OnceLock::new();
+        // SAFETY: the handler uses no data.
+        let register = || unsafe {
+            call!(
+                hsa,
+                hsa_amd_register_system_event_handler(on_event, std::ptr::null_mut())
+            )
+        };
+        REGISTERED.get_or_init(register).clone()?;
+        Ok(Self {
+            hsa,
+            queue_error: OnceLock::new(),
+        })
+    }
+
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        match MEMORY_FAULT.get().or_else(|| self.queue_error.get()) {
+            Some(fault) => Err(fault.clone()),
+            None => Ok(()),
+        }
+    }
+}
+
+/// # Safety
+/// `faults` points to the [`Faults`] of the queue's device.
+pub(super) unsafe extern "C" fn on_queue_error(
+    status: Status,
+    _queue: *mut ffi::amd_queue_t,
+    faults: *mut c_void,
+) {
+    // SAFETY: a queue keeps its device alive until it is destroyed, which ends its callbacks.
+    let faults = unsafe { &*faults.cast::<Faults>() };
+    let message = format!(
+        "a GPU queue stopped with {}. {ADVICE}",
+        faults.hsa.describe(status)
+    );
+    let _ = faults
+        .queue_error
+        .set(Error::new(ErrorKind::Fault, Some(status.0), message));
+}
+
+unsafe extern "C" fn on_event(event: *const ffi::hsa_amd_event_t, _data: *mut c_void) -> Status {
+    // SAFETY: ROCr passes a whole event, which starts with its type.
+    if unsafe { (*event).event_type } != ffi::HSA_AMD_GPU_MEMORY_FAULT_EVENT {
+        // Later releases add other events. For those, ROCr does as it would without us.
+        return Status(ffi::HSA_STATUS_ERROR);
+    }
+    // SAFETY: for this type, the union holds the fault.
+    let (address, reasons) = unsafe { ((*event).virtual_address, (*event).fault_reason_mask) };
+    let what = if reasons & ffi::HSA_AMD_MEMORY_FAULT_READ_ONLY != 0 {
+        "wrote read-only"
+    } else {
+        "touched invalid"
+    };
+    let message =
+        format!("a kernel {what} memory at {address:#x} (fault reasons {reasons:#x}). {ADVICE}");
+    let _ = MEMORY_FAULT.set(Error::new(
+        ErrorKind::Fault,
+        Some(ffi::HSA_STATUS_ERROR_MEMORY_FAULT),
+        message,
+    ));
+    Status(ffi::HSA_STATUS_SUCCESS)
+}

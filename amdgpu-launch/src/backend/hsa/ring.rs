@@ -1,0 +1,219 @@
+//! Writing AQL packets and their arguments.
+//!
+//! Dispatches carry no completion signal. Instead the packets and the argument memory are used in
+//! sections, each closed by one barrier with a signal, and a section is reused once that has fired.
+
+use std::ptr::null_mut;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::executable::KernelObject;
+use super::fault::on_queue_error;
+use super::ffi::{self, HSA_FENCE_SCOPE_AGENT as AGENT, HSA_FENCE_SCOPE_SYSTEM as SYSTEM, Handle};
+use super::signal::Signal;
+use super::{Gpu, HostMemory};
+use crate::Result;
+use crate::backend::{Dispatch, MAX_KERNARG_BYTES, Mark, QueueFacts};
+
+const PACKETS: u32 = 4096;
+const PACKET_BYTES: usize = 64;
+const SECTIONS: usize = 4;
+/// A little under a share of the queue, which must never be filled to its last slot.
+const SECTION_PACKETS: u64 = PACKETS as u64 / SECTIONS as u64 - 1;
+const SECTION_BYTES: usize = 2 * MAX_KERNARG_BYTES;
+/// What HIP gives: no kernel asks for more, and no two launches share a GPU cache line.
+const KERNARG_ALIGN: usize = 128;
+
+/// A header that waits for the packet before it.
+const fn header(kind: u16, acquire: u16, release: u16) -> u16 {
+    kind | 1 << ffi::HSA_PACKET_HEADER_BARRIER
+        | acquire << ffi::HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE
+        | release << ffi::HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE
+}
+
+pub(super) struct Ring {
+    gpu: Arc<Gpu>,
+    queue: *mut ffi::amd_queue_t,
+    kernargs: HostMemory,
+    section_done: Vec<Signal>,
+    section: usize,
+    /// Argument bytes used in this section.
+    used: usize,
+    /// The index of the next packet, and that of the barrier that closes this section.
+    next: u64,
+    last: u64,
+    /// Whether the host or a copy engine may have written what the next kernel reads.
+    needs_system_acquire: bool,
+}
+
+// SAFETY: a ROCr queue may be used from any thread, one at a time.
+unsafe impl Send for Ring {}
+
+impl Ring {
+    pub fn create(gpu: &Arc<Gpu>) -> Result<Self> {
+        let kernargs = HostMemory::new(gpu, gpu.agents.kernarg_pool, SECTIONS * SECTION_BYTES)?;
+        let section_done = (0..SECTIONS)
+            .map(|_| Signal::new(gpu, 0))
+            .collect::<Result<_>>()?;
+        let (hsa, mut queue) = (gpu.hsa, null_mut());
+        let faults = (&raw const gpu.faults).cast_mut().cast();
+        let (kind, no_hint) = (ffi::HSA_QUEUE_TYPE_SINGLE, u32::MAX);
+        // SAFETY: the ring keeps `gpu` until it has destroyed the queue.
+        let next = unsafe {
+            call!(
+                hsa,
+                hsa_queue_create(
+                    gpu.agents.gpu,
+                    PACKETS,
+                    kind,
+                    on_queue_error,
+                    faults,
+                    no_hint,
+                    no_hint,
+                    &mut queue
+                )
+            )?;
+            (hsa.functions.hsa_queue_load_write_index_relaxed)(queue)
+        };
+        let ring = Self {
+            gpu: gpu.clone(),
+            queue,
+            kernargs,
+            section_done,
+            section: 0,
+            used: 0,
+            next,
+            last: next + SECTION_PACKETS - 1,
+            needs_system_acquire: true,
+        };
+        // SAFETY: the queue is live. Only packets with a signal get time stamps.
+        unsafe { call!(hsa, hsa_amd_profiling_set_profiler_enabled(queue, 1))? };
+        Ok(ring)
+    }
+
+    pub fn facts(&self) -> QueueFacts {
+        // SAFETY: the queue is live, and these fields never change.
+        unsafe {
+            QueueFacts {
+                address: self.queue.addr() as u64,
+                shared_base: (*self.queue).group_segment_aperture_base_hi,
+                private_base: (*self.queue).private_segment_aperture_base_hi,
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for [`Queue::dispatch`](crate::backend::Queue::dispatch).
+    #[inline]
+    pub unsafe fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
+        let bytes = dispatch.kernarg;
+        self.make_room(bytes.len())?;
+        let kernarg = self
+            .kernargs
+            .start
+            .add(self.section * SECTION_BYTES + self.used);
+        self.used += bytes.len().next_multiple_of(KERNARG_ALIGN);
+        // SAFETY: there is room in this section, and its earlier launches are done.
+        unsafe {
+            kernarg
+                .as_ptr()
+                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
+        let from_outside = std::mem::take(&mut self.needs_system_acquire) || dispatch.uses_pinned;
+        let acquire = if from_outside { SYSTEM } else { AGENT };
+        self.publish(ffi::hsa_kernel_dispatch_packet_t {
+            header: header(ffi::HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, AGENT),
+            setup: dispatch.geometry.dimensions.into(),
+            workgroup_size: dispatch.geometry.workgroup,
+            reserved0: 0,
+            grid_size: dispatch.geometry.grid,
+            private_segment_size: dispatch.scratch,
+            group_segment_size: dispatch.lds,
+            kernel_object: dispatch.entry::<KernelObject>().0,
+            kernarg_address: kernarg.address,
+            reserved2: 0,
+            completion_signal: Handle::default(),
+        });
+        Ok(())
+    }
+
+    /// Waits for earlier packets and for `after`, makes memory coherent with the host, then fires
+    /// `done`. Either may be the null handle.
+    ///
+    /// # Safety
+    /// Both signals live until the barrier is done.
+    pub unsafe fn barrier(&mut self, after: Handle, done: Handle) -> Result<()> {
+        self.make_room(0)?;
+        self.publish_barrier(after, done);
+        Ok(())
+    }
+
+    fn publish_barrier(&mut self, after: Handle, done: Handle) {
+        let mut packet = ffi::hsa_barrier_and_packet_t {
+            header: header(ffi::HSA_PACKET_TYPE_BARRIER_AND, SYSTEM, SYSTEM),
+            completion_signal: done,
+            ..Default::default()
+        };
+        packet.dep_signal[0] = after;
+        self.publish(packet);
+        self.needs_system_acquire = true;
+    }
+
+    /// Makes sure that this section can take a packet with this many bytes of arguments.
+    #[inline]
+    fn make_room(&mut self, bytes: usize) -> Result<()> {
+        self.gpu.faults.check()?;
+        if self.next >= self.last || self.used + bytes > SECTION_BYTES {
+            self.next_section()?;
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn next_section(&mut self) -> Result<()> {
+        let next_section = (self.section + 1) % SECTIONS;
+        self.section_done[next_section].wait()?;
+        // The read index need not move in step with completion.
+        let read_index = self.gpu.hsa.functions.hsa_queue_load_read_index_scacquire;
+        let last = self.next + SECTION_PACKETS;
+        // SAFETY: the queue is live.
+        while last - unsafe { read_index(self.queue) } >= u64::from(PACKETS) - 1 {
+            self.gpu.faults.check()?;
+            std::thread::yield_now();
+        }
+        self.section_done[self.section].rearm();
+        self.publish_barrier(Handle::default(), self.section_done[self.section].handle);
+        (self.section, self.used, self.last) = (next_section, 0, last);
+        Ok(())
+    }
+
+    /// Writes a packet's body, then its first word, which makes it valid, and rings the doorbell.
+    #[inline]
+    fn publish<Packet>(&mut self, packet: Packet) {
+        const { assert!(size_of::<Packet>() == PACKET_BYTES) };
+        let (functions, index) = (&self.gpu.hsa.functions, self.next);
+        let packet = (&raw const packet).cast::<u32>();
+        // SAFETY: `index` is at most `last`, so its slot is free, and only this ring writes to
+        // the queue. Packets have no padding.
+        unsafe {
+            let slot = (index & u64::from((*self.queue).size - 1)) as usize;
+            let slot = (*self.queue)
+                .base_address
+                .byte_add(slot * PACKET_BYTES)
+                .cast::<u32>();
+            slot.add(1)
+                .copy_from_nonoverlapping(packet.add(1), PACKET_BYTES / 4 - 1);
+            AtomicU32::from_ptr(slot).store(*packet, Ordering::Release);
+            (functions.hsa_queue_store_write_index_screlease)(self.queue, index + 1);
+            (functions.hsa_signal_store_screlease)((*self.queue).doorbell_signal, index as i64);
+        }
+        self.next = index + 1;
+    }
+}
+
+impl Drop for Ring {
+    fn drop(&mut self) {
+        // SAFETY: the queue is idle.
+        let _ = unsafe { call!(self.gpu.hsa, hsa_queue_destroy(self.queue)) };
+    }
+}

@@ -1,0 +1,100 @@
+//! Completion signals, and waits that end when the device fails.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Gpu;
+use super::ffi::{self, Handle};
+use crate::Result;
+use crate::backend::Mark;
+use crate::error::bail;
+
+/// A signal never fires after a fault, so waits look for one this often.
+const FAULT_CHECKS_PER_SECOND: u64 = 20;
+
+/// Falls from 1 to 0 when some work is done. Its queue keeps it alive until then.
+pub(super) struct Signal {
+    gpu: Arc<Gpu>,
+    pub handle: Handle,
+}
+
+impl Signal {
+    pub fn new(gpu: &Arc<Gpu>, value: i64) -> Result<Self> {
+        let mut handle = Handle::default();
+        // SAFETY: no list of consumers means any agent.
+        unsafe {
+            call!(
+                gpu.hsa,
+                hsa_signal_create(value, 0, std::ptr::null(), &mut handle)
+            )?
+        };
+        Ok(Self {
+            gpu: gpu.clone(),
+            handle,
+        })
+    }
+
+    /// Makes a signal that has fired ready for another packet.
+    pub fn rearm(&mut self) {
+        // SAFETY: the signal is live.
+        unsafe { (self.gpu.hsa.functions.hsa_signal_silent_store_relaxed)(self.handle, 1) };
+    }
+
+    fn has_fired(&self, value: i64) -> Result<bool> {
+        self.gpu.faults.check()?;
+        if value < 0 {
+            bail!(
+                Runtime,
+                "ROCr reports that a copy failed (signal value {value})"
+            );
+        }
+        Ok(value == 0)
+    }
+
+    fn end_tick(&self, signal: Handle) -> Result<u64> {
+        let mut time = ffi::hsa_amd_profiling_dispatch_time_t::default();
+        // SAFETY: the signal is live, and completed a packet of a queue with profiling on.
+        unsafe {
+            call!(
+                self.gpu.hsa,
+                hsa_amd_profiling_get_dispatch_time(self.gpu.agents.gpu, signal, &mut time)
+            )?
+        };
+        Ok(time.end)
+    }
+}
+
+impl Mark for Signal {
+    fn handle(&self) -> u64 {
+        self.handle.0
+    }
+
+    fn is_reached(&self) -> Result<bool> {
+        // SAFETY: the signal is live.
+        self.has_fired(unsafe { (self.gpu.hsa.functions.hsa_signal_load_scacquire)(self.handle) })
+    }
+
+    fn wait(&self) -> Result<()> {
+        let wait = self.gpu.hsa.functions.hsa_signal_wait_scacquire;
+        let timeout = self.gpu.ticks_per_second / FAULT_CHECKS_PER_SECOND;
+        let (below, sleeping) = (ffi::HSA_SIGNAL_CONDITION_LT, ffi::HSA_WAIT_STATE_BLOCKED);
+        // SAFETY: the signal is live.
+        while !self.has_fired(unsafe { wait(self.handle, below, 1, timeout, sleeping) })? {}
+        Ok(())
+    }
+
+    fn since(&self, earlier: &dyn Mark) -> Result<Duration> {
+        // The later one first: translating it may recalibrate ROCr's clock.
+        let end = self.end_tick(self.handle)?;
+        let ticks = end.saturating_sub(self.end_tick(Handle(earlier.handle()))?);
+        let seconds = ticks as f64 / self.gpu.ticks_per_second as f64;
+        Ok(Duration::try_from_secs_f64(seconds).unwrap_or_default())
+    }
+}
+
+impl Drop for Signal {
+    fn drop(&mut self) {
+        // SAFETY: no packet in flight names it.
+        let _ = unsafe { call!(self.gpu.hsa, hsa_signal_destroy(self.handle)) };
+    }
+}

@@ -1,0 +1,26 @@
+//! The one door to the environment.
+
+use std::ffi::OsString;
+
+/// A variable's value, unless it is unset or empty.
+pub(crate) fn os(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// A variable's text without surrounding space, unless that leaves nothing.
+pub(crate) fn text(name: &str) -> Option<String> {
+    let value = os(name)?.to_string_lossy().trim().to_owned();
+    (!value.is_empty()).then_some(value)
+}
+
+/// Whether a variable is set to anything but a way of saying no.
+pub(crate) fn is_on(name: &str) -> bool {
+    text(name).is_some_and(|value| !["0", "false", "no", "off"].contains(&&*value.to_lowercase()))
+}
+
+/// A sentence on each of these variables that is set, for an error that they may explain.
+pub(crate) fn mention(names: &[&str]) -> String {
+    let set = names.iter().filter_map(|name| Some((name, text(name)?)));
+    set.map(|(name, value)| format!("\nNote that {name} is set to `{value}`."))
+        .collect()
+}

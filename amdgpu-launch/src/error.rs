@@ -1,0 +1,124 @@
+//! The one error type.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, and what to change.
+#[derive(Clone)]
+pub struct Error(Arc<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    code: Option<i32>,
+    message: String,
+}
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// There is no runtime, or no such device.
+    NoDevice,
+    /// An environment variable or a setting has a bad value.
+    Config,
+    /// The bundle has no code that the device can run.
+    NoMatchingObject,
+    /// A bundle or a code object cannot be read or loaded.
+    InvalidObject,
+    /// The module has no kernel or variable of that name.
+    NotFound,
+    /// A grid, an argument or a length was refused. Nothing was launched.
+    InvalidArgument,
+    /// The device or the host has too little memory.
+    OutOfMemory,
+    /// The back end cannot do what the kernel needs.
+    Unsupported,
+    /// A kernel faulted on the GPU, or failed one of the simulator's checks.
+    Fault,
+    /// Any other failure of a HIP or HSA call.
+    Runtime,
+}
+
+impl Error {
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, code: Option<i32>, message: String) -> Self {
+        Self(Arc::new(Details {
+            kind,
+            code,
+            message,
+        }))
+    }
+
+    /// The same error, with its message reworded.
+    #[cold]
+    pub(crate) fn reword(self, words: impl FnOnce(&str) -> String) -> Self {
+        Self::new(self.kind(), self.code(), words(&self.0.message))
+    }
+
+    /// The kind of failure.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The `hipError_t` or `hsa_status_t`, if the runtime gave one.
+    pub fn code(&self) -> Option<i32> {
+        self.0.code
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+// `?` in `main` and `unwrap` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+macro_rules! error {
+    ($kind:ident, $($format:tt)*) => {
+        $crate::Error::new($crate::ErrorKind::$kind, None, format!($($format)*))
+    };
+}
+macro_rules! bail {
+    ($($details:tt)*) => { return Err($crate::error::error!($($details)*)) };
+}
+pub(crate) use {bail, error};
+
+impl From<amdgpu_object::Error> for Error {
+    fn from(cause: amdgpu_object::Error) -> Self {
+        error!(InvalidObject, "{cause}")
+    }
+}
+
+/// The error of a safe kernel function whose launch condition does not hold.
+pub fn condition_failed(kernel: &str, condition: &str, values: String) -> Error {
+    let values = if values.is_empty() {
+        values
+    } else {
+        format!(", but {values}")
+    };
+    error!(
+        InvalidArgument,
+        "kernel `{kernel}` requires `{condition}`{values}"
+    )
+}
+
+/// Items with commas between them, or `none`.
+pub(crate) fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() {
+        "none".to_owned()
+    } else {
+        items.join(", ")
+    }
+}

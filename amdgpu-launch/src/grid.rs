@@ -1,0 +1,253 @@
+//! The shape of a launch, and its check against a kernel's limits.
+
+use std::fmt;
+
+use crate::backend::Geometry;
+use crate::error::bail;
+use crate::{KernelInfo, Result, Stream};
+
+/// Large enough to fill a compute unit's SIMDs, and small enough for several groups to share one.
+const DEFAULT_WORKGROUP: u32 = 256;
+/// A row of a default work-group with more axes: one wave's worth of neighbouring addresses.
+const DEFAULT_ROW: u32 = 64;
+/// What the compiler itself reserves for a dynamic stack in code object v4.
+const DEFAULT_STACK: u32 = 16 << 10;
+
+mod sealed {
+    pub trait Axes {
+        /// The values, `unused` for the other axes, and how many are in use.
+        fn axes(self, unused: i64) -> ([i64; 3], u8);
+    }
+}
+
+/// A size or a position: an integer, or an array of one to three.
+pub trait Extent: sealed::Axes {}
+
+macro_rules! extents {
+    ($($integer:ty),*) => {$(
+        impl Extent for $integer {}
+        impl sealed::Axes for $integer {
+            #[inline]
+            fn axes(self, unused: i64) -> ([i64; 3], u8) {
+                [self].axes(unused)
+            }
+        }
+        extents!(@arrays $integer: 1 2 3);
+    )*};
+    (@arrays $integer:ty: $($len:literal)*) => {$(
+        impl Extent for [$integer; $len] {}
+        impl sealed::Axes for [$integer; $len] {
+            #[inline]
+            fn axes(self, unused: i64) -> ([i64; 3], u8) {
+                let axis = |axis| self.get(axis).map_or(unused, |&value| i64::try_from(value as i128).unwrap_or(i64::MAX));
+                ([axis(0), axis(1), axis(2)], $len)
+            }
+        }
+    )*};
+}
+
+extents!(usize, u64, u32, i32);
+
+/// Where and how widely to launch a kernel. [`Stream::grid`] makes one.
+///
+/// The size is exact: the last work-group along an axis is smaller if need be, so a kernel needs no
+/// bounds check. A grid with no work-items launches nothing.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Grid<'a> {
+    pub(crate) stream: &'a Stream,
+    pub(crate) shape: Shape,
+}
+
+/// What the user asked for, not yet checked.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    size: [i64; 3],
+    dimensions: u8,
+    workgroup: Option<[i64; 3]>,
+    pub offset: [i64; 3],
+    pub dynamic_lds: usize,
+    pub stack: u32,
+}
+
+impl<'a> Grid<'a> {
+    #[inline]
+    pub(crate) fn new(stream: &'a Stream, size: impl Extent) -> Self {
+        Self {
+            stream,
+            shape: Shape::new(size),
+        }
+    }
+
+    /// Sets the size of a work-group. By default it is the one that the kernel requires or hints
+    /// at, or else up to 256 work-items.
+    #[inline]
+    pub fn workgroup(mut self, size: impl Extent) -> Self {
+        self.shape.workgroup = Some(size.axes(1).0);
+        self
+    }
+
+    /// Sets the global ID of the first work-item, as OpenCL's `global_work_offset` does.
+    #[inline]
+    pub fn offset(mut self, offset: impl Extent) -> Self {
+        self.shape.offset = offset.axes(0).0;
+        self
+    }
+
+    /// Gives each work-group this many bytes for an `extern __shared__` array.
+    #[inline]
+    pub fn dynamic_lds(mut self, bytes: usize) -> Self {
+        self.shape.dynamic_lds = bytes;
+        self
+    }
+
+    /// Gives each work-item of a recursive kernel this many bytes of stack, in place of 16 KiB.
+    /// Other kernels, and those in code object v4, get what the compiler reserved.
+    #[inline]
+    pub fn stack(mut self, bytes: u32) -> Self {
+        self.shape.stack = bytes;
+        self
+    }
+
+    /// The work-items along each axis. Unused axes have 1.
+    #[inline]
+    pub fn size(&self) -> [u64; 3] {
+        self.shape.size.map(|size| size.max(0) as u64)
+    }
+
+    /// The number of work-items, or `u64::MAX` if there are more.
+    #[inline]
+    pub fn len(&self) -> u64 {
+        self.size().into_iter().fold(1, u64::saturating_mul)
+    }
+
+    /// Whether there are no work-items.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+/// Shows three sizes as `64x4x1`.
+pub(crate) struct Sizes<T>(pub [T; 3]);
+
+impl<T: fmt::Display> fmt::Display for Sizes<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [x, y, z] = &self.0;
+        write!(f, "{x}x{y}x{z}")
+    }
+}
+
+impl Shape {
+    #[inline]
+    pub fn new(size: impl Extent) -> Self {
+        let (size, dimensions) = size.axes(1);
+        Self {
+            size,
+            dimensions,
+            workgroup: None,
+            offset: [0; 3],
+            dynamic_lds: 0,
+            stack: DEFAULT_STACK,
+        }
+    }
+
+    /// Checks the shape for `kernel`. `None` if there is nothing to launch.
+    #[inline]
+    pub fn resolve(&self, kernel: &KernelInfo) -> Result<Option<Geometry>> {
+        if self.size.iter().any(|&size| u32::try_from(size).is_err()) {
+            bail!(
+                InvalidArgument,
+                "the grid is {}, and each axis must be from 0 to {}",
+                Sizes(self.size),
+                u32::MAX
+            );
+        }
+        let grid = self.size.map(|size| size as u32);
+        if grid.contains(&0) {
+            return Ok(None);
+        }
+        let workgroup = match (self.workgroup, kernel.required_workgroup) {
+            (None, None) => default_workgroup(grid, kernel),
+            (None, Some(required)) => checked_workgroup(required.map(i64::from), grid, kernel)?,
+            (Some(chosen), _) => checked_workgroup(chosen, grid, kernel)?,
+        };
+        // A required size may have more axes than the grid.
+        let dimensions = self.dimensions.max(if workgroup[2] > 1 {
+            3
+        } else {
+            1 + u8::from(workgroup[1] > 1)
+        });
+        Ok(Some(Geometry {
+            grid,
+            workgroup: workgroup.map(|size| size as u16),
+            dimensions,
+        }))
+    }
+}
+
+#[inline]
+fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> Result<[u32; 3]> {
+    if let Some(required) = kernel
+        .required_workgroup
+        .filter(|required| required.map(i64::from) != chosen)
+    {
+        bail!(
+            InvalidArgument,
+            "the work-group is {}, and the kernel requires {}; leave `.workgroup(…)` out to get that",
+            Sizes(chosen),
+            Sizes(required)
+        );
+    }
+    let total = chosen.into_iter().fold(1, i64::saturating_mul);
+    if chosen.iter().any(|&size| size < 1) || total > kernel.max_workgroup.into() {
+        bail!(
+            InvalidArgument,
+            "the work-group is {}, which is {total} work-items, and the kernel takes 1 to {}; for \
+             more, give it `reqd_work_group_size` or `amdgpu_flat_work_group_size`",
+            Sizes(chosen),
+            kernel.max_workgroup
+        );
+    }
+    let mut workgroup = chosen.map(|size| size as u32);
+    // As HIP does. A required size is compiled in, so it stays.
+    if kernel.required_workgroup.is_none() {
+        workgroup = std::array::from_fn(|axis| workgroup[axis].min(grid[axis]));
+    }
+    if kernel.full_workgroups && (0..3).any(|axis| !grid[axis].is_multiple_of(workgroup[axis])) {
+        bail!(
+            InvalidArgument,
+            "the grid {} is not a multiple of the work-group {}, and the kernel was compiled for \
+             full work-groups only; round the grid up and check bounds in the kernel, or choose a \
+             work-group that divides it",
+            Sizes(grid),
+            Sizes(workgroup)
+        );
+    }
+    Ok(workgroup)
+}
+
+#[inline]
+fn default_workgroup(grid: [u32; 3], kernel: &KernelInfo) -> [u32; 3] {
+    let fit = |axis: usize, most: u32| {
+        let most = most.min(grid[axis]);
+        match kernel.full_workgroups {
+            true => (1..=most)
+                .rev()
+                .find(|&size| grid[axis].is_multiple_of(size))
+                .unwrap_or(1),
+            false => most,
+        }
+    };
+    if let Some(hint) = kernel.workgroup_hint {
+        return std::array::from_fn(|axis| fit(axis, hint[axis]));
+    }
+    let total = kernel.max_workgroup.min(DEFAULT_WORKGROUP);
+    if grid[1] == 1 && grid[2] == 1 {
+        return [fit(0, total), 1, 1];
+    }
+    let row = fit(0, total.min(DEFAULT_ROW));
+    let y = fit(1, total / row);
+    let z = fit(2, total / (row * y));
+    [fit(0, total / (y * z)), y, z]
+}

@@ -1,0 +1,221 @@
+//! The one path from a kernel, a grid and arguments to a queue.
+
+use std::sync::Arc;
+
+use amdgpu_object::Hidden;
+
+use crate::allocation::Span;
+use crate::arg::ArgKind;
+use crate::backend::{Dispatch, Geometry, Place};
+use crate::error::bail;
+use crate::grid::{Shape, Sizes};
+use crate::heap::Owned;
+use crate::plan::Plan;
+use crate::timeline::Timeline;
+use crate::{Arg, Error, Grid, Result, Stream, pack, transfer};
+
+/// The most scratch that the hardware's size field can give one work-item.
+const MAX_SCRATCH: u32 = (128 << 10) - 16;
+
+/// Launches a kernel that was loaded on the grid's device.
+///
+/// # Safety
+/// The arguments match its signature, and it is sound to run with them on this grid.
+pub(crate) unsafe fn launch(plan: &Plan, grid: &Grid<'_>, args: &[Arg<'_>]) -> Result<()> {
+    // SAFETY: the caller's promise.
+    let launched = unsafe {
+        if args.iter().any(|arg| matches!(arg.kind, ArgKind::Host(_))) {
+            with_host_memory(plan, grid.stream, &grid.shape, args)
+        } else {
+            on_timeline(plan, &grid.stream.timeline, &grid.shape, args)
+        }
+    };
+    launched.map_err(|cause| in_kernel(&plan.info.name, cause))
+}
+
+#[cold]
+pub(crate) fn in_kernel(name: &str, cause: Error) -> Error {
+    cause.reword(
+        |cause| match cause.starts_with(&format!("kernel `{name}`")) {
+            true => cause.to_owned(),
+            false => format!("kernel `{name}`: {cause}"),
+        },
+    )
+}
+
+/// Copies host arguments to the device, launches, and copies those that may be written back.
+///
+/// # Safety
+/// As for [`launch`].
+#[cold]
+unsafe fn with_host_memory(
+    plan: &Plan,
+    stream: &Stream,
+    shape: &Shape,
+    args: &[Arg<'_>],
+) -> Result<()> {
+    if shape.resolve(&plan.info)?.is_none() {
+        return Ok(());
+    }
+    let stage = |arg: &Arg<'_>| {
+        let ArgKind::Host(values) = arg.kind else {
+            return Ok(None);
+        };
+        let copy = Owned::new::<u8>(stream.device(), values.len, Place::Device)?;
+        transfer::write(&stream.timeline, copy.span(), &values.bytes()?)?;
+        Ok(Some(copy))
+    };
+    let copies = args.iter().map(stage).collect::<Result<Vec<_>>>()?;
+    let on_device = args.iter().zip(&copies).map(|(arg, copy)| {
+        let kind = match (arg.kind, copy) {
+            (ArgKind::Host(values), Some(copy)) if values.destination().is_some() => {
+                ArgKind::Memory(copy.span().write())
+            }
+            (_, Some(copy)) => ArgKind::Memory(copy.span().read()),
+            (kind, None) => kind,
+        };
+        Arg {
+            kind,
+            layout: arg.layout,
+        }
+    });
+    // SAFETY: the copies stand in for the originals.
+    unsafe {
+        on_timeline(
+            plan,
+            &stream.timeline,
+            shape,
+            &on_device.collect::<Vec<_>>(),
+        )?
+    };
+    for (arg, copy) in args.iter().zip(&copies) {
+        if let (ArgKind::Host(values), Some(copy)) = (arg.kind, copy) {
+            transfer::read_into(&stream.timeline, values, copy.span())?;
+        }
+    }
+    Ok(())
+}
+
+/// # Safety
+/// As for [`launch`]. No argument is host memory.
+#[inline]
+pub(crate) unsafe fn on_timeline(
+    plan: &Plan,
+    timeline: &Arc<Timeline>,
+    shape: &Shape,
+    args: &[Arg<'_>],
+) -> Result<()> {
+    pack::check_memory(plan, args, &timeline.context)?;
+    let Some(geometry) = shape.resolve(&plan.info)? else {
+        return Ok(());
+    };
+    // SAFETY: the caller's promise.
+    let run = |printf_buffer: Option<Span<'_>>| unsafe {
+        dispatch(plan, timeline, shape, geometry, args, printf_buffer)
+    };
+    match &plan.printing {
+        None => run(None),
+        Some(printing) => printing.around(timeline, &mut |buffer| run(Some(buffer))),
+    }
+}
+
+/// # Safety
+/// As for [`on_timeline`], whose checks have passed.
+unsafe fn dispatch(
+    plan: &Plan,
+    timeline: &Arc<Timeline>,
+    shape: &Shape,
+    geometry: Geometry,
+    args: &[Arg<'_>],
+    printf_buffer: Option<Span<'_>>,
+) -> Result<()> {
+    let context = &timeline.context;
+    if shape.offset != [0; 3] {
+        check_offset(plan, shape)?;
+    }
+    let scratch = plan.info.scratch.max(if plan.info.dynamic_stack {
+        shape.stack
+    } else {
+        0
+    });
+    if scratch > MAX_SCRATCH {
+        bail!(
+            InvalidArgument,
+            "each work-item needs {scratch} bytes of scratch, over the limit of {MAX_SCRATCH}"
+        );
+    }
+    let printf_access = printf_buffer.map(Span::write);
+    let state = &mut *timeline.begin(args.iter().filter_map(Arg::access).chain(printf_access))?;
+    state.kernarg.clear();
+    state.kernarg.resize(plan.kernarg_size, 0);
+    let packed = pack::explicit(
+        plan,
+        shape,
+        args,
+        context.properties.lds,
+        &mut state.kernarg,
+    )?;
+    let implicit = pack::Implicit {
+        geometry: &geometry,
+        offset: shape.offset,
+        dynamic_lds: packed.lds - plan.info.lds,
+        printf_buffer: printf_buffer.map_or(0, |buffer| buffer.start().address),
+        queue: &state.facts,
+    };
+    pack::hidden(plan, &implicit, &mut state.kernarg);
+    let mut dispatch = Dispatch {
+        entry: &plan.entry,
+        geometry,
+        lds: packed.lds,
+        scratch,
+        kernarg: &state.kernarg,
+        uses_pinned: packed.uses_pinned,
+        #[cfg(feature = "sim")]
+        regions: &mut (args.iter().enumerate())
+            .filter_map(|(index, arg)| Some((arg.access()?, plan.arg_name(index))))
+            .chain(printf_access.map(|access| (access, "the printf buffer")))
+            .map(|(access, name)| {
+                let (address, len) = (access.span.start().address, access.span.len as u64);
+                crate::backend::sim::region(address, len, access.writes, name)
+            }),
+    };
+    if context.trace {
+        trace(plan, timeline, &dispatch, args);
+    }
+    // SAFETY: `begin` orders the launch and keeps its memory alive; the rest is the caller's promise.
+    unsafe { state.queue.dispatch(&mut dispatch) }
+}
+
+#[cold]
+fn check_offset(plan: &Plan, shape: &Shape) -> Result<()> {
+    if shape.offset.iter().any(|&offset| offset < 0) {
+        bail!(
+            InvalidArgument,
+            "the offset is {:?}, and must not be negative",
+            shape.offset
+        );
+    }
+    if !plan
+        .hidden
+        .iter()
+        .any(|(kind, _)| matches!(kind, Hidden::GlobalOffset(_)))
+    {
+        bail!(
+            InvalidArgument,
+            "it takes no global offset; leave `.offset(…)` out, or pass the offset as an argument"
+        );
+    }
+    Ok(())
+}
+
+#[cold]
+fn trace(plan: &Plan, timeline: &Timeline, dispatch: &Dispatch<'_>, args: &[Arg<'_>]) {
+    timeline.context.note(format_args!(
+        "launch {} grid {} workgroup {} lds {} scratch {} stream {timeline:p} args {args:?}",
+        plan.info.name,
+        Sizes(dispatch.geometry.grid),
+        Sizes(dispatch.geometry.workgroup),
+        dispatch.lds,
+        dispatch.scratch,
+    ));
+}
