@@ -1,1 +1,74 @@
-//! Compile AMD GPU kernels into fat bundles from build.rs.
+//! Compiles AMD GPU kernels into fat bundles from `build.rs`, for `amdgpu-launch`'s `kernel!` to
+//! check and embed.
+//!
+//! ```no_run
+//! // In the `main` of build.rs:
+//! amdgpu_build::Build::new()
+//!     .targets(["gfx90c", "gfx90a:xnack-", "gfx1100"])
+//!     .file("kernels/saxpy.cl")
+//!     .compile("kernels");
+//! ```
+//!
+//! | Extension | Input |
+//! |---|---|
+//! | `.cl`, `.clcpp` | OpenCL C 1.2, 2.0 or 3.0; C++ for OpenCL |
+//! | `.hip` | HIP device code |
+//! | `.ll`, `.bc` | LLVM IR |
+//! | `.s`, `.S` | Assembly, with modern or code object v2 directives |
+//! | `.co`, `.hsaco`, `.o`, `.hipfb` | Prebuilt code objects and bundles |
+//!
+//! [`Source`] gives a file its own options and targets. Outside a build script, set
+//! [`Build::out_dir`] and use [`Build::try_compile`].
+//!
+//! # Environment variables
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `AMDGPU_TARGETS` | Takes the place of the build script's targets |
+//! | `AMDGPU_CLANG` | The compiler |
+//! | `AMDGPU_DEVICE_LIBS` | The folder with `ocml.bc` and the other device libraries |
+//! | `ROCM_PATH` | The installation to take both from, where those are unset |
+//! | `CC_amdgcn_amd_amdhsa`, `CFLAGS_amdgcn_amd_amdhsa` | A compiler, with any wrapper, and flags, as `cc` reads them. The host's `CC` and `CFLAGS` are never used |
+//! | `HIP_PATH`, `CONDA_PREFIX`, `VIRTUAL_ENV`, `XDG_DATA_HOME`, `PATH` | Places to search for a toolchain |
+//! | `AMDGPU_CACHE_DIR` | The cache's folder, or `off`. The default is `amdgpu-build` in `XDG_CACHE_HOME` or `~/.cache` |
+//! | `AMDGPU_CACHE_SIZE` | The cache's limit, `1G` by default |
+//! | `HSA_OVERRIDE_GFX_VERSION` | What the target `native` means |
+//! | `SOURCE_DATE_EPOCH` | The time that `__DATE__` gives, 0 by default |
+//! | `DOCS_RS` | With no toolchain, makes stand-ins that serve documentation only |
+
+mod assembly;
+mod builder;
+mod cache;
+mod cargo;
+mod compile;
+mod diagnostics;
+mod env;
+mod error;
+mod files;
+mod flags;
+mod includes;
+mod jobs;
+mod link;
+mod options;
+mod package;
+mod pipeline;
+mod plan;
+mod prebuilt;
+mod process;
+mod report;
+mod scan;
+mod session;
+mod source;
+mod targets;
+mod toolchain;
+
+pub use amdgpu_object::{CodeObjectVersion, Processor, TargetId};
+pub use assembly::{migrate, stated_target};
+pub use builder::Build;
+pub use env::data_dir;
+pub use error::{Error, ErrorKind, Result};
+pub use options::{Denormals, Ir, OpenClVersion, Options, WaveSize};
+pub use report::{KernelResources, Output, Progress};
+pub use source::Source;
+pub use targets::DEFAULT_TARGETS;
+pub use toolchain::{DeviceLibraries, Toolchain};

@@ -1,0 +1,186 @@
+//! From code objects to a bundle on disk.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use amdgpu_object::signature::{Signature, Signatures};
+use amdgpu_object::{BundleWriter, CodeObject, KernelMetadata, TargetId};
+
+use crate::cache::digest;
+use crate::compile::Object;
+use crate::diagnostics::Messages;
+use crate::error::{bail, error};
+use crate::prebuilt::Prebuilt;
+use crate::session::Product;
+use crate::{Build, Error, ErrorKind, KernelResources, Output, Result, files, scan};
+
+/// One target's code object, with what its kernels take and use.
+pub(crate) struct Entry {
+    target: TargetId,
+    product: Product,
+    kernels: Vec<(Signature, KernelResources)>,
+}
+
+impl Entry {
+    fn new(
+        target: TargetId,
+        product: Product,
+        signature: impl Fn(&KernelMetadata) -> Signature,
+    ) -> Result<Self> {
+        let unusable = |cause| Error::new(ErrorKind::Link, cause);
+        let object = CodeObject::parse(&product.bytes).map_err(unusable)?;
+        let has_metadata = !object.metadata_notes().map_err(unusable)?.is_empty();
+        let metadata = has_metadata
+            .then(|| object.metadata())
+            .transpose()
+            .map_err(unusable)?
+            .unwrap_or_default();
+        let kernels = metadata
+            .kernels
+            .iter()
+            .filter(|kernel| kernel.is_normal())
+            .map(|kernel| {
+                let signature = signature(kernel);
+                let resources = KernelResources::new(signature.display_name(), target, kernel);
+                (signature, resources)
+            });
+        Ok(Self {
+            target,
+            kernels: kernels.collect(),
+            product,
+        })
+    }
+
+    pub fn linked(target: TargetId, mut product: Product, objects: &[Object]) -> Result<Self> {
+        let scans = || objects.iter().flat_map(|object| &object.scans);
+        let earlier = scans()
+            .map(|scan| &scan.warnings)
+            .chain(objects.iter().map(|object| &object.product.warnings));
+        product.warnings = earlier
+            .chain([&product.warnings])
+            .map(String::as_str)
+            .collect();
+        let kernels: HashMap<_, _> = scans().flat_map(|scan| &scan.kernels).collect();
+        let revised = objects
+            .iter()
+            .flat_map(|object| object.writes.iter().flatten());
+        let writes: HashMap<_, _> = scans()
+            .flat_map(|scan| &scan.writes)
+            .chain(revised)
+            .collect();
+        let uniform: HashSet<_> = scans().flat_map(|scan| &scan.uniform_kernels).collect();
+        Self::new(target, product, |kernel| {
+            let mut signature = scan::signature(
+                kernel,
+                kernels.get(&kernel.name).copied(),
+                writes.get(&kernel.name).copied(),
+            );
+            signature.uniform_workgroups |= uniform.contains(&kernel.name);
+            signature
+        })
+    }
+
+    pub fn prebuilt(target: TargetId, prebuilt: &Prebuilt) -> Result<Self> {
+        let (target, bytes) = prebuilt
+            .object_for(&target)
+            .ok_or_else(|| error!(Config, "no prebuilt object is for {target}"))?;
+        Self::new(
+            target,
+            Product {
+                bytes: bytes.to_vec(),
+                ..Product::default()
+            },
+            |kernel| {
+                let stored = prebuilt
+                    .signatures
+                    .as_ref()
+                    .and_then(|signatures| signatures.get(&kernel.name, &target));
+                stored
+                    .cloned()
+                    .unwrap_or_else(|| Signature::from_metadata(kernel))
+            },
+        )
+    }
+}
+
+pub(crate) fn write(
+    build: &Build,
+    name: &str,
+    path: &Path,
+    mut entries: Vec<&Entry>,
+) -> Result<Output> {
+    // One prebuilt object can serve several of the build's targets.
+    entries.sort_by_key(|entry| entry.target);
+    entries.dedup_by_key(|entry| entry.target);
+    let mut output = Output::empty(name, path.to_owned());
+    let (mut writer, mut signatures, mut warnings) = (
+        BundleWriter::new(),
+        Signatures::default(),
+        Messages::default(),
+    );
+    for entry in entries {
+        output.targets.push(entry.target);
+        writer.object(entry.target, &entry.product.bytes);
+        warnings.add(&entry.product.warnings);
+        for (signature, resources) in &entry.kernels {
+            signatures.insert(entry.target, signature.clone());
+            output.kernels.push(resources.clone());
+        }
+    }
+    if output.kernels.is_empty() {
+        warnings.add(&format!("warning: the bundle `{name}` has no kernel; a kernel is `kernel` in OpenCL and `__global__` in HIP, and has an `.amdhsa_kernel` block in assembly"));
+    }
+    output.kernels.sort_by(|a, b| a.name.cmp(&b.name));
+    output.warnings = warnings.list;
+    check_resources(build, &output)?;
+
+    let bytes = writer.signatures(&signatures).finish();
+    #[cfg(feature = "compress")]
+    let bytes = bytes.and_then(|bytes| {
+        if build.compress {
+            amdgpu_object::compress(&bytes)
+        } else {
+            Ok(bytes)
+        }
+    });
+    let bytes =
+        bytes.map_err(|cause| error!(Config, "cannot make the bundle `{name}`: {cause}"))?;
+    files::write(path, &bytes)?;
+    output.hash = digest(&bytes)
+        .first_chunk()
+        .copied()
+        .map(u128::from_le_bytes);
+    Ok(output)
+}
+
+fn check_resources(build: &Build, output: &Output) -> Result<()> {
+    let mut faults = String::new();
+    for kernel in &output.kernels {
+        let KernelResources {
+            name,
+            target,
+            vgpr_spills,
+            sgpr_spills,
+            scratch_bytes,
+            ..
+        } = kernel;
+        if build.deny_spills && kernel.spills() > 0 {
+            faults += &format!(
+                "\n  {name} on {target} spills {vgpr_spills} VGPRs and {sgpr_spills} SGPRs, which `deny_spills` forbids"
+            );
+        }
+        if build.deny_scratch && (*scratch_bytes > 0 || kernel.dynamic_stack) {
+            faults += &format!(
+                "\n  {name} on {target} uses {scratch_bytes} bytes of scratch for each work-item, which `deny_scratch` forbids"
+            );
+        }
+    }
+    if !faults.is_empty() {
+        bail!(
+            Resources,
+            "in the bundle `{}`:{faults}\nKeep fewer values live, index private arrays by constants, or lower the kernel's work-group size",
+            output.name
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! The one process runner. Nothing goes through a shell.
+
+use std::ffi::OsStr;
+use std::io::{self, Read};
+use std::process::{Command, ExitStatus, Stdio};
+
+use crate::error::error;
+use crate::{Error, Result, env};
+
+/// Settings for the host's compilers, or for another toolchain, that clang would obey.
+const FOREIGN_VARIABLES: [&str; 11] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "OBJC_INCLUDE_PATH",
+    "OBJCPLUS_INCLUDE_PATH",
+    "CCC_OVERRIDE_OPTIONS",
+    "COMPILER_PATH",
+    "ROCM_PATH",
+    "HIP_PATH",
+    "HIP_DEVICE_LIB_PATH",
+    "LLD_REPRODUCE",
+];
+
+/// How a tool ended.
+pub(crate) struct Finished {
+    pub status: ExitStatus,
+    /// Both output streams, in the order written. A crash adds a line.
+    pub output: Vec<u8>,
+}
+
+impl Finished {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.output).into_owned()
+    }
+}
+
+/// The time that `__DATE__` and `__TIME__` give, fixed so that builds repeat.
+pub(crate) fn source_date() -> String {
+    env::text("SOURCE_DATE_EPOCH").unwrap_or_else(|| "0".to_owned())
+}
+
+/// A command that the host's compiler settings do not reach.
+pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in FOREIGN_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+        .env("SOURCE_DATE_EPOCH", source_date())
+        .stdin(Stdio::null());
+    command
+}
+
+/// Runs a tool to its end. Fails only if it cannot be started.
+pub(crate) fn run(mut command: Command) -> Result<Finished> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let failed = |cause: io::Error| -> Error { error!(Toolchain, "cannot run {program}: {cause}") };
+    let (mut reader, writer) = io::pipe().map_err(failed)?;
+    command
+        .stdout(writer.try_clone().map_err(failed)?)
+        .stderr(writer);
+    let mut child = command.spawn().map_err(failed)?;
+    // The command holds the pipe's writing end, and reading lasts until that is closed.
+    drop(command);
+    let mut output = Vec::new();
+    let read = reader.read_to_end(&mut output);
+    let status = child.wait().map_err(failed)?;
+    read.map_err(failed)?;
+    if !status.success() && (output.is_empty() || status.code().is_none()) {
+        output.extend(format!("\nerror: {program} ended with {status}\n").bytes());
+    }
+    Ok(Finished { status, output })
+}

@@ -1,0 +1,258 @@
+//! An index of a module in LLVM's text form, as LLVM itself prints it.
+//!
+//! Build scripts are compiled without optimisation and a module can have millions of lines, so this
+//! only finds where things are. Each line is parsed when it is needed.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+/// How other files see a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum Linkage {
+    /// Used here and defined elsewhere.
+    Declared,
+    /// Defined here, and other files may define it too.
+    Weak,
+    Strong,
+}
+
+pub(super) struct Function<'a> {
+    /// The `define` or `declare` line, up to the name.
+    pub prefix: &'a str,
+    pub name: &'a str,
+    pub params: Vec<&'a str>,
+    /// The rest of that line.
+    pub suffix: &'a str,
+    pub body: Option<&'a str>,
+}
+
+impl Function<'_> {
+    pub fn is_kernel(&self) -> bool {
+        self.body.is_some() && self.prefix.contains(" amdgpu_kernel ")
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Module<'a> {
+    pub functions: Vec<Function<'a>>,
+    pub by_name: HashMap<&'a str, usize>,
+    /// Each variable's or alias's name, and what follows its `=`.
+    globals: Vec<(&'a str, &'a str)>,
+    /// Attribute groups by `#n`.
+    pub attributes: HashMap<&'a str, &'a str>,
+    /// Metadata lines by number.
+    nodes: Vec<&'a str>,
+    /// The line that lists the module flags.
+    flags: &'a str,
+}
+
+impl<'a> Module<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        let mut module = Self::default();
+        let mut rest = text;
+        while !rest.is_empty() {
+            let line;
+            (line, rest) = split_line(rest);
+            match line.as_bytes() {
+                [b'!', b'0'..=b'9', ..] => module.nodes.push(line),
+                [b'!', ..] if line.starts_with("!llvm.module.flags") => module.flags = line,
+                [b'@', ..] => {
+                    let (name, after) = split_name(&line[1..]);
+                    module
+                        .globals
+                        .push((name, after.trim_start_matches([' ', '='])));
+                }
+                [b'a', ..] => module.attributes.extend(
+                    line.strip_prefix("attributes ")
+                        .and_then(|group| group.split_once(" = ")),
+                ),
+                [b'd', b'e', ..] => {
+                    let body = line.starts_with("define").then(|| take_body(&mut rest));
+                    module.functions.extend(parse_function(line, body));
+                }
+                _ => {}
+            }
+        }
+        module.by_name = module
+            .functions
+            .iter()
+            .enumerate()
+            .map(|(index, function)| (function.name, index))
+            .collect();
+        module
+    }
+
+    /// The group of attributes that a function refers to.
+    pub fn attributes_of(&self, function: &Function<'_>) -> &'a str {
+        function
+            .suffix
+            .split(' ')
+            .find_map(|word| self.attributes.get(word).copied())
+            .unwrap_or_default()
+    }
+
+    /// The text of the metadata node that `reference`, such as `!12`, names.
+    pub fn node(&self, reference: &str) -> Option<&'a str> {
+        let line = self
+            .nodes
+            .get(reference.strip_prefix('!')?.parse::<usize>().ok()?)?;
+        Some(
+            line.strip_prefix(reference)?
+                .strip_prefix(" = ")?
+                .trim_start_matches("distinct "),
+        )
+    }
+
+    /// The metadata nodes of a kind, such as `!DILocalVariable(`.
+    pub fn nodes_with(&self, start: &'static str) -> impl Iterator<Item = &'a str> {
+        self.nodes.iter().filter_map(move |line| {
+            line.split_once('=')?
+                .1
+                .get(1..)
+                .filter(|node| node.starts_with(start))
+        })
+    }
+
+    /// The value of the integer module flag whose name ends in `name`.
+    pub fn flag(&self, name: &str) -> Option<u32> {
+        let flags = elements(self.flags.split_once(" = ")?.1)
+            .into_iter()
+            .filter_map(|flag| self.node(flag));
+        flags.map(elements).find_map(|flag| match flag[..] {
+            [_, key, value] if key.trim_end_matches('"').ends_with(name) => {
+                value.strip_prefix("i32 ")?.parse().ok()
+            }
+            _ => None,
+        })
+    }
+
+    /// The symbols that are not private to the module.
+    pub fn symbols(&self) -> impl Iterator<Item = (Cow<'a, str>, Linkage)> {
+        let functions = self
+            .functions
+            .iter()
+            .filter(|function| !function.name.starts_with("llvm."))
+            .map(|function| {
+                let linkage = function.prefix.split(' ').nth(1).unwrap_or_default();
+                (
+                    function.name,
+                    if function.body.is_some() {
+                        linkage
+                    } else {
+                        "external"
+                    },
+                )
+            });
+        let globals = self
+            .globals
+            .iter()
+            .map(|(name, rest)| (*name, rest.split(' ').next().unwrap_or_default()));
+        functions.chain(globals).filter_map(|(name, linkage)| {
+            let linkage = match linkage {
+                "internal" | "private" => return None,
+                "external" | "extern_weak" | "available_externally" => Linkage::Declared,
+                "weak" | "weak_odr" | "linkonce" | "linkonce_odr" | "common" | "appending" => {
+                    Linkage::Weak
+                }
+                _ => Linkage::Strong,
+            };
+            Some((unescape(name), linkage))
+        })
+    }
+}
+
+fn split_line(text: &str) -> (&str, &str) {
+    let (line, rest) = text.split_once('\n').unwrap_or((text, ""));
+    (line.strip_suffix('\r').unwrap_or(line), rest)
+}
+
+/// Takes the lines before the `}` that starts a line.
+fn take_body<'a>(rest: &mut &'a str) -> &'a str {
+    let text = *rest;
+    let closers = text.match_indices('}').map(|(at, _)| at);
+    let end = closers
+        .into_iter()
+        .find(|&at| at == 0 || text.as_bytes()[at - 1] == b'\n')
+        .unwrap_or(text.len());
+    *rest = &text[end..];
+    &text[..end]
+}
+
+fn parse_function<'a>(line: &'a str, body: Option<&'a str>) -> Option<Function<'a>> {
+    let (prefix, rest) = line.split_once('@')?;
+    let (name, rest) = split_name(rest);
+    let (params, suffix) = split_list(rest.strip_prefix('(')?);
+    Some(Function {
+        prefix,
+        name,
+        params,
+        suffix,
+        body,
+    })
+}
+
+/// Splits off the name, quoted or not, that `text` starts with.
+pub(super) fn split_name(text: &str) -> (&str, &str) {
+    let bytes = text.as_bytes();
+    let mut end = 0;
+    if bytes.first() == Some(&b'"') {
+        end = text[1..].find('"').map_or(text.len(), |at| at + 2);
+    }
+    while end < bytes.len()
+        && matches!(bytes[end], b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'.' | b'$' | b'-')
+    {
+        end += 1;
+    }
+    text.split_at(end)
+}
+
+/// Splits at the commas outside brackets and quotes, up to the first bracket that closes one
+/// opened before `text`. Also gives what follows that.
+pub(super) fn split_list(text: &str) -> (Vec<&str>, &str) {
+    let bytes = text.as_bytes();
+    let (mut items, mut start, mut at, mut depth, mut quoted) = (Vec::new(), 0, 0, 0, false);
+    while at < bytes.len() {
+        match bytes[at] {
+            b'"' => quoted = !quoted,
+            _ if quoted => {}
+            b'(' | b'[' | b'{' | b'<' => depth += 1,
+            b')' | b']' | b'}' | b'>' if depth == 0 => break,
+            b')' | b']' | b'}' | b'>' => depth -= 1,
+            b',' if depth == 0 => {
+                items.push(text[start..at].trim_ascii());
+                start = at + 1;
+            }
+            _ => {}
+        }
+        at += 1;
+    }
+    items.extend(Some(text[start..at].trim_ascii()).filter(|item| !item.is_empty()));
+    (items, text.get(at + 1..).unwrap_or_default())
+}
+
+/// The elements of a node such as `!{!1, null}`.
+pub(super) fn elements(node: &str) -> Vec<&str> {
+    node.strip_prefix("!{")
+        .map_or_else(Vec::new, |list| split_list(list).0)
+}
+
+/// The text of a name or a string, which may be in quotes with `\XX` escapes.
+pub(super) fn unescape(text: &str) -> Cow<'_, str> {
+    let text = text.trim_matches('"');
+    if !text.contains('\\') {
+        return text.into();
+    }
+    let (mut bytes, mut rest) = (Vec::new(), text);
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        bytes.extend(plain.bytes());
+        let byte = escape
+            .get(..2)
+            .and_then(|hex| u8::from_str_radix(hex, 16).ok());
+        bytes.push(byte.unwrap_or(b'\\'));
+        rest = escape
+            .get(if byte.is_some() { 2 } else { 1 }..)
+            .unwrap_or_default();
+    }
+    bytes.extend(rest.bytes());
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}

@@ -1,0 +1,113 @@
+//! ROCm's device libraries, and which of them a compilation links.
+
+use std::path::{Path, PathBuf};
+
+use amdgpu_object::{CodeObjectVersion, Processor};
+
+use super::bitcode;
+use crate::Result;
+use crate::error::bail;
+
+/// A folder of ROCm's device libraries, which hold the built-in functions.
+#[derive(Clone, Debug)]
+pub struct DeviceLibraries {
+    dir: PathBuf,
+    llvm_version: Option<u32>,
+}
+
+/// The settings that the libraries read, each from a small library of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Controls {
+    pub flush_denormals: bool,
+    pub unsafe_math: bool,
+    pub finite_only: bool,
+    pub exact_sqrt: bool,
+    pub wave64: bool,
+    pub version: CodeObjectVersion,
+}
+
+fn isa_library(processor: Processor) -> String {
+    format!(
+        "oclc_isa_version_{}",
+        processor.name().trim_start_matches("gfx")
+    )
+}
+
+impl DeviceLibraries {
+    pub(super) fn at(dir: &Path) -> Option<Self> {
+        let ocml = dir.join("ocml.bc");
+        ocml.is_file().then(|| Self {
+            dir: dir.to_owned(),
+            llvm_version: bitcode::producer(&ocml),
+        })
+    }
+
+    /// The folder.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The major version of the LLVM that built them. An older clang cannot read them.
+    pub fn llvm_version(&self) -> Option<u32> {
+        self.llvm_version
+    }
+
+    /// Whether they know this processor.
+    pub fn supports(&self, processor: Processor) -> bool {
+        self.file(&isa_library(processor)).is_file()
+    }
+
+    fn file(&self, name: &str) -> PathBuf {
+        self.dir.join(format!("{name}.bc"))
+    }
+
+    fn required(&self, name: &str, purpose: impl std::fmt::Display) -> Result<PathBuf> {
+        let file = self.file(name);
+        if !file.is_file() {
+            bail!(
+                Toolchain,
+                "the device libraries in {} lack {name}.bc, which {purpose} needs. {}, or set AMDGPU_DEVICE_LIBS to a newer set",
+                self.dir.display(),
+                super::INSTALL_HINT,
+            );
+        }
+        Ok(file)
+    }
+
+    /// The libraries with the functions, in link order.
+    pub(crate) fn functions(&self, hip: bool) -> Result<Vec<PathBuf>> {
+        let mut files = vec![self.required("opencl", "OpenCL")?];
+        files.extend(Some(self.file("hip")).filter(|file| hip && file.is_file()));
+        for name in ["ocml", "ockl"] {
+            files.push(self.required(name, "every kernel")?);
+        }
+        Ok(files)
+    }
+
+    /// The libraries with the settings, which are linked after the functions.
+    pub(crate) fn controls(
+        &self,
+        processor: Processor,
+        controls: Controls,
+    ) -> Result<Vec<PathBuf>> {
+        let switches = [
+            ("daz_opt", controls.flush_denormals),
+            ("unsafe_math", controls.unsafe_math),
+            ("finite_only", controls.finite_only),
+            ("correctly_rounded_sqrt", controls.exact_sqrt),
+            ("wavefrontsize64", controls.wave64),
+        ];
+        let switch =
+            |(name, on)| self.file(&format!("oclc_{name}_{}", if on { "on" } else { "off" }));
+        // A release that no longer reads a switch does not ship its libraries.
+        let mut files: Vec<_> = switches
+            .into_iter()
+            .map(switch)
+            .filter(|file| file.is_file())
+            .collect();
+        files.push(self.required(&isa_library(processor), processor)?);
+        let abi = format!("oclc_abi_version_{}00", controls.version.number());
+        files.push(self.required(&abi, format_args!("code object {}", controls.version))?);
+        Ok(files)
+    }
+}
