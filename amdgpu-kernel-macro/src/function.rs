@@ -55,11 +55,7 @@ impl Function<'_> {
             let element = match &param.element {
                 Type::Infer(_) => {
                     let any = format_ident!("Any{}", generics.len());
-                    let bound = match param.passing {
-                        Passing::Borrowed { mutable: true, .. } => quote!(ReadBack),
-                        _ => quote!(DeviceData),
-                    };
-                    generics.push(quote!(#any: #krate::#bound));
+                    generics.push(quote!(#any: #krate::DeviceData));
                     any.into_token_stream()
                 }
                 element => element.to_token_stream(),
@@ -182,7 +178,7 @@ fn type_and_argument(
             }
             let mutability = mutable.then(|| quote!(mut));
             (
-                quote!(::core::option::Option<&#mutability dyn #krate::#bound<#element>>),
+                quote!(::core::option::Option<&#mutability dyn #krate::#bound<#element, #krate::__private::Referent>>),
                 quote!(#name.map_or_else(#arg::null, #arg::#make)),
             )
         }
