@@ -24,7 +24,10 @@ const WRONG_TARGET: [&str; 8] = [
 /// Whether the messages say that the source suits another target.
 pub(super) fn blame_target(messages: &str) -> bool {
     let blames = |error: &str| WRONG_TARGET.iter().any(|part| error.contains(part));
-    messages.lines().filter_map(|line| line.split_once("error: ")).any(|(_, error)| blames(error))
+    messages
+        .lines()
+        .filter_map(|line| line.split_once("error: "))
+        .any(|(_, error)| blames(error))
 }
 
 /// A line of a staged copy: the copy's index, and the line's index in it.
@@ -64,15 +67,29 @@ pub(super) fn translate(output: &str, stage: &Stage) -> String {
 
 fn split(output: &str) -> Vec<Message<'_>> {
     let mut messages: Vec<Message> = Vec::new();
-    for line in output.lines().filter(|line| !line.starts_with("Included from ")) {
+    for line in output
+        .lines()
+        .filter(|line| !line.starts_with("Included from "))
+    {
         let kinds = [": error: ", ": warning: ", ": note: "];
-        match (kinds.iter().filter_map(|kind| line.find(kind)).min(), messages.last_mut()) {
+        match (
+            kinds.iter().filter_map(|kind| line.find(kind)).min(),
+            messages.last_mut(),
+        ) {
             (Some(at), _) => {
                 let (location, text) = (&line[..at], &line[at + 2..]);
-                messages.push(Message { location, text, excerpt: Vec::new() });
+                messages.push(Message {
+                    location,
+                    text,
+                    excerpt: Vec::new(),
+                });
             }
             (None, Some(message)) => message.excerpt.push(line),
-            (None, None) => messages.push(Message { location: "", text: line, excerpt: Vec::new() }),
+            (None, None) => messages.push(Message {
+                location: "",
+                text: line,
+                excerpt: Vec::new(),
+            }),
         }
     }
     messages
@@ -89,8 +106,15 @@ impl<'a> Translator<'a> {
         let mut macros: HashMap<String, Vec<Place>> = HashMap::new();
         for (file, lines) in stage.files.iter().enumerate() {
             for (index, line) in lines.iter().enumerate() {
-                if let Some(name) = syntax::lines(&line.text).next().as_ref().and_then(|line| line.macro_name()) {
-                    macros.entry(name.to_owned()).or_default().push((file, index));
+                if let Some(name) = syntax::lines(&line.text)
+                    .next()
+                    .as_ref()
+                    .and_then(|line| line.macro_name())
+                {
+                    macros
+                        .entry(name.to_owned())
+                        .or_default()
+                        .push((file, index));
                 }
             }
         }
@@ -110,7 +134,9 @@ impl<'a> Translator<'a> {
             let (column, number, file) = (parts.next(), parts.next(), parts.next());
             let index = number.and_then(|number| number.parse::<usize>().ok()?.checked_sub(1));
             let place = file.zip(index).and_then(|(file, index)| match outer {
-                Some((place, user)) if file == "<instantiation>" => self.in_body(place, user, index, message),
+                Some((place, user)) if file == "<instantiation>" => {
+                    self.in_body(place, user, index, message)
+                }
                 _ => Some((staged_index(file)?, index)),
             });
             rendered.push(self.render(message, place, column.unwrap_or_default()));
@@ -121,17 +147,31 @@ impl<'a> Translator<'a> {
     }
 
     /// Finds line `index` of the text that `user`, which stands at `place`, expands to.
-    fn in_body(&self, place: Option<Place>, user: &Message, index: usize, message: &Message) -> Option<Place> {
+    fn in_body(
+        &self,
+        place: Option<Place>,
+        user: &Message,
+        index: usize,
+        message: &Message,
+    ) -> Option<Place> {
         let used = first_word(user.excerpt.first()?.as_bytes());
         let Some(definitions) = self.macros.get(&used) else {
             let (file, start) = place?;
-            return Some((file, start + 1 + index.checked_rem(self.body_length((file, start)))?));
+            return Some((
+                file,
+                start + 1 + index.checked_rem(self.body_length((file, start)))?,
+            ));
         };
-        let mut candidates = definitions.iter().map(|&(file, start)| (file, start + 1 + index));
+        let mut candidates = definitions
+            .iter()
+            .map(|&(file, start)| (file, start + 1 + index));
         let shown = first_word(message.excerpt.first()?.as_bytes());
         match definitions.len() {
             1 => candidates.next(),
-            _ => candidates.find(|&place| self.line(place).is_some_and(|line| first_word(&line.text) == shown)),
+            _ => candidates.find(|&place| {
+                self.line(place)
+                    .is_some_and(|line| first_word(&line.text) == shown)
+            }),
         }
     }
 
@@ -140,14 +180,20 @@ impl<'a> Translator<'a> {
         let mut nesting = 0;
         let lines = self.stage.files.get(file).into_iter().flatten().skip(start);
         let open = lines.take_while(|line| {
-            nesting += syntax::lines(&line.text).next().map_or(0, |line| line.body_nesting());
+            nesting += syntax::lines(&line.text)
+                .next()
+                .map_or(0, |line| line.body_nesting());
             nesting > 0
         });
         open.count().saturating_sub(1)
     }
 
     fn render(&self, message: &Message, place: Option<Place>, column: &str) -> String {
-        let Message { location, text, excerpt } = message;
+        let Message {
+            location,
+            text,
+            excerpt,
+        } = message;
         let excerpt: String = excerpt.iter().map(|line| format!("{line}\n")).collect();
         let Some(line) = place.and_then(|place| self.line(place)) else {
             return match *location {
@@ -158,10 +204,16 @@ impl<'a> Translator<'a> {
                 _ => format!("{location}: {text}\n{excerpt}"),
             };
         };
-        let (path, number) = (self.stage.paths[line.origin.path].display(), line.origin.line);
+        let (path, number) = (
+            self.stage.paths[line.origin.path].display(),
+            line.origin.line,
+        );
         match &line.replaces {
             Some(original) => format!("{path}:{number}: {text}\n{original}\n"),
-            None => format!("{path}:{number}:{column}: {text}\n{excerpt}{}", help(message, column)),
+            None => format!(
+                "{path}:{number}:{column}: {text}\n{excerpt}{}",
+                help(message, column)
+            ),
         }
     }
 }
@@ -169,8 +221,12 @@ impl<'a> Translator<'a> {
 /// Explains the commonest operand form that LLVM has dropped.
 fn help(message: &Message, column: &str) -> &'static str {
     let shown = message.excerpt.first().copied().unwrap_or_default();
-    let split = column.parse().ok().and_then(|column: usize| shown.split_at_checked(column.checked_sub(1)?));
-    let at_scalar_base = split.is_some_and(|(before, from)| before.contains("global_") && from.starts_with("s["));
+    let split = column
+        .parse()
+        .ok()
+        .and_then(|column: usize| shown.split_at_checked(column.checked_sub(1)?));
+    let at_scalar_base =
+        split.is_some_and(|(before, from)| before.contains("global_") && from.starts_with("s["));
     if at_scalar_base && message.text.ends_with("invalid operand for instruction") {
         "help: with a scalar base, the offset is one VGPR. Old assemblers wanted a pair; name only its first\n"
     } else {
@@ -179,11 +235,17 @@ fn help(message: &Message, column: &str) -> &'static str {
 }
 
 fn first_word(text: &[u8]) -> String {
-    syntax::lines(text).next().map(|line| line.word().to_owned()).unwrap_or_default()
+    syntax::lines(text)
+        .next()
+        .map(|line| line.word().to_owned())
+        .unwrap_or_default()
 }
 
 /// The inverse of [`Stage::file_name`], for a path.
 fn staged_index(path: &str) -> Option<usize> {
     let (_, digits) = path.strip_suffix(".s")?.rsplit_once('-')?;
-    digits.parse().ok().filter(|&index| path.ends_with(&Stage::file_name(index)))
+    digits
+        .parse()
+        .ok()
+        .filter(|&index| path.ends_with(&Stage::file_name(index)))
 }

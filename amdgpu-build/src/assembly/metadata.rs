@@ -13,57 +13,118 @@ const KERNELS: &str = "amdhsa.kernels";
 
 /// An `.amdgpu_metadata` block that describes every kernel, or `None` if the source's own does.
 pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<String>, String> {
-    let own = match probe.object.metadata_notes().map_err(|cause| cause.to_string())?[..] {
+    let own = match probe
+        .object
+        .metadata_notes()
+        .map_err(|cause| cause.to_string())?[..]
+    {
         [] if probe.kernels.is_empty() => return Ok(None),
         [] => None,
-        _ => Some(probe.object.metadata_document().map_err(|cause| cause.to_string())?),
+        _ => Some(
+            probe
+                .object
+                .metadata_document()
+                .map_err(|cause| cause.to_string())?,
+        ),
     };
-    let mut document = own.as_ref().and_then(Value::as_map).cloned().unwrap_or_else(|| {
-        let minor = if probe.object.version() == CodeObjectVersion::V4 { 1 } else { 2 };
-        map([("amdhsa.version", Some(numbers(&[1, minor])))])
-    });
+    let mut document = own
+        .as_ref()
+        .and_then(Value::as_map)
+        .cloned()
+        .unwrap_or_else(|| {
+            let minor = if probe.object.version() == CodeObjectVersion::V4 {
+                1
+            } else {
+                2
+            };
+            map([("amdhsa.version", Some(numbers(&[1, minor])))])
+        });
     let mut old = legacy::Document::default();
     for block in probe.legacy_metadata() {
-        old.read(&block).map_err(|why| format!("in its legacy metadata, {why}"))?;
+        old.read(&block)
+            .map_err(|why| format!("in its legacy metadata, {why}"))?;
     }
     if !old.printf.is_empty() {
-        set(&mut document, "amdhsa.printf", old.printf.iter().map(String::as_str).collect());
+        set(
+            &mut document,
+            "amdhsa.printf",
+            old.printf.iter().map(String::as_str).collect(),
+        );
     }
 
-    let listed = get(&document, KERNELS).and_then(Value::as_array).into_iter().flatten();
+    let listed = get(&document, KERNELS)
+        .and_then(Value::as_array)
+        .into_iter()
+        .flatten();
     let mut entries: Vec<Map> = listed.filter_map(Value::as_map).cloned().collect();
-    let symbol_of = |entry: &Map| get(entry, ".symbol").and_then(Value::as_str).map(String::from);
+    let symbol_of = |entry: &Map| {
+        get(entry, ".symbol")
+            .and_then(Value::as_str)
+            .map(String::from)
+    };
     let described: Vec<_> = entries.iter().filter_map(symbol_of).collect();
-    let descriptors: Vec<_> = probe.kernels.iter().map(|kernel| format!("{}.kd", kernel.name)).collect();
-    let old_symbols = old.kernels.iter().map(|kernel| format!("{}.kd", kernel.name));
-    if let Some(stray) = described.iter().cloned().chain(old_symbols).find(|symbol| !descriptors.contains(symbol)) {
+    let descriptors: Vec<_> = probe
+        .kernels
+        .iter()
+        .map(|kernel| format!("{}.kd", kernel.name))
+        .collect();
+    let old_symbols = old
+        .kernels
+        .iter()
+        .map(|kernel| format!("{}.kd", kernel.name));
+    if let Some(stray) = described
+        .iter()
+        .cloned()
+        .chain(old_symbols)
+        .find(|symbol| !descriptors.contains(symbol))
+    {
         return Err(format!(
             "its metadata describes `{stray}`, but the kernel descriptors are: {}. Correct the name, \
              or add the `.amdhsa_kernel` block",
-            if descriptors.is_empty() { "none".into() } else { descriptors.join(", ") }
+            if descriptors.is_empty() {
+                "none".into()
+            } else {
+                descriptors.join(", ")
+            }
         ));
     }
     for (kernel, symbol) in probe.kernels.iter().zip(&descriptors) {
-        let index = described.iter().position(|known| known == symbol).unwrap_or_else(|| {
-            let old = old.kernels.iter().find(|old| old.name == kernel.name);
-            entries.push(describe(kernel, old, job.target.processor()));
-            entries.len() - 1
-        });
+        let index = described
+            .iter()
+            .position(|known| known == symbol)
+            .unwrap_or_else(|| {
+                let old = old.kernels.iter().find(|old| old.name == kernel.name);
+                entries.push(describe(kernel, old, job.target.processor()));
+                entries.len() - 1
+            });
         cover_segments(&mut entries[index], kernel);
         cover_arguments(&mut entries[index], kernel);
     }
-    set(&mut document, KERNELS, entries.into_iter().map(Value::Map).collect());
+    set(
+        &mut document,
+        KERNELS,
+        entries.into_iter().map(Value::Map).collect(),
+    );
 
     let document = Value::Map(document);
     if own.as_ref() == Some(&document) {
         return Ok(None);
     }
-    metadata_directive(&document).map(Some).map_err(|cause| cause.to_string())
+    metadata_directive(&document)
+        .map(Some)
+        .map_err(|cause| cause.to_string())
 }
 
 fn describe(kernel: &Kernel, old: Option<&legacy::Kernel>, processor: Processor) -> Map {
     let descriptor = &kernel.descriptor;
-    let fact = |name| kernel.legacy.as_ref()?.header.fact(name).filter(|&value| value > 0);
+    let fact = |name| {
+        kernel
+            .legacy
+            .as_ref()?
+            .header
+            .fact(name)
+            .filter(|&value| value > 0)
+    };
     let args = old.map_or(&[][..], |old| &old.args);
     let args_end = args.last().map_or(0, |arg| arg.offset + arg.size);
     let kernarg_size = old.and_then(|old| old.kernarg_size).unwrap_or(0);
@@ -76,15 +137,36 @@ fn describe(kernel: &Kernel, old: Option<&legacy::Kernel>, processor: Processor)
     map([
         (".name", Some(kernel.name.as_str().into())),
         (".symbol", Some(format!("{}.kd", kernel.name).into())),
-        (".args", (!args.is_empty()).then(|| args.iter().map(argument).collect())),
+        (
+            ".args",
+            (!args.is_empty()).then(|| args.iter().map(argument).collect()),
+        ),
         (".kernarg_segment_size", number(kernarg_size)),
-        (".kernarg_segment_align", number(1 << fact("kernarg_segment_alignment").unwrap_or(4).min(31))),
-        (".group_segment_fixed_size", number(descriptor.group_segment_fixed_size)),
-        (".private_segment_fixed_size", number(descriptor.private_segment_fixed_size)),
-        (".uses_dynamic_stack", descriptor.uses_dynamic_stack().then_some(true.into())),
+        (
+            ".kernarg_segment_align",
+            number(1 << fact("kernarg_segment_alignment").unwrap_or(4).min(31)),
+        ),
+        (
+            ".group_segment_fixed_size",
+            number(descriptor.group_segment_fixed_size),
+        ),
+        (
+            ".private_segment_fixed_size",
+            number(descriptor.private_segment_fixed_size),
+        ),
+        (
+            ".uses_dynamic_stack",
+            descriptor.uses_dynamic_stack().then_some(true.into()),
+        ),
         (".wavefront_size", number(descriptor.wave_size())),
-        (".sgpr_count", number(fact("wavefront_sgpr_count").unwrap_or(descriptor.sgprs(processor)))),
-        (".vgpr_count", number(fact("workitem_vgpr_count").unwrap_or(descriptor.vgprs(processor)))),
+        (
+            ".sgpr_count",
+            number(fact("wavefront_sgpr_count").unwrap_or(descriptor.sgprs(processor))),
+        ),
+        (
+            ".vgpr_count",
+            number(fact("workitem_vgpr_count").unwrap_or(descriptor.vgprs(processor))),
+        ),
         (".max_flat_workgroup_size", number(max_size)),
         (".reqd_workgroup_size", required.map(|size| numbers(&size))),
     ])
@@ -106,8 +188,14 @@ fn argument(arg: &legacy::Arg) -> Value {
 /// HIP reserves what the metadata says, so that must not be less than the descriptor's sizes.
 fn cover_segments(entry: &mut Map, Kernel { descriptor, .. }: &Kernel) {
     for (key, needed) in [
-        (".group_segment_fixed_size", descriptor.group_segment_fixed_size),
-        (".private_segment_fixed_size", descriptor.private_segment_fixed_size),
+        (
+            ".group_segment_fixed_size",
+            descriptor.group_segment_fixed_size,
+        ),
+        (
+            ".private_segment_fixed_size",
+            descriptor.private_segment_fixed_size,
+        ),
     ] {
         if get(entry, key).and_then(Value::as_u64) < Some(needed.into()) {
             set(entry, key, needed.into());
@@ -117,10 +205,15 @@ fn cover_segments(entry: &mut Map, Kernel { descriptor, .. }: &Kernel) {
 
 /// HIP copies only the arguments that are listed, so a kernel that lists none gets one for all.
 fn cover_arguments(entry: &mut Map, kernel: &Kernel) {
-    if get(entry, ".args").and_then(Value::as_array).is_some_and(|args| !args.is_empty()) {
+    if get(entry, ".args")
+        .and_then(Value::as_array)
+        .is_some_and(|args| !args.is_empty())
+    {
         return;
     }
-    let stated = get(entry, ".kernarg_segment_size").and_then(Value::as_u64).unwrap_or(0);
+    let stated = get(entry, ".kernarg_segment_size")
+        .and_then(Value::as_u64)
+        .unwrap_or(0);
     let size = stated.max(kernel.descriptor.kernarg_size.into());
     if size > 0 {
         let whole = map([
@@ -135,7 +228,10 @@ fn cover_arguments(entry: &mut Map, kernel: &Kernel) {
 }
 
 fn map<const N: usize>(entries: [(&str, Option<Value>); N]) -> Map {
-    entries.into_iter().filter_map(|(key, value)| Some((key.into(), value?))).collect()
+    entries
+        .into_iter()
+        .filter_map(|(key, value)| Some((key.into(), value?)))
+        .collect()
 }
 
 fn numbers(values: &[u32]) -> Value {
@@ -143,11 +239,16 @@ fn numbers(values: &[u32]) -> Value {
 }
 
 fn get<'a>(map: &'a Map, key: &str) -> Option<&'a Value> {
-    map.iter().find(|(known, _)| known.as_str() == Some(key)).map(|(_, value)| value)
+    map.iter()
+        .find(|(known, _)| known.as_str() == Some(key))
+        .map(|(_, value)| value)
 }
 
 fn set(map: &mut Map, key: &str, value: Value) {
-    match map.iter_mut().find(|(known, _)| known.as_str() == Some(key)) {
+    match map
+        .iter_mut()
+        .find(|(known, _)| known.as_str() == Some(key))
+    {
         Some(entry) => entry.1 = value,
         None => map.push((key.into(), value)),
     }

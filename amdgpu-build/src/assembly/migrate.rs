@@ -34,7 +34,10 @@ pub fn stated_target(source: &Path) -> io::Result<Option<TargetId>> {
     Ok(syntax::lines(&text).find_map(|line| match line.word() {
         ".amdgcn_target" | ".amd_amdgpu_isa" => rewrite::stated_target(&line),
         ".hsa_code_object_isa" => {
-            let mut numbers = line.operands().split(',').map(|number| number.trim().parse().ok());
+            let mut numbers = line
+                .operands()
+                .split(',')
+                .map(|number| number.trim().parse().ok());
             let version = [numbers.next()??, numbers.next()??, numbers.next()??];
             Processor::from_version(version).map(TargetId::from)
         }
@@ -53,10 +56,20 @@ pub fn migrate(source: &Path, include_dirs: &[PathBuf], built: &CodeObject) -> i
         processor: built.target().processor(),
         open_files: Vec::new(),
         includes: 0,
-        text: Text { scopes: vec![Scope::default()], ..Text::default() },
+        text: Text {
+            scopes: vec![Scope::default()],
+            ..Text::default()
+        },
     };
     migration.file(source)?;
-    let Text { mut lines, headers, has_modern_metadata, has_legacy_metadata, end, .. } = migration.text;
+    let Text {
+        mut lines,
+        headers,
+        has_modern_metadata,
+        has_legacy_metadata,
+        end,
+        ..
+    } = migration.text;
     let marker = format!(".set {MIGRATED}, 1");
     if headers > 0 && (has_legacy_metadata || !has_modern_metadata) {
         let document = built.metadata_document().map_err(io::Error::other)?;
@@ -64,10 +77,17 @@ pub fn migrate(source: &Path, include_dirs: &[PathBuf], built: &CodeObject) -> i
         if has_modern_metadata {
             block = format!(".ifdef {MIGRATED}\n{block}.endif\n");
         }
-        lines.insert(end.unwrap_or(lines.len()), format!("\n{}", block.trim_end()).into());
+        lines.insert(
+            end.unwrap_or(lines.len()),
+            format!("\n{}", block.trim_end()).into(),
+        );
     }
     lines.retain(|line| has_modern_metadata || line.trim_ascii() != marker.as_bytes());
-    Ok(lines.into_iter().flat_map(|line| [line, b"\n".to_vec()]).flatten().collect())
+    Ok(lines
+        .into_iter()
+        .flat_map(|line| [line, b"\n".to_vec()])
+        .flatten()
+        .collect())
 }
 
 /// A macro that is being defined, or the text outside all macros.
@@ -105,7 +125,11 @@ impl Text {
         if !line.labels().is_empty() {
             self.lines.push(format!("{indent}{}", line.labels()).into());
         }
-        self.lines.extend(statements.iter().map(|statement| format!("{indent}{statement}").into()));
+        self.lines.extend(
+            statements
+                .iter()
+                .map(|statement| format!("{indent}{statement}").into()),
+        );
         match self.lines[first..].last_mut() {
             Some(last) => last.extend(line.comment()),
             None if line.ends_in_comment => self.lines.push(line.comment().into()),
@@ -116,28 +140,46 @@ impl Text {
     /// How to write, at this point, the name of the kernel whose label came last.
     fn kernel_name(&mut self) -> io::Result<String> {
         match self.scopes.last_mut() {
-            Some(Scope { last_label: Some(label), .. }) => Ok(label.clone()),
-            Some(Scope { definition: Some((name, index)), last_label }) => {
+            Some(Scope {
+                last_label: Some(label),
+                ..
+            }) => Ok(label.clone()),
+            Some(Scope {
+                definition: Some((name, index)),
+                last_label,
+            }) => {
                 let line = syntax::lines(&self.lines[*index]).next();
-                let rest = line.as_ref().map_or("", |line| line.operands()[name.len()..].trim_start_matches([',', ' ', '\t']));
+                let rest = line.as_ref().map_or("", |line| {
+                    line.operands()[name.len()..].trim_start_matches([',', ' ', '\t'])
+                });
                 let parameters = [NAME_PARAMETER, rest].join(", ");
-                self.lines[*index] = format!(".macro {name} {}", parameters.trim_end_matches([',', ' '])).into();
+                self.lines[*index] =
+                    format!(".macro {name} {}", parameters.trim_end_matches([',', ' '])).into();
                 self.named_macros.push(name.clone());
                 Ok(last_label.insert(format!("\\{NAME_PARAMETER}")).clone())
             }
-            _ => Err(io::Error::other("an `.amd_kernel_code_t` has no label before it")),
+            _ => Err(io::Error::other(
+                "an `.amd_kernel_code_t` has no label before it",
+            )),
         }
     }
 
     /// Notes the labels, macros and directives that later lines depend on.
     fn observe(&mut self, line: &Line) {
-        let label = line.labels().split(':').map(str::trim).rfind(|label| !label.is_empty() && !label.starts_with(".L"));
+        let label = line
+            .labels()
+            .split(':')
+            .map(str::trim)
+            .rfind(|label| !label.is_empty() && !label.starts_with(".L"));
         if let (Some(label), Some(scope)) = (label, self.scopes.last_mut()) {
             scope.last_label = Some(label.to_owned());
         }
         if let Some(name) = line.macro_name() {
             let definition = Some((name.to_owned(), self.lines.len()));
-            self.scopes.push(Scope { definition, last_label: None });
+            self.scopes.push(Scope {
+                definition,
+                last_label: None,
+            });
         }
         match line.keyword().as_str() {
             ".endm" | ".endmacro" if self.scopes.len() > 1 => drop(self.scopes.pop()),
@@ -189,7 +231,10 @@ impl Migration<'_> {
             ".amdgcn_target" if !operands.contains(':') && operands.contains('+') => Some(vec![]),
             _ if self.text.named_macros.iter().any(|name| name == word) => {
                 let arguments = [self.text.kernel_name()?, operands].join(", ");
-                Some(vec![format!("{word} {}", arguments.trim_end_matches([',', ' ']))])
+                Some(vec![format!(
+                    "{word} {}",
+                    arguments.trim_end_matches([',', ' '])
+                )])
             }
             _ if legacy::uses_symbols(line) => Some(vec![format!("{word} {operands}")]),
             _ => legacy::directive(line),
@@ -198,7 +243,10 @@ impl Migration<'_> {
 
     /// Puts an included file's text in place of `line`, if it had to be rewritten.
     fn inline_include(&mut self, line: &Line, includer: &Path) -> io::Result<bool> {
-        let Some((name, _)) = line.string_operand().filter(|_| line.keyword() == ".include") else {
+        let Some((name, _)) = line
+            .string_operand()
+            .filter(|_| line.keyword() == ".include")
+        else {
             return Ok(false);
         };
         let places = stage::include_places(name, includer, self.source, self.include_dirs);
@@ -207,7 +255,9 @@ impl Migration<'_> {
             return Ok(false);
         };
         self.includes += 1;
-        if self.includes > stage::MAX_INCLUDES || self.open_files.len() > stage::MAX_INCLUDE_DEPTH as usize {
+        if self.includes > stage::MAX_INCLUDES
+            || self.open_files.len() > stage::MAX_INCLUDE_DEPTH as usize
+        {
             return Err(io::Error::other(stage::too_many_includes()));
         }
         let start = self.text.lines.len();
@@ -221,14 +271,27 @@ impl Migration<'_> {
         }
         self.text.changes -= 1;
         self.text.lines.truncate(start);
-        self.text.scopes.retain(|scope| scope.definition.as_ref().is_none_or(|(_, index)| *index < start));
+        self.text.scopes.retain(|scope| {
+            scope
+                .definition
+                .as_ref()
+                .is_none_or(|(_, index)| *index < start)
+        });
         Ok(false)
     }
 
-    fn header<'a>(&mut self, start: &Line, lines: &mut impl Iterator<Item = Line<'a>>) -> io::Result<()> {
+    fn header<'a>(
+        &mut self,
+        start: &Line,
+        lines: &mut impl Iterator<Item = Line<'a>>,
+    ) -> io::Result<()> {
         let name = self.text.kernel_name()?;
         self.text.headers += 1;
-        let opening = [".pushsection .rodata", ".p2align 6", &format!(".amdhsa_kernel {name}")];
+        let opening = [
+            ".pushsection .rodata",
+            ".p2align 6",
+            &format!(".amdhsa_kernel {name}"),
+        ];
         self.text.replace(start, opening.map(String::from).into());
 
         let mut body = Vec::new();
@@ -236,7 +299,11 @@ impl Migration<'_> {
             match lines.next() {
                 Some(line) if line.word() == ".end_amd_kernel_code_t" => break line,
                 Some(line) => body.push(line),
-                None => return Err(io::Error::other("the file ends inside `.amd_kernel_code_t`")),
+                None => {
+                    return Err(io::Error::other(
+                        "the file ends inside `.amd_kernel_code_t`",
+                    ));
+                }
             }
         };
         let roles = body.iter().map(|line| match line.word() {
@@ -247,7 +314,12 @@ impl Migration<'_> {
 
         let (mut stated, mut symbols) = (Vec::new(), Vec::new());
         for (at, line) in body.iter().enumerate() {
-            let is_last = |index| roles[at + 1..].iter().flatten().all(|&(later, _)| later != index);
+            let is_last = |index| {
+                roles[at + 1..]
+                    .iter()
+                    .flatten()
+                    .all(|&(later, _)| later != index)
+            };
             let mut directives = Vec::new();
             match (roles[at], line.assigned_value()) {
                 (None, _) => {
@@ -276,9 +348,15 @@ impl Migration<'_> {
         }
 
         let ones = header::set_by_default(self.processor, false);
-        let unstated = ALWAYS_STATED.into_iter().filter(|field| !stated.contains(field));
-        let defaults = unstated.filter_map(|field| self.directive(field, if ones.contains(&field) { "1" } else { "0" }));
-        let mut closing: Vec<_> = defaults.map(|directive| format!("    {directive}")).collect();
+        let unstated = ALWAYS_STATED
+            .into_iter()
+            .filter(|field| !stated.contains(field));
+        let defaults = unstated.filter_map(|field| {
+            self.directive(field, if ones.contains(&field) { "1" } else { "0" })
+        });
+        let mut closing: Vec<_> = defaults
+            .map(|directive| format!("    {directive}"))
+            .collect();
         closing.extend([".end_amdhsa_kernel".into(), ".popsection".into()]);
         closing.extend(symbols);
         closing.push(format!(".set {MIGRATED}, 1"));
@@ -291,18 +369,30 @@ impl Migration<'_> {
         let is_gfx10 = self.processor.family() == Family::Gfx10;
         let (name, value) = match (field, literal(value)) {
             ("granulated_workitem_vgpr_count", number) => {
-                let granule = self.processor.vgpr_granule(self.processor.default_wave_size());
+                let granule = self
+                    .processor
+                    .vgpr_granule(self.processor.default_wave_size());
                 let count = number.map(|number| (u64::from(number) + 1) * u64::from(granule));
-                ("next_free_vgpr", count.map_or(format!("(({value}) + 1) * {granule}"), |count| count.to_string()))
+                (
+                    "next_free_vgpr",
+                    count.map_or(format!("(({value}) + 1) * {granule}"), |count| {
+                        count.to_string()
+                    }),
+                )
             }
             ("granulated_wavefront_sgpr_count", _) if is_gfx10 => ("next_free_sgpr", "106".into()),
             // The assembler adds 6 reserved registers, and takes no count above 102.
             ("granulated_wavefront_sgpr_count", number) => {
                 let count = number.map(|number| (u64::from(number) * 8 + 2).min(102));
                 let formula = format!("({value}) * 8 + 2 - ({value}) / 13 * 4");
-                ("next_free_sgpr", count.map_or(formula, |count| count.to_string()))
+                (
+                    "next_free_sgpr",
+                    count.map_or(formula, |count| count.to_string()),
+                )
             }
-            _ if DescriptorField::named(field)?.has_directive(self.processor) => (field, value.into()),
+            _ if DescriptorField::named(field)?.has_directive(self.processor) => {
+                (field, value.into())
+            }
             _ => return None,
         };
         Some(format!(".amdhsa_{name} {value}"))
@@ -318,6 +408,9 @@ fn field_symbol(kernel: &str, field: &str, value: &str) -> String {
 fn literal(text: &str) -> Option<u32> {
     match text.strip_prefix("0x") {
         Some(digits) => u32::from_str_radix(digits, 16).ok(),
-        None => text.parse().ok().filter(|_| text == "0" || !text.starts_with('0')),
+        None => text
+            .parse()
+            .ok()
+            .filter(|_| text == "0" || !text.starts_with('0')),
     }
 }

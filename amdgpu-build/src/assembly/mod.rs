@@ -73,18 +73,31 @@ pub(crate) struct Failure {
 
 impl Failure {
     fn from_clang(diagnostics: String) -> Self {
-        Self { wrong_target: diagnostics::blame_target(&diagnostics), diagnostics }
+        Self {
+            wrong_target: diagnostics::blame_target(&diagnostics),
+            diagnostics,
+        }
     }
 }
 
 /// Writes the job's object. It has the version that the source states, if it states one.
 pub(crate) fn assemble(job: &Job, clang: &mut Clang) -> Result<Assembled, Failure> {
-    let mut assembler = Assembler { job, clang, warnings: String::new() };
+    let mut assembler = Assembler {
+        job,
+        clang,
+        warnings: String::new(),
+    };
     let (stage, inputs) = assembler.run()?;
-    let Inputs { mut read, mut absent } = stage.inputs;
+    let Inputs {
+        mut read,
+        mut absent,
+    } = stage.inputs;
     read.extend(inputs.read);
     absent.extend(inputs.absent);
-    Ok(Assembled { inputs: Inputs { read, absent }, warnings: assembler.warnings })
+    Ok(Assembled {
+        inputs: Inputs { read, absent },
+        warnings: assembler.warnings,
+    })
 }
 
 struct Assembler<'a, 'c> {
@@ -111,7 +124,14 @@ impl Assembler<'_, '_> {
                 let prelude = [&*symbols, &probe.declarations(keep_headers), &metadata].concat();
                 let with = [own_metadata, keep_headers.then_some(When::HeadersKept)];
                 let with: Vec<_> = with.into_iter().flatten().collect();
-                self.pass(&stage, Pass { prelude: &prelude, with: &with, line_markers: job.debug })
+                self.pass(
+                    &stage,
+                    Pass {
+                        prelude: &prelude,
+                        with: &with,
+                        line_markers: job.debug,
+                    },
+                )
             };
             object = second_pass(false)?.0;
             if probe.depends_on_header_space(&object) {
@@ -127,16 +147,31 @@ impl Assembler<'_, '_> {
     /// Gives the staged source, the prelude's symbols and the first object.
     fn first_pass(&mut self) -> Result<(Stage, String, Vec<u8>), Failure> {
         let job = self.job;
-        let preprocessed = job.source.extension().is_some_and(|extension| extension == "S");
-        let path = if preprocessed { self.preprocess()? } else { job.source.to_owned() };
-        let text = stage::read(&path).map_err(|cause| self.refusal(format!("cannot read it: {cause}")))?;
+        let preprocessed = job
+            .source
+            .extension()
+            .is_some_and(|extension| extension == "S");
+        let path = if preprocessed {
+            self.preprocess()?
+        } else {
+            job.source.to_owned()
+        };
+        let text =
+            stage::read(&path).map_err(|cause| self.refusal(format!("cannot read it: {cause}")))?;
 
         let symbols = self.symbols()?;
         let mut computed = Vec::new();
         for _ in 0..MAX_INCLUDE_ROUNDS {
             let stage = Stage::new(job, text.clone(), preprocessed, &computed);
             let with = &[When::Probing, When::OwnMetadata];
-            match self.pass(&stage, Pass { prelude: &symbols, with, line_markers: false }) {
+            match self.pass(
+                &stage,
+                Pass {
+                    prelude: &symbols,
+                    with,
+                    line_markers: false,
+                },
+            ) {
                 Ok((object, warnings)) => {
                     self.warnings += &warnings;
                     return Ok((stage, symbols, object));
@@ -173,7 +208,9 @@ impl Assembler<'_, '_> {
 
     fn preprocess(&mut self) -> Result<PathBuf, Failure> {
         let output = self.job.scratch.join("preprocessed.s");
-        let mut args: Vec<OsString> = ["-E", "-Qunused-arguments", "-x", "assembler-with-cpp"].map(Into::into).into();
+        let mut args: Vec<OsString> = ["-E", "-Qunused-arguments", "-x", "assembler-with-cpp"]
+            .map(Into::into)
+            .into();
         for folder in self.job.include_dirs {
             args.extend(["-I".into(), folder.into()]);
         }
@@ -181,7 +218,12 @@ impl Assembler<'_, '_> {
             Some(value) => format!("-D{name}={value}").into(),
             None => format!("-D{name}").into(),
         }));
-        args.extend(["-o".into(), output.clone().into(), "--".into(), self.job.source.into()]);
+        args.extend([
+            "-o".into(),
+            output.clone().into(),
+            "--".into(),
+            self.job.source.into(),
+        ]);
         let warnings = self.clang(&args, str::to_owned)?;
         self.warnings += &warnings;
         Ok(output)
@@ -191,37 +233,70 @@ impl Assembler<'_, '_> {
     fn pass(&mut self, stage: &Stage, pass: Pass) -> Result<(Vec<u8>, String), Failure> {
         let scratch = self.job.scratch;
         let (input, output) = (scratch.join(Stage::file_name(0)), scratch.join("pass.o"));
-        stage.write(scratch, pass).map_err(|cause| self.refusal(cause))?;
-        let mut args: Vec<OsString> = ["-c", "-x", "assembler", "-Qunused-arguments"].map(Into::into).into();
-        args.extend(["-I".into(), scratch.into(), "-o".into(), output.clone().into(), input.into()]);
+        stage
+            .write(scratch, pass)
+            .map_err(|cause| self.refusal(cause))?;
+        let mut args: Vec<OsString> = ["-c", "-x", "assembler", "-Qunused-arguments"]
+            .map(Into::into)
+            .into();
+        args.extend([
+            "-I".into(),
+            scratch.into(),
+            "-o".into(),
+            output.clone().into(),
+            input.into(),
+        ]);
         if stage.wave_sizes == BTreeSet::from([64]) {
             // No directive tells the assembler that `vcc` and other masks are 64 bits wide.
             args.push("-mwavefrontsize64".into());
         }
         let warnings = self.clang(&args, |messages| diagnostics::translate(messages, stage))?;
-        Ok((fs::read(output).map_err(|cause| self.refusal(cause))?, warnings))
+        Ok((
+            fs::read(output).map_err(|cause| self.refusal(cause))?,
+            warnings,
+        ))
     }
 
-    fn clang(&mut self, args: &[OsString], translate: impl Fn(&str) -> String) -> Result<String, Failure> {
+    fn clang(
+        &mut self,
+        args: &[OsString],
+        translate: impl Fn(&str) -> String,
+    ) -> Result<String, Failure> {
         let output = (self.clang)(args).map_err(|cause| self.refusal(cause))?;
         let messages = translate(&String::from_utf8_lossy(&output.stderr));
-        if output.status.success() { Ok(messages) } else { Err(Failure::from_clang(messages)) }
+        if output.status.success() {
+            Ok(messages)
+        } else {
+            Err(Failure::from_clang(messages))
+        }
     }
 
     fn refusal(&self, why: impl std::fmt::Display) -> Failure {
         let diagnostics = format!("{}: error: {why}\n", self.job.source.display());
-        Failure { diagnostics, wrong_target: false }
+        Failure {
+            diagnostics,
+            wrong_target: false,
+        }
     }
 }
 
 /// The source and the headers that the preprocessor read, and the headers that would shadow those.
 fn source_inputs(job: &Job, stage: &Stage) -> Inputs {
-    let read: BTreeSet<_> = stage.paths.iter().filter(|path| path.is_file()).cloned().collect();
+    let read: BTreeSet<_> = stage
+        .paths
+        .iter()
+        .filter(|path| path.is_file())
+        .cloned()
+        .collect();
     let mut folders: BTreeSet<&Path> = read.iter().filter_map(|path| path.parent()).collect();
     folders.extend(job.include_dirs.iter().map(PathBuf::as_path));
     let headers = read.iter().filter(|path| *path != job.source);
     let absent = headers
-        .flat_map(|header| job.include_dirs.iter().filter_map(|folder| header.strip_prefix(folder).ok()))
+        .flat_map(|header| {
+            job.include_dirs
+                .iter()
+                .filter_map(|folder| header.strip_prefix(folder).ok())
+        })
         .flat_map(|name| folders.iter().map(move |folder| folder.join(name)))
         .filter(|path| !path.exists())
         .collect();

@@ -2,10 +2,10 @@
 
 use amdgpu_object::{Feature, TargetId};
 
+use super::Job;
 use super::legacy::header::{self, Role};
 use super::legacy::{self, metadata};
 use super::syntax::{self, Line};
-use super::Job;
 
 /// Starts the errors that mean that the file is for another GPU.
 pub(super) const OTHER_TARGET: &str = "this file is written for ";
@@ -73,7 +73,10 @@ impl Rewriter {
             Block::LegacyMetadata => "the metadata block",
             Block::None | Block::Metadata => return vec![],
         };
-        all(When::Always, [syntax::error(&format!("the file ends inside {block}"))])
+        all(
+            When::Always,
+            [syntax::error(&format!("the file ends inside {block}"))],
+        )
     }
 
     fn statement(&mut self, line: &Line, job: &Job) -> Option<Statements> {
@@ -89,7 +92,10 @@ impl Rewriter {
             }
             word if metadata::opens(word) => {
                 self.block = Block::LegacyMetadata;
-                return Some(all(When::Probing, [format!(".pushsection {}", metadata::SECTION)]));
+                return Some(all(
+                    When::Probing,
+                    [format!(".pushsection {}", metadata::SECTION)],
+                ));
             }
             ".amdgcn_target" | ".amd_amdgpu_isa" => check_target(line, job.target)?,
             // It only repeats what the target ID says, and so ties the file to one ID.
@@ -126,12 +132,19 @@ impl Rewriter {
             Ok((index, Role::Descriptor(names))) => {
                 let bits: u32 = header::parts(names).map(|(field, _)| field.width).sum();
                 let cut = format!("`{name}` holds {bits} bits, so this value is cut short");
-                let check = [format!(".if ({value}) >> {bits}"), syntax::warning(&cut), ".endif".into()];
+                let check = [
+                    format!(".if ({value}) >> {bits}"),
+                    syntax::warning(&cut),
+                    ".endif".into(),
+                ];
                 [all(When::Probing, check), record(index as u32, &value)].concat()
             }
             Ok((index, Role::Fact)) => record(index as u32, &value),
             Ok((_, Role::Ignored)) => vec![],
-            Ok((_, Role::Lost)) => all(When::Always, unless_zero(syntax::error(&header::lost(name)))),
+            Ok((_, Role::Lost)) => all(
+                When::Always,
+                unless_zero(syntax::error(&header::lost(name))),
+            ),
             Err(unknown) => all(When::Always, [syntax::error(&unknown)]),
         })
     }
@@ -141,14 +154,21 @@ impl Rewriter {
             self.block = Block::None;
             return all(When::Probing, [".byte 0".into(), ".popsection".into()]);
         }
-        let text = if in_body { line.code().to_owned() } else { line.code().replace('\\', "\\\\") };
+        let text = if in_body {
+            line.code().to_owned()
+        } else {
+            line.code().replace('\\', "\\\\")
+        };
         let text = text.replace('"', "\\042");
         all(When::Probing, [format!(".ascii \"{text}\\012\"")])
     }
 }
 
 pub(super) fn all(when: When, statements: impl IntoIterator<Item = String>) -> Statements {
-    statements.into_iter().map(|statement| (when, statement)).collect()
+    statements
+        .into_iter()
+        .map(|statement| (when, statement))
+        .collect()
 }
 
 fn start_header(job: &Job) -> Statements {
@@ -191,7 +211,11 @@ fn record(index: u32, value: &str) -> Statements {
 pub(super) fn stated_target(line: &Line) -> Option<TargetId> {
     let (id, _) = line.string_operand()?;
     let id = &id[id.rfind("-gfx")? + 1..];
-    let id = if id.contains(':') { id } else { id.split('+').next()? };
+    let id = if id.contains(':') {
+        id
+    } else {
+        id.split('+').next()?
+    };
     id.parse().ok()
 }
 
@@ -199,7 +223,8 @@ pub(super) fn stated_target(line: &Line) -> Option<TargetId> {
 fn check_target(line: &Line, target: TargetId) -> Option<Vec<String>> {
     let stated = stated_target(line)?;
     // Code that copes with a feature being on is what compilers emit when it may be either.
-    let copes = |feature| stated.feature(feature) != Some(false) || target.feature(feature) == Some(false);
+    let copes =
+        |feature| stated.feature(feature) != Some(false) || target.feature(feature) == Some(false);
     if stated.covers_processor(&target) && Feature::ALL.into_iter().all(copes) {
         return Some(vec![]);
     }
@@ -212,7 +237,11 @@ fn keep_names_as_text(line: &str) -> String {
     let mut pieces = line.split(".name:");
     let mut tagged = pieces.next().unwrap_or_default().to_owned();
     for value in pieces {
-        let tag = if value.trim_start().starts_with('!') || value.is_empty() { "" } else { " !str " };
+        let tag = if value.trim_start().starts_with('!') || value.is_empty() {
+            ""
+        } else {
+            " !str "
+        };
         tagged.extend([".name:", tag, value]);
     }
     tagged

@@ -72,10 +72,18 @@ impl Stage {
     ///
     /// `computed` are the names that includes in macros have turned out to have.
     pub fn new(job: &Job, text: Vec<u8>, preprocessed: bool, computed: &[String]) -> Self {
-        let mut stage = Self { files: vec![Vec::new()], ..Self::default() };
+        let mut stage = Self {
+            files: vec![Vec::new()],
+            ..Self::default()
+        };
         stage.queue.push((0, job.source.to_owned(), text));
         while let Some((index, path, text)) = stage.queue.pop() {
-            let mut file = FileStager { stage: &mut stage, job, computed, lines: Vec::new() };
+            let mut file = FileStager {
+                stage: &mut stage,
+                job,
+                computed,
+                lines: Vec::new(),
+            };
             file.run(path, &text, index == 0, preprocessed && index == 0);
             stage.files[index] = file.lines;
         }
@@ -108,7 +116,10 @@ impl Stage {
                 }
                 // LLVM keeps one marker for all files, so an include ends its effect.
                 let plain = |_: &Origin| line.replaces.is_none();
-                expected = expected.filter(plain).map(|at| Origin { line: at.line + 1, ..at });
+                expected = expected.filter(plain).map(|at| Origin {
+                    line: at.line + 1,
+                    ..at
+                });
                 if line.when == When::Always || pass.with.contains(&line.when) {
                     text.extend(&line.text);
                 }
@@ -120,16 +131,21 @@ impl Stage {
     }
 
     fn path_index(&mut self, path: PathBuf) -> usize {
-        self.paths.iter().position(|known| *known == path).unwrap_or_else(|| {
-            self.paths.push(path);
-            self.paths.len() - 1
-        })
+        self.paths
+            .iter()
+            .position(|known| *known == path)
+            .unwrap_or_else(|| {
+                self.paths.push(path);
+                self.paths.len() - 1
+            })
     }
 }
 
 /// The computed include names that the assembler's errors ask for.
 pub(super) fn wanted_includes(errors: &str) -> impl Iterator<Item = &str> {
-    errors.lines().filter_map(|line| line.split_once("error: ")?.1.strip_prefix(WANTED))
+    errors
+        .lines()
+        .filter_map(|line| line.split_once("error: ")?.1.strip_prefix(WANTED))
 }
 
 /// Reads a source file, however it was saved.
@@ -137,17 +153,26 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
     let metadata = fs::metadata(path)?;
     if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
         let limit = MAX_FILE_BYTES >> 20;
-        return Err(io::Error::other(format!("expected a regular file of at most {limit} MiB")));
+        return Err(io::Error::other(format!(
+            "expected a regular file of at most {limit} MiB"
+        )));
     }
     fs::read(path).map(syntax::decode)
 }
 
 /// Where an included file may be, in order: beside the file that includes it, beside the source,
 /// in the include folders, and in the current folder.
-pub(super) fn include_places(name: &str, includer: &Path, source: &Path, include_dirs: &[PathBuf]) -> Vec<PathBuf> {
+pub(super) fn include_places(
+    name: &str,
+    includer: &Path,
+    source: &Path,
+    include_dirs: &[PathBuf],
+) -> Vec<PathBuf> {
     let name = name.replace("\\\\", "/").replace('\\', "/");
     let beside = [includer, source].into_iter().filter_map(Path::parent);
-    let folders = beside.chain(include_dirs.iter().map(PathBuf::as_path)).chain([Path::new("")]);
+    let folders = beside
+        .chain(include_dirs.iter().map(PathBuf::as_path))
+        .chain([Path::new("")]);
     let mut places: Vec<_> = folders.map(|folder| folder.join(&name)).collect();
     places.dedup();
     places
@@ -162,9 +187,17 @@ struct FileStager<'a> {
 
 impl FileStager<'_> {
     fn run(&mut self, path: PathBuf, text: &[u8], is_root: bool, preprocessed: bool) {
-        let mut origin = Origin { path: self.stage.path_index(path), line: 1 };
+        let mut origin = Origin {
+            path: self.stage.path_index(path),
+            line: 1,
+        };
         if is_root {
-            self.push(all(When::Always, [format!(".include \"{PRELUDE}\"")]), origin, "", false);
+            self.push(
+                all(When::Always, [format!(".include \"{PRELUDE}\"")]),
+                origin,
+                "",
+                false,
+            );
         }
         let mut rewriter = Rewriter::default();
         let mut nesting = 0;
@@ -172,13 +205,21 @@ impl FileStager<'_> {
             if let Some((number, path)) = line_marker(line.raw) {
                 // A marker in plain assembly would throw the numbering of diagnostics off.
                 origin = match preprocessed {
-                    true => Origin { path: self.stage.path_index(path), line: number },
-                    false => Origin { line: origin.line + 1, ..origin },
+                    true => Origin {
+                        path: self.stage.path_index(path),
+                        line: number,
+                    },
+                    false => Origin {
+                        line: origin.line + 1,
+                        ..origin
+                    },
                 };
                 continue;
             }
             if line.word() == ".amdhsa_wavefront_size32" {
-                self.stage.wave_sizes.insert(if line.operands() == "0" { 64 } else { 32 });
+                self.stage
+                    .wave_sizes
+                    .insert(if line.operands() == "0" { 64 } else { 32 });
             }
             let is_statement = rewriter.expects_statement();
             let enclosed = nesting > 0 || line.starts_in_comment || !is_statement;
@@ -193,7 +234,12 @@ impl FileStager<'_> {
                     let before = all(When::Always, Some(before).filter(|text| !text.is_empty()));
                     let after = all(When::Always, line.ends_in_comment.then(|| "/*".into()));
                     let original = String::from_utf8_lossy(line.raw);
-                    self.push([before, statements, after].concat(), origin, &original, enclosed);
+                    self.push(
+                        [before, statements, after].concat(),
+                        origin,
+                        &original,
+                        enclosed,
+                    );
                 }
                 None => self.lines.push(StagedLine {
                     text: line.raw.to_vec(),
@@ -211,23 +257,26 @@ impl FileStager<'_> {
     }
 
     fn push(&mut self, statements: Statements, origin: Origin, original: &str, enclosed: bool) {
-        self.lines.extend(statements.into_iter().map(|(when, text)| StagedLine {
-            text: text.into_bytes(),
-            origin,
-            replaces: Some(original.to_owned()),
-            when,
-            enclosed,
-        }));
+        self.lines
+            .extend(statements.into_iter().map(|(when, text)| StagedLine {
+                text: text.into_bytes(),
+                origin,
+                replaces: Some(original.to_owned()),
+                when,
+                enclosed,
+            }));
     }
 
     fn include(&mut self, line: &Line, origin: Origin, in_body: bool) -> Option<Statements> {
         let (name, rest) = line.string_operand()?;
         let computed = self.computed;
         let mut named = |name: &str| {
-            let statements = self.find(name, origin).and_then(|path| match &*line.keyword() {
-                ".include" => self.queue(path).map(guarded_include),
-                _ => Ok(vec![format!(".incbin {}{rest}", quote_path(&path))]),
-            });
+            let statements = self
+                .find(name, origin)
+                .and_then(|path| match &*line.keyword() {
+                    ".include" => self.queue(path).map(guarded_include),
+                    _ => Ok(vec![format!(".incbin {}{rest}", quote_path(&path))]),
+                });
             // The directive may be in a branch that is not taken, so only the assembler may fail.
             statements.unwrap_or_else(|why| vec![syntax::error(&why)])
         };
@@ -246,7 +295,11 @@ impl FileStager<'_> {
     }
 
     fn find(&mut self, name: &str, origin: Origin) -> Result<PathBuf, String> {
-        let Job { source, include_dirs, .. } = self.job;
+        let Job {
+            source,
+            include_dirs,
+            ..
+        } = self.job;
         let places = include_places(name, &self.stage.paths[origin.path], source, include_dirs);
         for path in &places {
             if path.exists() {
@@ -255,8 +308,14 @@ impl FileStager<'_> {
             }
             self.stage.inputs.absent.insert(path.clone());
         }
-        let tried: Vec<_> = places.iter().map(|path| format!("`{}`", path.display())).collect();
-        Err(format!("cannot find `{name}`, tried {}; add its folder with `include`", tried.join(", ")))
+        let tried: Vec<_> = places
+            .iter()
+            .map(|path| format!("`{}`", path.display()))
+            .collect();
+        Err(format!(
+            "cannot find `{name}`, tried {}; add its folder with `include`",
+            tried.join(", ")
+        ))
     }
 
     /// The index of the copy of `path`.
@@ -301,15 +360,21 @@ fn quote_path(path: &Path) -> String {
 
 /// Reads the preprocessor's `# 12 "file"`.
 fn line_marker(line: &[u8]) -> Option<(usize, PathBuf)> {
-    let (number, quoted) = str::from_utf8(line.strip_prefix(b"# ")?).ok()?.split_once(" \"")?;
+    let (number, quoted) = str::from_utf8(line.strip_prefix(b"# ")?)
+        .ok()?
+        .split_once(" \"")?;
     let mut escaped = &quoted.as_bytes()[..quoted.rfind('"')?];
     let mut path = Vec::new();
     loop {
         let byte;
         (byte, escaped) = match escaped {
-            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', rest @ ..] => {
-                ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), rest)
-            }
+            [
+                b'\\',
+                a @ b'0'..=b'3',
+                b @ b'0'..=b'7',
+                c @ b'0'..=b'7',
+                rest @ ..,
+            ] => ((a - b'0') << 6 | (b - b'0') << 3 | (c - b'0'), rest),
             [b'\\', byte, rest @ ..] | [byte, rest @ ..] => (*byte, rest),
             [] => break,
         };

@@ -35,8 +35,12 @@ const EXCEPTIONS: &[&str] = &[
     "exception_fp_ieee_inexact",
     "exception_int_div_zero",
 ];
-const FLOAT_MODES: &[&str] =
-    &["float_round_mode_32", "float_round_mode_16_64", "float_denorm_mode_32", "float_denorm_mode_16_64"];
+const FLOAT_MODES: &[&str] = &[
+    "float_round_mode_32",
+    "float_round_mode_16_64",
+    "float_denorm_mode_32",
+    "float_denorm_mode_16_64",
+];
 
 /// Each field's names, separated by spaces, and its role.
 #[rustfmt::skip]
@@ -94,10 +98,14 @@ const FIELDS: &[(&str, Role)] = &[
 
 /// The index and role of the field called `name`, or why there is none.
 pub fn field(name: &str) -> Result<(usize, Role), String> {
-    let index = FIELDS.iter().position(|(names, _)| names.split(' ').any(|known| known == name));
+    let index = FIELDS
+        .iter()
+        .position(|(names, _)| names.split(' ').any(|known| known == name));
     index.map(|index| (index, FIELDS[index].1)).ok_or_else(|| {
         let guess = closest(name, FIELDS.iter().flat_map(|(names, _)| names.split(' ')));
-        let guess = guess.map(|guess| format!("; did you mean `{guess}`?")).unwrap_or_default();
+        let guess = guess
+            .map(|guess| format!("; did you mean `{guess}`?"))
+            .unwrap_or_default();
         format!("`{name}` is not a field of amd_kernel_code_t{guess}")
     })
 }
@@ -109,11 +117,14 @@ pub fn lost(name: &str) -> String {
 
 /// Splits a legacy field into descriptor fields, each with the position of its lowest bit.
 pub fn parts(names: &'static [&'static str]) -> impl Iterator<Item = (DescriptorField, u32)> {
-    names.iter().filter_map(|name| DescriptorField::named(name)).scan(0, |next, field| {
-        let shift = *next;
-        *next += field.width;
-        Some((field, shift))
-    })
+    names
+        .iter()
+        .filter_map(|name| DescriptorField::named(name))
+        .scan(0, |next, field| {
+            let shift = *next;
+            *next += field.width;
+            Some((field, shift))
+        })
 }
 
 /// Whether the header means the same on `processor`. Later GPUs start a wave with other registers.
@@ -123,7 +134,11 @@ pub fn suits(processor: Processor) -> bool {
 
 /// The descriptor fields that start at 1. Unlike in `.amdhsa_kernel`, all others start at 0.
 pub fn set_by_default(processor: Processor, wave64: bool) -> &'static [&'static str] {
-    let on_gfx10 = &["workgroup_processor_mode", "memory_ordered", "wavefront_size32"];
+    let on_gfx10 = &[
+        "workgroup_processor_mode",
+        "memory_ordered",
+        "wavefront_size32",
+    ];
     match processor.family() {
         Family::Gfx10 if wave64 => &on_gfx10[..2],
         Family::Gfx10 => on_gfx10,
@@ -145,7 +160,10 @@ impl Header {
         for &[index, value] in records.as_chunks().0.as_chunks().0 {
             let (index, value) = (u32::from_le_bytes(index), u32::from_le_bytes(value));
             if index == START {
-                let mut header = Self { descriptor: [0; _], facts: Vec::new() };
+                let mut header = Self {
+                    descriptor: [0; _],
+                    facts: Vec::new(),
+                };
                 for (field, _) in parts(set_by_default(processor, wave64)) {
                     field.set(&mut header.descriptor, 1);
                 }
@@ -171,7 +189,10 @@ impl Header {
 
     /// The last value given to the [`Role::Fact`] field called `name`.
     pub fn fact(&self, name: &str) -> Option<u32> {
-        self.facts.iter().rfind(|(known, _)| *known == name).map(|&(_, value)| value)
+        self.facts
+            .iter()
+            .rfind(|(known, _)| *known == name)
+            .map(|&(_, value)| value)
     }
 }
 

@@ -31,7 +31,9 @@ const KINDS: [&str; 16] = [
     "hidden_multigrid_sync_arg",
     "hidden_hostcall_buffer",
 ];
-const ADDRESS_SPACES: [&str; 6] = ["private", "global", "constant", "local", "generic", "region"];
+const ADDRESS_SPACES: [&str; 6] = [
+    "private", "global", "constant", "local", "generic", "region",
+];
 
 /// The section that a first pass records the blocks in, each ended by a zero byte.
 pub const SECTION: &str = ".amdgpu_build.metadata";
@@ -115,7 +117,10 @@ fn group_keys(block: &str, printf: &mut Vec<String>) -> Vec<(Keys, Vec<Keys>)> {
             Token::Value(value) => {
                 if let Some((kernel, args)) = kernels.last_mut() {
                     let keys = args.last_mut().filter(|_| in_arg).unwrap_or(kernel);
-                    keys.0.entry(last_key.clone()).or_default().push(value.to_owned());
+                    keys.0
+                        .entry(last_key.clone())
+                        .or_default()
+                        .push(value.to_owned());
                 }
             }
         }
@@ -147,12 +152,18 @@ fn kernel(keys: &Keys, arg_keys: &[Keys]) -> Result<Kernel, String> {
     let required_workgroup_size = match keys.numbers("ReqdWorkGroupSize")?[..] {
         [] => None,
         [x, y, z] => Some([x, y, z]),
-        _ => return Err(format!("`ReqdWorkGroupSize` of `{name}` needs three numbers")),
+        _ => {
+            return Err(format!(
+                "`ReqdWorkGroupSize` of `{name}` needs three numbers"
+            ));
+        }
     };
     Ok(Kernel {
         name: name.to_owned(),
         kernarg_size: keys.number("KernargSegmentSize")?,
-        max_workgroup_size: keys.number("MaxFlatWorkGroupSize")?.filter(|&size| size > 0),
+        max_workgroup_size: keys
+            .number("MaxFlatWorkGroupSize")?
+            .filter(|&size| size > 0),
         required_workgroup_size,
         args,
     })
@@ -160,7 +171,9 @@ fn kernel(keys: &Keys, arg_keys: &[Keys]) -> Result<Kernel, String> {
 
 fn arg(keys: &Keys, previous_end: u32) -> Result<Arg, String> {
     let align = keys.number("Align")?.ok_or("`Align` is missing")?;
-    let kind = keys.choice("ValueKind", &KINDS)?.ok_or("`ValueKind` is missing")?;
+    let kind = keys
+        .choice("ValueKind", &KINDS)?
+        .ok_or("`ValueKind` is missing")?;
     let is_pointer = matches!(kind, "global_buffer" | "dynamic_shared_pointer");
     Ok(Arg {
         name: keys.text("Name").map(String::from),
@@ -168,7 +181,9 @@ fn arg(keys: &Keys, previous_end: u32) -> Result<Arg, String> {
         offset: (previous_end.checked_next_multiple_of(align)).ok_or("`Align` is out of range")?,
         size: keys.number("Size")?.ok_or("`Size` is missing")?,
         kind,
-        address_space: keys.choice("AddrSpaceQual", &ADDRESS_SPACES)?.filter(|_| is_pointer),
+        address_space: keys
+            .choice("AddrSpaceQual", &ADDRESS_SPACES)?
+            .filter(|_| is_pointer),
         pointee_align: keys.number("PointeeAlign")?,
         is_const: is_pointer && matches!(keys.text("IsConst"), Some("true" | "1")),
     })
@@ -185,7 +200,9 @@ impl Keys {
 
     fn numbers(&self, key: &str) -> Result<Vec<u32>, String> {
         let number = |text: &String| {
-            let (digits, radix) = text.strip_prefix("0x").map_or((&**text, 10), |hex| (hex, 16));
+            let (digits, radix) = text
+                .strip_prefix("0x")
+                .map_or((&**text, 10), |hex| (hex, 16));
             u32::from_str_radix(digits, radix)
                 .map_err(|_| format!("`{key}` must be a number, found `{text}`"))
         };
@@ -201,7 +218,10 @@ impl Keys {
         let Some(text) = self.text(key) else {
             return Ok(None);
         };
-        let by_position = text.parse().ok().and_then(|index: usize| choices.get(index));
+        let by_position = text
+            .parse()
+            .ok()
+            .and_then(|index: usize| choices.get(index));
         let named = |choice: &&&str| choice.replace('_', "").eq_ignore_ascii_case(text);
         match by_position.or_else(|| choices.iter().find(named)) {
             Some(choice) => Ok(Some(choice)),
@@ -226,7 +246,11 @@ fn tokens(block: &str) -> Vec<(Level, Token<'_>)> {
     for line in block.lines() {
         let mut rest = line.trim_start();
         while let Some(first) = rest.chars().next() {
-            let column = if brackets.is_empty() { line.len() - rest.len() } else { 0 };
+            let column = if brackets.is_empty() {
+                line.len() - rest.len()
+            } else {
+                0
+            };
             let level = (brackets.len(), column);
             let mut length = first.len_utf8();
             match first {
@@ -265,7 +289,9 @@ fn scalar(text: &str, first: char) -> (&str, usize) {
     {
         return (quoted, quoted.len() + 2);
     }
-    let length = text.find([',', ':', '{', '}', '[', ']', '#']).unwrap_or(text.len());
+    let length = text
+        .find([',', ':', '{', '}', '[', ']', '#'])
+        .unwrap_or(text.len());
     (text[..length].trim_end(), length)
 }
 
@@ -279,7 +305,11 @@ mod tests {
     }
 
     fn layout(kernel: &Kernel) -> Vec<(u32, u32, &str)> {
-        kernel.args.iter().map(|arg| (arg.offset, arg.size, arg.kind)).collect()
+        kernel
+            .args
+            .iter()
+            .map(|arg| (arg.offset, arg.size, arg.kind))
+            .collect()
     }
 
     #[test]
@@ -292,7 +322,10 @@ mod tests {
         )
         .unwrap();
         assert_eq!([&kernels[0].name, &kernels[1].name], ["first", "second"]);
-        assert_eq!(layout(&kernels[0]), [(0, 1, "by_value"), (8, 8, "hidden_multigrid_sync_arg")]);
+        assert_eq!(
+            layout(&kernels[0]),
+            [(0, 1, "by_value"), (8, 8, "hidden_multigrid_sync_arg")]
+        );
         assert_eq!(kernels[0].required_workgroup_size, Some([8, 4, 1]));
         assert_eq!(kernels[1].args, []);
     }
@@ -305,13 +338,20 @@ mod tests {
              { amd.ArgSize: 8, amd.ArgAlign: 8, amd.ArgKind: 1, amd.ArgAddrQual: 2 } ] } ] }",
         )
         .unwrap();
-        assert_eq!(layout(&kernels[0]), [(0, 4, "by_value"), (8, 8, "global_buffer")]);
+        assert_eq!(
+            layout(&kernels[0]),
+            [(0, 4, "by_value"), (8, 8, "global_buffer")]
+        );
         assert_eq!(kernels[0].args[1].address_space, Some("constant"));
     }
 
     #[test]
     fn a_bad_value_is_named() {
-        let error = parse("Kernels:\n- Name: k\n  Args:\n  - { Size: big, Align: 4, ValueKind: 0 }");
-        assert_eq!(error.unwrap_err(), "argument 0 of `k`: `Size` must be a number, found `big`");
+        let error =
+            parse("Kernels:\n- Name: k\n  Args:\n  - { Size: big, Align: 4, ValueKind: 0 }");
+        assert_eq!(
+            error.unwrap_err(),
+            "argument 0 of `k`: `Size` must be a number, found `big`"
+        );
     }
 }

@@ -13,14 +13,25 @@ use super::syntax::{self, Line};
 const SYMBOLS: [(&str, &str); 5] = [
     (".kernel.sgpr_count", ".amdgcn.next_free_sgpr"),
     (".kernel.vgpr_count", ".amdgcn.next_free_vgpr"),
-    (".option.machine_version_major", ".amdgcn.gfx_generation_number"),
-    (".option.machine_version_minor", ".amdgcn.gfx_generation_minor"),
-    (".option.machine_version_stepping", ".amdgcn.gfx_generation_stepping"),
+    (
+        ".option.machine_version_major",
+        ".amdgcn.gfx_generation_number",
+    ),
+    (
+        ".option.machine_version_minor",
+        ".amdgcn.gfx_generation_minor",
+    ),
+    (
+        ".option.machine_version_stepping",
+        ".amdgcn.gfx_generation_stepping",
+    ),
 ];
 
 /// Renames those symbols in an expression.
 pub(super) fn rename_symbols(code: &str) -> String {
-    SYMBOLS.iter().fold(code.to_owned(), |code, (old, new)| code.replace(old, new))
+    SYMBOLS
+        .iter()
+        .fold(code.to_owned(), |code, (old, new)| code.replace(old, new))
 }
 
 /// Whether `line` uses the value of one of those symbols.
@@ -30,14 +41,19 @@ pub(super) fn uses_symbols(line: &Line) -> bool {
     let is_old = |text: &str| SYMBOLS.iter().any(|(old, _)| text.contains(old));
     match line.keyword().as_str() {
         ".ifdef" | ".ifndef" | ".ifnotdef" => false,
-        ".set" | ".equ" | ".equiv" => line.operands().split_once(',').is_some_and(|(_, value)| is_old(value)),
+        ".set" | ".equ" | ".equiv" => line
+            .operands()
+            .split_once(',')
+            .is_some_and(|(_, value)| is_old(value)),
         _ => is_old(line.operands()),
     }
 }
 
 /// Statements that restart the register counters, as `.amdgpu_hsa_kernel` did.
 pub(super) fn reset_register_counts() -> impl Iterator<Item = String> {
-    SYMBOLS[..2].iter().map(|(_, counter)| format!(".set {counter}, 0"))
+    SYMBOLS[..2]
+        .iter()
+        .map(|(_, counter)| format!(".set {counter}, 0"))
 }
 
 /// The modern statements for a legacy directive of one line, or `None` for any other line.
@@ -61,7 +77,9 @@ pub(super) fn isa_check(line: &Line) -> Vec<String> {
     match line.operands().split_once(',') {
         Some((major, _)) if line.word() == ".hsa_code_object_isa" => vec![
             format!(".if ({major}) != .amdgcn.gfx_generation_number"),
-            syntax::warning(&format!("written for gfx{major}, but built for another generation")),
+            syntax::warning(&format!(
+                "written for gfx{major}, but built for another generation"
+            )),
             ".endif".into(),
         ],
         _ => vec![],

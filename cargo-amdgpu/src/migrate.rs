@@ -1,0 +1,106 @@
+//! `migrate`: legacy assembly in today's directives, checked to give the same kernels.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use amdgpu_build::Source;
+use amdgpu_object::{Bundle, CodeObject, KernelDescriptor, KernelMetadata};
+use anyhow::{Context, Result, ensure};
+
+use crate::build::{self, Preprocessing};
+use crate::output;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The assembly file
+    file: PathBuf,
+    /// Where to write the result, which may be the same file [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The target to evaluate and check it for [default: the one that it states, else gfx803 or gfx900]
+    #[arg(short, long)]
+    target: Option<String>,
+    #[command(flatten)]
+    preprocessing: Preprocessing,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let file = args.file.display();
+    let stated =
+        amdgpu_build::stated_target(&args.file).with_context(|| format!("cannot read `{file}`"))?;
+    let original = Source::file(&args.file);
+    let before = match args
+        .target
+        .clone()
+        .or(stated.map(|target| target.to_string()))
+    {
+        Some(target) => args.object(&original, &target),
+        None => args
+            .object(&original, "gfx803")
+            .or_else(|_| args.object(&original, "gfx900")),
+    }?;
+    let before = CodeObject::parse(&before)?;
+    let expected = kernels(&before)?;
+    let text = amdgpu_build::migrate(&args.file, &args.preprocessing.include, &before)
+        .with_context(|| format!("cannot migrate `{file}`"))?;
+
+    let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let copy = folder
+        .path()
+        .join(args.file.file_name().unwrap_or_default());
+    std::fs::write(&copy, &text)?;
+    let mut migrated = Source::file(copy);
+    migrated.include(args.file.parent().unwrap_or(Path::new("")));
+    let after = args
+        .object(&migrated, &before.target().to_string())
+        .context("the migrated text does not build, so it was not written")?;
+    let after = CodeObject::parse(&after)?;
+    let code_size = |object: &CodeObject| object.section(".text").map(|(_, code)| code.len());
+    ensure!(
+        kernels(&after)? == expected && code_size(&after) == code_size(&before),
+        "the migrated text gives other kernels, so it was not written; amdgpu-build takes `{file}` as it is"
+    );
+    output::write(args.output.as_deref(), &text)?;
+    output::status(
+        "Migrated",
+        format_args!(
+            "{file}, with the same descriptors and metadata on {}",
+            before.target()
+        ),
+    );
+    Ok(())
+}
+
+impl Args {
+    fn object(&self, source: &Source, target: &str) -> Result<Vec<u8>> {
+        let bytes = build::compile(self.preprocessing.build().source(source).targets([target]))?;
+        let bundle = Bundle::parse(&bytes)?;
+        Ok(bundle
+            .objects()
+            .next()
+            .context("nothing was built")?
+            .1
+            .to_vec())
+    }
+}
+
+/// What must not change about each kernel.
+fn kernels(object: &CodeObject) -> Result<BTreeMap<String, (KernelDescriptor, KernelMetadata)>> {
+    let mut kernels = BTreeMap::new();
+    for kernel in object.metadata()?.kernels {
+        let mut descriptor = object.descriptor(&kernel.symbol)?;
+        let distance = std::mem::take(&mut descriptor.kernel_code_entry_byte_offset);
+        let entry = object
+            .symbol(&kernel.symbol)
+            .map(|symbol| symbol.address.wrapping_add_signed(distance));
+        let label = kernel.symbol.trim_end_matches(".kd");
+        ensure!(
+            entry == object.symbol(label).map(|symbol| symbol.address),
+            "the code depends on the 256 bytes of header after `{label}:`, or that label lacks \
+             `.p2align 8`. Measure from a label after the header instead, or keep the file as it \
+             is, which amdgpu-build takes"
+        );
+        kernels.insert(kernel.name.clone(), (descriptor, kernel));
+    }
+    Ok(kernels)
+}
