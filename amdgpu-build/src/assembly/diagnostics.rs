@@ -122,7 +122,9 @@ impl<'a> Translator<'a> {
     }
 
     fn line(&self, (file, index): Place) -> Option<&'a StagedLine> {
-        self.stage.files.get(file)?.get(index)
+        let lines = self.stage.files.get(file)?;
+        // What is left open is reported at the end of the file.
+        lines.get(index).or(lines.last())
     }
 
     /// Renders an error with its notes. Each note is the use of the macro that the one before is in.
@@ -139,6 +141,13 @@ impl<'a> Translator<'a> {
                 }
                 _ => Some((staged_index(file)?, index)),
             });
+            // A note on the same line is about a statement that staging added.
+            let origin = |place: Option<Place>| Some(self.line(place?)?.origin);
+            if origin(place).is_some()
+                && origin(place) == outer.and_then(|(place, _)| origin(place))
+            {
+                rendered.pop();
+            }
             rendered.push(self.render(message, place, column.unwrap_or_default()));
             outer = Some((place, message));
         }

@@ -11,6 +11,7 @@ use super::Job;
 use super::legacy::header::{self, Header};
 use super::legacy::metadata;
 use super::stage::Stage;
+use super::syntax;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -102,14 +103,8 @@ impl<'a> Probe<'a> {
             ..
         } in &self.kernels
         {
-            if legacy
-                .as_ref()
-                .is_some_and(|legacy| legacy.header.fact("gds_segment_byte_size") > Some(0))
-            {
-                warnings.push(format!(
-                    "`{name}` asks for GDS, which no descriptor can reserve"
-                ));
-            }
+            let doubts = legacy.iter().flat_map(|legacy| legacy.header.doubts());
+            warnings.extend(doubts.map(|doubt| format!("in the header of `{name}`, {doubt}")));
             if !described
                 && descriptor.kernarg_size == 0
                 && descriptor.field("user_sgpr_kernarg_segment_ptr") == 1
@@ -144,6 +139,12 @@ impl<'a> Probe<'a> {
                 0
             };
             let entry = padding.wrapping_add(kept) as i64;
+            // Older assemblers take no modifier after a quoted name.
+            let code = if syntax::is_symbol(name) {
+                name.clone()
+            } else {
+                format!("\"{name}\"")
+            };
             // Directives cannot set every bit that a header could.
             let bytes = descriptor.to_bytes().map(|byte| byte.to_string());
             let (before, after) = bytes.split_at(KernelDescriptor::ENTRY_OFFSET_AT);
@@ -152,7 +153,7 @@ impl<'a> Probe<'a> {
                 ".type \"{name}\",@function\n\
                  .pushsection .rodata.descriptors,\"a\",@progbits\n.p2align 6\n\
                  .globl \"{name}.kd\"\n.type \"{name}.kd\",@object\n.size \"{name}.kd\", {}\n\
-                 \"{name}.kd\":\n.byte {before}\n.quad \"{name}\" - \"{name}.kd\" + {entry}\n\
+                 \"{name}.kd\":\n.byte {before}\n.quad {code}@rel64 - \"{name}.kd\" + {entry}\n\
                  .byte {after}\n.popsection\n",
                 KernelDescriptor::SIZE
             );

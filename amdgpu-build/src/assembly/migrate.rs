@@ -334,9 +334,11 @@ impl Migration<'_> {
                             (_, Some(number)) => ((number >> shift) & field.max()).to_string(),
                             _ => format!("(({value}) >> {shift}) & {}", field.max()),
                         };
-                        stated.push(field.name);
                         match self.directive(field.name, &value) {
-                            Some(directive) => directives.push(directive),
+                            Some(directive) => {
+                                stated.push(field.name);
+                                directives.push(directive);
+                            }
                             None if literal(&value) == Some(0) => {}
                             None => symbols.push(field_symbol(&name, field.name, &value)),
                         }
@@ -380,7 +382,11 @@ impl Migration<'_> {
                     }),
                 )
             }
-            ("granulated_wavefront_sgpr_count", _) if is_gfx10 => ("next_free_sgpr", "106".into()),
+            // There, the directive is required but leaves the field at 0.
+            ("granulated_wavefront_sgpr_count", Some(0)) if is_gfx10 => {
+                ("next_free_sgpr", "106".into())
+            }
+            ("granulated_wavefront_sgpr_count", _) if is_gfx10 => return None,
             // The assembler adds 6 reserved registers, and takes no count above 102.
             ("granulated_wavefront_sgpr_count", number) => {
                 let count = number.map(|number| (u64::from(number) * 8 + 2).min(102));

@@ -127,23 +127,16 @@ impl Rewriter {
             return Some(vec![]);
         }
         let (name, value) = (line.word(), legacy::rename_symbols(line.assigned_value()?));
-        let unless_zero = |report| vec![format!(".if {value}"), report, ".endif".into()];
         Some(match header::field(name) {
-            Ok((index, Role::Descriptor(names))) => {
-                let bits: u32 = header::parts(names).map(|(field, _)| field.width).sum();
-                let cut = format!("`{name}` holds {bits} bits, so this value is cut short");
-                let check = [
-                    format!(".if ({value}) >> {bits}"),
-                    syntax::warning(&cut),
-                    ".endif".into(),
-                ];
-                [all(When::Probing, check), record(index as u32, &value)].concat()
-            }
-            Ok((index, Role::Fact)) => record(index as u32, &value),
+            Ok((index, Role::Descriptor(_) | Role::Fact)) => record(index as u32, &value),
             Ok((_, Role::Ignored)) => vec![],
             Ok((_, Role::Lost)) => all(
                 When::Always,
-                unless_zero(syntax::error(&header::lost(name))),
+                [
+                    format!(".if {value}"),
+                    syntax::error(&header::lost(name)),
+                    ".endif".into(),
+                ],
             ),
             Err(unknown) => all(When::Always, [syntax::error(&unknown)]),
         })

@@ -110,8 +110,11 @@ impl Stage {
             let mut expected = None;
             for line in lines {
                 if pass.line_markers && !line.enclosed && expected != Some(line.origin) {
-                    let path = quote_path(&self.paths[line.origin.path]);
-                    text.extend(format!("# {} {path}\n", line.origin.line).bytes());
+                    // LLVM undoes no escapes in these.
+                    let path = self.paths[line.origin.path]
+                        .to_string_lossy()
+                        .replace(['"', '\n'], "?");
+                    text.extend(format!("# {} \"{path}\"\n", line.origin.line).bytes());
                     expected = Some(line.origin);
                 }
                 // LLVM keeps one marker for all files, so an include ends its effect.
@@ -125,6 +128,8 @@ impl Stage {
                 }
                 text.push(b'\n');
             }
+            // LLVM has left an included file by the time that it numbers the last line.
+            text.extend(b"\n\n");
             fs::write(folder.join(Self::file_name(index)), text)?;
         }
         Ok(())
@@ -275,7 +280,10 @@ impl FileStager<'_> {
                 .find(name, origin)
                 .and_then(|path| match &*line.keyword() {
                     ".include" => self.queue(path).map(guarded_include),
-                    _ => Ok(vec![format!(".incbin {}{rest}", quote_path(&path))]),
+                    _ => Ok(vec![format!(
+                        ".incbin {}{rest}",
+                        syntax::quote(path.as_os_str().as_encoded_bytes())
+                    )]),
                 });
             // The directive may be in a branch that is not taken, so only the assembler may fail.
             statements.unwrap_or_else(|why| vec![syntax::error(&why)])
@@ -345,17 +353,14 @@ fn guarded_include(index: usize) -> Vec<String> {
     vec![
         format!(".set {DEPTH}, {DEPTH} + 1"),
         format!(".set {INCLUDES}, {INCLUDES} + 1"),
-        format!(".if {DEPTH} > {MAX_INCLUDE_DEPTH} || {INCLUDES} > {MAX_INCLUDES}"),
+        // An `.if` would be reported as left open by the `.end`.
+        format!(".rept ({DEPTH} > {MAX_INCLUDE_DEPTH} || {INCLUDES} > {MAX_INCLUDES}) & 1"),
         syntax::error(&too_many_includes()),
         ".end".into(),
-        ".endif".into(),
+        ".endr".into(),
         format!(".include \"{}\"", Stage::file_name(index)),
         format!(".set {DEPTH}, {DEPTH} - 1"),
     ]
-}
-
-fn quote_path(path: &Path) -> String {
-    syntax::quote(path.as_os_str().as_encoded_bytes())
 }
 
 /// Reads the preprocessor's `# 12 "file"`.

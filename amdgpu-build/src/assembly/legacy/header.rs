@@ -146,11 +146,23 @@ pub fn set_by_default(processor: Processor, wave64: bool) -> &'static [&'static 
     }
 }
 
+/// The user SGPRs that a header can turn on, and how many registers each takes.
+const USER_SGPRS: [(&str, u32); 7] = [
+    ("user_sgpr_private_segment_buffer", 4),
+    ("user_sgpr_dispatch_ptr", 2),
+    ("user_sgpr_queue_ptr", 2),
+    ("user_sgpr_kernarg_segment_ptr", 2),
+    ("user_sgpr_dispatch_id", 2),
+    ("user_sgpr_flat_scratch_init", 2),
+    ("user_sgpr_private_segment_size", 1),
+];
+
 /// One evaluated header.
 #[derive(Debug)]
 pub struct Header {
-    descriptor: [u8; KernelDescriptor::SIZE],
-    facts: Vec<(&'static str, u32)>,
+    defaults: &'static [&'static str],
+    /// Each field that it sets, in order: the first name, the role and the value.
+    values: Vec<(&'static str, Role, u32)>,
 }
 
 impl Header {
@@ -160,39 +172,77 @@ impl Header {
         for &[index, value] in records.as_chunks().0.as_chunks().0 {
             let (index, value) = (u32::from_le_bytes(index), u32::from_le_bytes(value));
             if index == START {
-                let mut header = Self {
-                    descriptor: [0; _],
-                    facts: Vec::new(),
-                };
-                for (field, _) in parts(set_by_default(processor, wave64)) {
-                    field.set(&mut header.descriptor, 1);
-                }
-                headers.push(header);
-            }
-            match (headers.last_mut(), FIELDS.get(index as usize)) {
-                (Some(header), Some((_, Descriptor(names)))) => {
-                    for (field, shift) in parts(names) {
-                        field.set(&mut header.descriptor, value >> shift);
-                    }
-                }
-                (Some(header), Some((name, _))) => header.facts.push((name, value)),
-                _ => {}
+                headers.push(Self {
+                    defaults: set_by_default(processor, wave64),
+                    values: Vec::new(),
+                });
+            } else if let (Some(header), Some(&(names, role))) =
+                (headers.last_mut(), FIELDS.get(index as usize))
+            {
+                header
+                    .values
+                    .push((names.split(' ').next().unwrap_or(names), role, value));
             }
         }
         headers
     }
 
+    fn descriptor_values(
+        &self,
+    ) -> impl Iterator<Item = (&'static str, &'static [&'static str], u32)> {
+        self.values
+            .iter()
+            .filter_map(|&(name, role, value)| match role {
+                Descriptor(successors) => Some((name, successors, value)),
+                _ => None,
+            })
+    }
+
     /// The descriptor with the same settings. Its entry offset is left at 0.
     pub fn descriptor(&self) -> KernelDescriptor {
-        KernelDescriptor::parse(&self.descriptor)
+        let mut bytes = [0; _];
+        parts(self.defaults).for_each(|(field, _)| field.set(&mut bytes, 1));
+        for (_, successors, value) in self.descriptor_values() {
+            parts(successors).for_each(|(field, shift)| field.set(&mut bytes, value >> shift));
+        }
+        KernelDescriptor::parse(&bytes)
     }
 
     /// The last value given to the [`Role::Fact`] field called `name`.
     pub fn fact(&self, name: &str) -> Option<u32> {
-        self.facts
+        self.values
             .iter()
-            .rfind(|(known, _)| *known == name)
-            .map(|&(_, value)| value)
+            .rfind(|(known, ..)| *known == name)
+            .map(|&(.., value)| value)
+    }
+
+    /// What the old assembler accepted in silence, but is unlikely to work.
+    pub fn doubts(&self) -> Vec<String> {
+        let mut doubts = Vec::new();
+        for (name, successors, value) in self.descriptor_values() {
+            let bits: u32 = parts(successors).map(|(field, _)| field.width).sum();
+            if u64::from(value) >> bits != 0 {
+                doubts.push(format!(
+                    "`{name}` holds {bits} bits, so {value} is cut short"
+                ));
+            }
+        }
+        let descriptor = self.descriptor();
+        let needed: u32 = USER_SGPRS
+            .iter()
+            .map(|(name, size)| descriptor.field(name) * size)
+            .sum();
+        if descriptor.field("user_sgpr_count") < needed {
+            doubts.push(format!(
+                "`user_sgpr_count` is below the {needed} registers that it turns on"
+            ));
+        }
+        if self.fact("gds_segment_byte_size") > Some(0) {
+            doubts.push(
+                "`gds_segment_byte_size` asks for GDS, which no descriptor can reserve".into(),
+            );
+        }
+        doubts
     }
 }
 

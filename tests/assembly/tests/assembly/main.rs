@@ -1,0 +1,7 @@
+//! Modern and legacy assembly, from source to result.
+
+mod errors;
+mod legacy;
+mod modern;
+mod project;
+mod running;
