@@ -1,5 +1,9 @@
 //! From relocatable objects to one verified code object.
 
+mod single;
+
+use std::path::Path;
+
 use amdgpu_object::{CodeObject, SymbolKind, TargetId};
 
 use crate::cache::Key;
@@ -33,7 +37,20 @@ pub(crate) fn link(session: &Session, target: TargetId, objects: &[Object]) -> J
             )));
         }
     }
-    with_lld(session, objects)
+    let alone = if let [object] = objects {
+        single::link(&object.product.bytes)
+    } else {
+        None
+    };
+    alone.map_or_else(
+        || with_lld(session, objects),
+        |bytes| {
+            Ok(Product {
+                bytes,
+                ..Product::default()
+            })
+        },
+    )
 }
 
 fn with_lld(session: &Session, objects: &[Object]) -> JobResult<Product> {
@@ -48,26 +65,83 @@ fn with_lld(session: &Session, objects: &[Object]) -> JobResult<Product> {
         .iter()
         .fold(key, |key, object| key.with(&object.product.bytes));
     session.cached(&key, &Inputs::default(), || {
-        let paths = objects.iter().map(|object| session.scratch_file("o", &object.product.bytes)).collect::<Result<Vec<_>, _>>()?;
-        let mut command = process::command(linker);
-        command.args(["-flavor", "gnu", "-shared", "--no-undefined", "--threads=1"]).args(&paths);
-        let with_names = |text: String| paths.iter().zip(objects).fold(text, |text, (path, object)| text.replace(&*path.to_string_lossy(), &object.name));
-        let mut linked = session.produce(command).map_err(|failure| match failure {
-            Failure::Rejected { text, .. } if text.contains("undefined") => {
-                Failure::link(with_names(text) + "Add the file that defines it to this bundle. A C99 `inline` function also needs `static`.")
-            }
-            Failure::Rejected { text, .. } => Failure::link(with_names(text)),
-            other => other,
-        })?;
-        linked.warnings = with_names(linked.warnings);
-        let object = CodeObject::parse(&linked.bytes).map_err(unusable)?;
-        if let Some(symbol) = object.symbols().find(|symbol| symbol.kind == SymbolKind::Undefined && symbol.global) {
-            return Err(Failure::link(format!("error: the weak symbol `{}` is undefined, which runtimes refuse; define it", symbol.name)));
+        let mut linked = run_lld(session, &linker, objects, &[])?;
+        // The linker lets pass what only debug information refers to, such as a variable in LDS,
+        // and what is weak. A loader must find no symbol undefined.
+        let undefined = CodeObject::parse(&linked.bytes)
+            .map_err(unusable)?
+            .symbols()
+            .filter(|symbol| symbol.kind == SymbolKind::Undefined)
+            .map(|symbol| format!("--defsym=\"{}\"=0", symbol.name))
+            .collect::<Vec<_>>();
+        if !undefined.is_empty() {
+            linked = run_lld(session, &linker, objects, &undefined)?;
         }
         // The linker only concatenates the objects' notes, and runtimes read one.
+        let object = CodeObject::parse(&linked.bytes).map_err(unusable)?;
         if object.metadata_notes().map_err(unusable)?.len() > 1 {
-            linked.bytes = object.metadata_document().and_then(|document| object.with_metadata_document(&document)).map_err(unusable)?;
+            linked.bytes = object
+                .metadata_document()
+                .and_then(|document| object.with_metadata_document(&document))
+                .map_err(unusable)?;
         }
         Ok(linked)
     })
+}
+
+fn run_lld(
+    session: &Session,
+    linker: &Path,
+    objects: &[Object],
+    more: &[String],
+) -> JobResult<Product> {
+    let paths = objects
+        .iter()
+        .map(|object| session.scratch_file("o", &object.product.bytes))
+        .collect::<Result<Vec<_>, _>>()?;
+    // Hundreds of paths outgrow a command line on Windows.
+    let listing: String = paths
+        .iter()
+        .map(|path| {
+            format!(
+                "\"{}\"\n",
+                path.to_string_lossy()
+                    .replace('\\', "\\\\")
+                    .replace('"', "\\\"")
+            )
+        })
+        .collect();
+    let listing = session.scratch_file("rsp", listing.as_bytes())?;
+    let mut command = process::command(linker);
+    command.args([
+        "-flavor",
+        "gnu",
+        "-shared",
+        "--no-undefined",
+        "--threads=1",
+        "--rsp-quoting=posix",
+    ]);
+    command
+        .args(more)
+        .arg(format!("@{}", files::utf8(&listing)?));
+    let with_names = |text: String| {
+        paths
+            .iter()
+            .zip(objects)
+            .fold(text, |text, (path, object)| {
+                text.replace(&*path.to_string_lossy(), &object.name)
+            })
+    };
+    match session.produce(command) {
+        Ok(Product { bytes, warnings }) => Ok(Product {
+            bytes,
+            warnings: with_names(warnings),
+        }),
+        Err(Failure::Rejected { text, .. }) if text.contains("undefined") => Err(Failure::link(
+            with_names(text)
+                + "Add the file that defines it to this bundle. A C99 `inline` function also needs `static`.",
+        )),
+        Err(Failure::Rejected { text, .. }) => Err(Failure::link(with_names(text))),
+        other => other,
+    }
 }

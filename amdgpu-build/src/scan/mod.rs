@@ -387,9 +387,35 @@ fn is_opencl_header(path: &str) -> bool {
 }
 
 fn mentions_target(text: &str) -> bool {
-    // `__AMDGCN__` is the same everywhere.
-    TARGET_MARKS.iter().any(|mark| {
-        text.match_indices(mark)
-            .any(|(at, _)| !text[at..].starts_with("__AMDGCN__"))
-    })
+    // One plain pass: unoptimised, the standard searches take as long as clang's own parse.
+    let (bytes, mut at) = (text.as_bytes(), 0);
+    while at + 1 < bytes.len() {
+        if matches!(
+            (bytes[at], bytes[at + 1]),
+            (b'g', b'f') | (b'G', b'F') | (b'F', b'A') | (b'_', b'_')
+        ) {
+            // `__AMDGCN__` is the same everywhere.
+            let starts = |mark: &str| bytes[at..].starts_with(mark.as_bytes());
+            if TARGET_MARKS.into_iter().any(starts) && !starts("__AMDGCN__") {
+                return true;
+            }
+        }
+        at += 1;
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_mark_is_found() {
+        for mark in TARGET_MARKS {
+            assert!(mentions_target(&format!("#if x{mark}")), "{mark}");
+        }
+        assert!(!mentions_target(
+            "#ifdef __AMDGCN__ __builtin_amdgcn_s_barrier();"
+        ));
+    }
 }
