@@ -143,7 +143,8 @@ pub(crate) fn params<'a>(
                                 Error::new_spanned(host, format!("wrong type for {subject}: {how}"))
                             }))
                         }
-                        (None, Type::Infer(_)) if device.size() == 0 => {}
+                        (None, Type::Infer(_))
+                            if device.size() == 0 || param.passing == Passing::Value => {}
                         (None, host @ Type::Infer(_)) => {
                             let message =
                                 format!("`_` is for `void*`, and {subject} points to `{device}`");

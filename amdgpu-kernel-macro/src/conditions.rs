@@ -129,7 +129,14 @@ impl Guards<'_> {
                 syn::LitInt::new(&format!("{}i128", number.base10_digits()), number.span())
                     .into_token_stream()
             }
-            leaf => quote_spanned!(leaf.span()=> #private::Operand::widen(#leaf)),
+            leaf => {
+                // With the whole call at the leaf, a type that does not fit is one error, there.
+                let path = private.clone().into_iter().map(|mut token| {
+                    token.set_span(token.span().located_at(leaf.span()));
+                    token
+                });
+                quote_spanned!(leaf.span()=> #(#path)*::Operand::widen(#leaf))
+            }
         }
     }
 }

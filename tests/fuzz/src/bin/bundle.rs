@@ -6,13 +6,20 @@ use amdgpu_object::signature::{Layout, ParamKind, Scalar};
 use amdgpu_object::{Bundle, BundleWriter};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let Ok(bundle) = Bundle::parse(bytes) else { return };
+    let Ok(bundle) = Bundle::parse(bytes) else {
+        return;
+    };
     assert!(bundle.stored_len() <= bytes.len());
-    let Ok(signatures) = bundle.signatures() else { return };
+    let Ok(signatures) = bundle.signatures() else {
+        return;
+    };
 
     let structs = StructNames::new(&signatures);
     let speller = Speller::for_message(&structs);
-    structs.by_name.values().for_each(|layout| drop(speller.definition(layout)));
+    structs
+        .by_name
+        .values()
+        .for_each(|layout| drop(speller.definition(layout)));
     for (_, variants) in signatures.kernels() {
         for signature in variants.iter().map(|variant| &variant.signature) {
             drop((signature.to_string(), speller.params(signature)));
@@ -25,6 +32,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     }
 
-    let copy = BundleWriter::new().signatures(&signatures).finish().expect("no targets conflict");
-    assert_eq!(Bundle::parse(&copy).and_then(|copy| copy.signatures()), Ok(signatures));
+    let copy = BundleWriter::new()
+        .signatures(&signatures)
+        .finish()
+        .expect("no targets conflict");
+    assert_eq!(
+        Bundle::parse(&copy).and_then(|copy| copy.signatures()),
+        Ok(signatures)
+    );
 });

@@ -1,0 +1,2 @@
+typedef struct { double x; } Point;
+kernel void twice(Point n) {}

@@ -1,0 +1,1 @@
+kernel void which(global int *out) { *out = 2; }

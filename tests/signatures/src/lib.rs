@@ -1,0 +1,4 @@
+//! Tests of `kernel!` as users write it.
+
+pub mod echo;
+pub mod inference;

@@ -1,0 +1,7 @@
+//! `kernel!`, from the declaration to the result on a device.
+
+mod declarations;
+mod diagnostics;
+mod echo;
+mod packaging;
+mod readme;
