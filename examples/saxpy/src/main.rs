@@ -25,3 +25,8 @@ fn main() -> amdgpu_launch::Result<()> {
     println!("result: all {LEN} elements verified");
     Ok(())
 }
+
+#[test]
+fn is_right() -> amdgpu_launch::Result<()> {
+    main()
+}
