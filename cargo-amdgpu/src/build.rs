@@ -181,6 +181,18 @@ pub fn compile(build: &mut Build) -> Result<Vec<u8>> {
     Ok(std::fs::read(compiled.path())?)
 }
 
+/// Runs a build for one target, and gives its code object.
+pub fn only_object(build: &mut Build) -> Result<Vec<u8>> {
+    let bytes = compile(build)?;
+    let bundle = Bundle::parse(&bytes)?;
+    Ok(bundle
+        .objects()
+        .next()
+        .context("nothing was built")?
+        .1
+        .to_vec())
+}
+
 impl Args {
     fn configure(&self) -> Build {
         let mut build = self.preprocessing.build();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use amdgpu_build::Source;
-use amdgpu_object::{Bundle, CodeObject, KernelDescriptor, KernelMetadata};
+use amdgpu_object::{CodeObject, KernelDescriptor, KernelMetadata};
 use anyhow::{Context, Result, ensure};
 
 use crate::build::{self, Preprocessing};
@@ -73,14 +73,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 impl Args {
     fn object(&self, source: &Source, target: &str) -> Result<Vec<u8>> {
-        let bytes = build::compile(self.preprocessing.build().source(source).targets([target]))?;
-        let bundle = Bundle::parse(&bytes)?;
-        Ok(bundle
-            .objects()
-            .next()
-            .context("nothing was built")?
-            .1
-            .to_vec())
+        build::only_object(self.preprocessing.build().source(source).targets([target]))
     }
 }
 

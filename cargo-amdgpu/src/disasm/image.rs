@@ -8,8 +8,14 @@ use anyhow::{Context, Result, ensure};
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, SymbolKind, elf};
 
-/// Loaded sections that the linker makes by itself.
-const MADE_BY_LINKER: [&str; 4] = [".got", ".relro_padding", ".eh_frame", ".eh_frame_hdr"];
+/// Loaded sections that the linker makes by itself, and the padding of an earlier listing.
+const LEFT_OUT: [&str; 5] = [
+    ".padding",
+    ".got",
+    ".relro_padding",
+    ".eh_frame",
+    ".eh_frame_hdr",
+];
 
 #[derive(Debug)]
 pub struct Section<'a> {
@@ -116,7 +122,7 @@ fn sections<'a>(bytes: &'a [u8], entries: &BTreeMap<&str, u64>) -> Result<Vec<Se
             _ => continue,
         };
         let flags = header.sh_flags(LE);
-        if flags.contains(elf::SHF_ALLOC) && !MADE_BY_LINKER.contains(&name) {
+        if flags.contains(elf::SHF_ALLOC) && !LEFT_OUT.contains(&name) {
             let end = section
                 .address()
                 .checked_add(section.size())

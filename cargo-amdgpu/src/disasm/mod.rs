@@ -3,6 +3,7 @@
 mod image;
 mod instructions;
 mod listing;
+mod rebuild;
 mod references;
 
 use std::path::PathBuf;
@@ -28,13 +29,15 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let bytes = args.selection.object()?;
-    let text = disassemble(&CodeObject::parse(&bytes)?, &Toolchain::find()?)?;
+    let object = CodeObject::parse(&bytes)?;
+    let image = Image::read(&object)?;
+    let text = disassemble(&object, &image, &Toolchain::find()?)?;
+    let text = rebuild::with_same_layout(text, &object, &image);
     output::write(args.output.as_deref(), text.as_bytes())
 }
 
-fn disassemble(object: &CodeObject, toolchain: &Toolchain) -> Result<String> {
+fn disassemble(object: &CodeObject, image: &Image, toolchain: &Toolchain) -> Result<String> {
     let (target, processor) = (object.target(), object.target().processor());
-    let image = Image::read(object)?;
     let wave64 = processor.family() >= Family::Gfx10
         && !image.descriptors.is_empty()
         && image
@@ -43,7 +46,7 @@ fn disassemble(object: &CodeObject, toolchain: &Toolchain) -> Result<String> {
             .all(|(_, descriptor)| descriptor.wave_size() == 64);
     let mut instructions = instructions::read(object, wave64, toolchain)?;
 
-    let mut labels = Labels::new(&image);
+    let mut labels = Labels::new(image);
     for address in labels.apply(&mut instructions) {
         output::warning(format_args!(
             "the address computed from the program counter at {address:#x} is not understood, \
@@ -73,7 +76,7 @@ fn disassemble(object: &CodeObject, toolchain: &Toolchain) -> Result<String> {
         }
     }
     let listing = Listing {
-        image: &image,
+        image,
         processor,
         instructions: &instructions,
         pointers: &pointers,
