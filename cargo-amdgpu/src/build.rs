@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use amdgpu_build::{Build, Denormals, OpenClVersion, WaveSize};
 use amdgpu_object::{Bundle, CodeObjectVersion};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::input::Found;
@@ -129,7 +129,14 @@ pub fn run(args: &Args) -> Result<()> {
     let started = Instant::now();
     let mut build = args.configure();
     let bytes =
-        compile(build.on_progress(|progress| output::progress(progress.done, progress.total)))?;
+        compile(build.on_progress(|progress| output::progress(progress.done, progress.total)));
+    let bytes = bytes.map_err(|cause| match cause.to_string() {
+        // The library's advice is for a build script.
+        text if text.contains("Source::file(") => {
+            anyhow!("{text}\nOn the command line, name its targets with --target.")
+        }
+        _ => cause,
+    })?;
     let bundle = Bundle::parse(&bytes)?;
     let targets = list(bundle.targets());
     let is_bare = path

@@ -55,9 +55,8 @@ pub fn run(args: &Args) -> Result<()> {
         .object(&migrated, &before.target().to_string())
         .context("the migrated text does not build, so it was not written")?;
     let after = CodeObject::parse(&after)?;
-    let code_size = |object: &CodeObject| object.section(".text").map(|(_, code)| code.len());
     ensure!(
-        kernels(&after)? == expected && code_size(&after) == code_size(&before),
+        kernels(&after)? == expected && same_code(&before, &after, expected.len()),
         "the migrated text gives other kernels, so it was not written; amdgpu-build takes `{file}` as it is"
     );
     output::write(args.output.as_deref(), &text)?;
@@ -74,6 +73,19 @@ pub fn run(args: &Args) -> Result<()> {
 impl Args {
     fn object(&self, source: &Source, target: &str) -> Result<Vec<u8>> {
         build::only_object(self.preprocessing.build().source(source).targets([target]))
+    }
+}
+
+fn same_code(before: &CodeObject, after: &CodeObject, kernels: usize) -> bool {
+    let [before_code, after_code] =
+        [before, after].map(|object| object.section(".text").unwrap_or_default().1);
+    // Descriptors move among the constant data, if there is any, and so change its distances.
+    let has_data =
+        before.section(".rodata").unwrap_or_default().1.len() > kernels * KernelDescriptor::SIZE;
+    if has_data {
+        before_code.len() == after_code.len()
+    } else {
+        before_code == after_code
     }
 }
 

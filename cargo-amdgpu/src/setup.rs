@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<()> {
         }
     }
 
-    let from_conda = conda().map(|program| install_from_conda(program, args.dry_run));
+    let from_conda = conda().map(|program| install_from_conda(program, args));
     if let Some(Err(cause)) = &from_conda {
         output::warning(format_args!("{cause:#}"));
     }
@@ -132,7 +132,7 @@ fn report(toolchain: &Toolchain) -> Result<()> {
     Ok(())
 }
 
-fn install_from_conda(program: &str, dry_run: bool) -> Result<()> {
+fn install_from_conda(program: &str, args: &Args) -> Result<()> {
     let folder =
         amdgpu_build::data_dir().context("this user has no home folder; set XDG_DATA_HOME")?;
     let prefix = folder.join("toolchain");
@@ -148,7 +148,7 @@ fn install_from_conda(program: &str, dry_run: bool) -> Result<()> {
             prefix.display()
         ),
     );
-    if dry_run {
+    if args.dry_run {
         return step(&mut command, true);
     }
 
@@ -156,6 +156,10 @@ fn install_from_conda(program: &str, dry_run: bool) -> Result<()> {
     fs::create_dir_all(&folder).with_context(unwritable)?;
     let lock = File::create(folder.join("setup.lock")).with_context(unwritable)?;
     lock.lock().with_context(unwritable)?;
+    // Another setup may have finished meanwhile.
+    if !args.force && working_toolchain().is_ok_and(|toolchain| lacking(&toolchain).is_empty()) {
+        return Ok(());
+    }
     // An environment cannot be moved once made, so the old one steps aside until the new one works.
     let previous = folder.join("toolchain.previous");
     if prefix.exists() {

@@ -217,17 +217,15 @@ impl<'a> Translator<'a> {
             self.stage.paths[line.origin.path].display(),
             line.origin.line,
         );
+        let help = help(message, column);
         match &line.replaces {
-            Some(original) => format!("{path}:{number}: {text}\n{original}\n"),
-            None => format!(
-                "{path}:{number}:{column}: {text}\n{excerpt}{}",
-                help(message, column)
-            ),
+            Some(original) => format!("{path}:{number}: {text}\n{original}\n{help}"),
+            None => format!("{path}:{number}:{column}: {text}\n{excerpt}{help}"),
         }
     }
 }
 
-/// Explains the commonest operand form that LLVM has dropped.
+/// Explains the commonest errors for which LLVM gives no reason.
 fn help(message: &Message, column: &str) -> &'static str {
     let shown = message.excerpt.first().copied().unwrap_or_default();
     let split = column
@@ -238,6 +236,11 @@ fn help(message: &Message, column: &str) -> &'static str {
         split.is_some_and(|(before, from)| before.contains("global_") && from.starts_with("s["));
     if at_scalar_base && message.text.ends_with("invalid operand for instruction") {
         "help: with a scalar base, the offset is one VGPR. Old assemblers wanted a pair; name only its first\n"
+    } else if message.text.ends_with("invalid HSA metadata") {
+        "help: it needs amdhsa.version and amdhsa.kernels. Each kernel needs .name, .symbol, \
+         .kernarg_segment_size and _align, .group_ and .private_segment_fixed_size, .wavefront_size, \
+         .sgpr_count, .vgpr_count and .max_flat_workgroup_size, and each argument .size, .offset and \
+         .value_kind. Without the block, metadata is generated\n"
     } else {
         ""
     }

@@ -183,7 +183,7 @@ impl<'a> Probe<'a> {
             let (data, mut expected, mut from) =
                 (section.data().unwrap_or_default(), Vec::new(), 0);
             for start in starts {
-                expected.extend_from_slice(&data[from..start as usize]);
+                expected.extend_from_slice(data.get(from..start as usize).unwrap_or_default());
                 from = (start + header::SIZE) as usize;
             }
             expected.extend_from_slice(&data[from..]);

@@ -6,6 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::legacy::{altmacro, header};
 use super::rewrite::{Rewriter, Statements, When, all};
 use super::syntax::{self, Line};
 use super::{Inputs, Job};
@@ -87,7 +88,36 @@ impl Stage {
             file.run(path, &text, index == 0, preprocessed && index == 0);
             stage.files[index] = file.lines;
         }
+        if stage.mentions(header::SECTION) && stage.mentions(".altmacro") {
+            stage.restore_altmacro();
+        }
         stage
+    }
+
+    fn restore_altmacro(&mut self) {
+        let join = |lines: &Vec<StagedLine>| {
+            lines
+                .iter()
+                .flat_map(|line| line.text.iter().chain(b"\n"))
+                .copied()
+                .collect()
+        };
+        let texts: Vec<Vec<u8>> = self.files.iter().map(join).collect();
+        let files: Vec<Vec<_>> = texts
+            .iter()
+            .map(|text| syntax::lines(text).collect())
+            .collect();
+        for (file, index, code) in altmacro::changes(&files) {
+            let (line, staged) = (&files[file][index], &mut self.files[file][index]);
+            staged
+                .replaces
+                .get_or_insert_with(|| String::from_utf8_lossy(line.raw).into_owned());
+            let (close, open) = (
+                if line.starts_in_comment { "*/" } else { "" },
+                if line.ends_in_comment { "/*" } else { "" },
+            );
+            staged.text = [close, &code, open].concat().into();
+        }
     }
 
     /// The name of the copy at `index`.

@@ -139,7 +139,7 @@ pub(super) fn is_symbol(name: &str) -> bool {
     name.starts_with(|first: char| !first.is_ascii_digit()) && name.bytes().all(is_symbol_byte)
 }
 
-fn is_symbol_byte(byte: u8) -> bool {
+pub(super) fn is_symbol_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'$')
 }
 

@@ -4,6 +4,7 @@
 //! assembler can evaluate. So each such line becomes a statement that records its value in a spare
 //! section, and the descriptors and metadata are made from what a first pass recorded.
 
+pub(super) mod altmacro;
 pub(super) mod header;
 pub(super) mod metadata;
 

@@ -120,6 +120,39 @@ fn code_and_registers_equal_those_of_clang_15() {
     }
 }
 
+#[test]
+fn altmacro_leaves_bare_names_alone_as_it_did() {
+    let project = Project::new();
+    let text = r"
+        .altmacro
+        .set size, 64
+        .macro wait vmcnt=1, v:req
+            s_waitcnt vmcnt(\vmcnt) /* vmcnt
+            */
+            v_mov_b32 v[\v], \v&6
+            .irp s, 2, 3
+                s_mov_b32 s[\s], \vmcnt
+            .endr
+        .endm
+        .macro header size
+            .amd_kernel_code_t
+                workgroup_group_segment_byte_size = size * \size
+            .end_amd_kernel_code_t
+        .endm
+        .amdgpu_hsa_kernel k
+        k: header %1+2
+        wait 2, 5
+        wait v=3, vmcnt=4
+        s_endpgm
+    ";
+    let source = project.file("k.s", text);
+    let expected = reference(&project, &source, "gfx900");
+    for clang in ["clang-15", "clang-19", "clang-22"] {
+        let built = Built::new(project.build(&source, "gfx900").toolchain(toolchain(clang)));
+        assert_matches(&expected, &built.object("gfx900"));
+    }
+}
+
 /// Kernels whose headers set a random half of the fields, each to a random value.
 fn random_headers(seed: u64, gfx10: bool) -> String {
     let fields = "granulated_workitem_vgpr_count:6 compute_pgm_rsrc1_vgprs:6 \

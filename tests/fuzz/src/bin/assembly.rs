@@ -1,0 +1,69 @@
+//! Legacy directives, their metadata blocks, and the assembler's messages about them.
+#![no_main]
+
+// The parsers are private, and clang would take all the time, so they are compiled in here.
+#[allow(dead_code)]
+#[path = "../../../../amdgpu-build/src/assembly/mod.rs"]
+mod assembly;
+#[allow(dead_code, clippy::duplicate_mod)]
+#[path = "../../../../amdgpu-build/src/assembly/legacy/metadata.rs"]
+mod legacy_metadata;
+
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Output};
+use std::sync::LazyLock;
+
+use amdgpu_object::{CodeObject, CodeObjectVersion};
+
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().unwrap().keep());
+static FAILURE: LazyLock<ExitStatus> = LazyLock::new(|| Command::new("false").status().unwrap());
+
+/// A code object v4 for gfx900 with nothing in it.
+fn empty_object() -> [u8; 64] {
+    let mut header = [0; 64];
+    header[..9].copy_from_slice(b"\x7fELF\x02\x01\x01\x40\x02");
+    (header[18], header[48]) = (224, 0x2c);
+    header
+}
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    // The source, then a form feed, then what the assembler says of it.
+    let mut parts = bytes.splitn(2, |&byte| byte == 12);
+    let (text, messages) = (parts.next().unwrap(), parts.next().unwrap_or_default());
+    _ = legacy_metadata::Document::default().read(&String::from_utf8_lossy(text));
+
+    // Includes stay inside the folder.
+    let visible: Vec<u8> = text.iter().copied().filter(|&byte| byte != 0).collect();
+    if visible
+        .windows(2)
+        .any(|pair| matches!(pair, b"\"/" | b"\"\\" | b".."))
+    {
+        return;
+    }
+    let source = FOLDER.join("k.s");
+    std::fs::write(&source, text).unwrap();
+    let object = empty_object();
+    let object = CodeObject::parse(&object).unwrap();
+    _ = assembly::stated_target(&source);
+    _ = assembly::migrate(&source, &[], &object);
+    let job = assembly::Job {
+        source: &source,
+        target: object.target(),
+        code_object_version: CodeObjectVersion::V4,
+        wave64: true,
+        debug: false,
+        include_dirs: &[],
+        defines: &[],
+        symbols: &[],
+        scratch: &FOLDER,
+        output: &FOLDER.join("k.o"),
+    };
+    let mut clang = |_: &[_]| {
+        Ok(Output {
+            status: *FAILURE,
+            stdout: Vec::new(),
+            stderr: messages.to_vec(),
+        })
+    };
+    assert!(assembly::assemble(&job, &mut clang).is_err());
+});
