@@ -25,7 +25,8 @@ use amdgpu_object::signature::{Layout, Scalar, Shape};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be sent to a GPU",
     label = "this type has no device layout",
-    note = "for a struct or an enum, add `#[derive(Clone, Copy, DeviceData)]` and `#[repr(C)]`"
+    note = "for a struct or an enum, add `#[derive(Clone, Copy, DeviceData)]` and `#[repr(C)]`",
+    note = "for `half::f16`, turn on the `half` feature of amdgpu-launch"
 )]
 pub unsafe trait DeviceData: Copy + Send + Sync + 'static {
     /// How the type lies in memory.
@@ -69,7 +70,9 @@ macro_rules! numbers {
 }
 
 numbers!(i8 => I8, u8 => U8, i16 => I16, u16 => U16, i32 => I32, u32 => U32, i64 => I64, u64 => U64);
-numbers!(half::f16 => F16, f32 => F32, f64 => F64);
+numbers!(crate::Half => F16, f32 => F32, f64 => F64);
+#[cfg(feature = "half")]
+numbers!(half::f16 => F16);
 #[cfg(target_pointer_width = "64")]
 numbers!(isize => I64, usize => U64);
 

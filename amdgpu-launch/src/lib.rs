@@ -34,6 +34,7 @@
 //! | Feature | Effect |
 //! |---|---|
 //! | `sim` | Adds the simulator, which is used when the machine has no AMD GPU, and the `sim` module. |
+//! | `half` | Lets `half::f16` be a kernel's `half`, beside [`Half`]. |
 //! | `link-hip` | Links HIP at build time, through `hip-runtime-sys`. Without it, the runtimes are opened at run time. |
 //!
 //! # Environment
@@ -56,6 +57,7 @@ mod buffer;
 mod check;
 mod context;
 mod data;
+mod data_half;
 mod device;
 mod embed;
 mod embed_checks;
@@ -91,12 +93,12 @@ pub use amdgpu_object::{TargetId, signature};
 pub use arg::Arg;
 pub use buffer::{Buffer, Pinned};
 pub use data::{DeviceData, ReadBack, Unaligned};
+pub use data_half::Half;
 pub use device::Device;
 pub use embedded::EmbeddedBundle;
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use grid::{Extent, Grid};
-pub use half::f16;
 pub use module::{Global, Kernel, Module};
 pub use passing::{RefArg, RefMutArg, SliceArg, SliceMutArg};
 pub use plan::KernelInfo;

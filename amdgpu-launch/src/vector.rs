@@ -11,9 +11,8 @@
 //! ```
 
 use amdgpu_object::signature::{Layout, Scalar, Shape};
-use half::f16;
 
-use crate::{DeviceData, ReadBack};
+use crate::{DeviceData, Half, ReadBack};
 
 /// What vectors of every length have, given `from_array` and `to_array`.
 macro_rules! common {
@@ -137,6 +136,6 @@ vectors!(i32 I32: Int2 8, Int3 16, Int4 16, Int8 32, Int16 64);
 vectors!(u32 U32: Uint2 8, Uint3 16, Uint4 16, Uint8 32, Uint16 64);
 vectors!(i64 I64: Long2 16, Long3 32, Long4 32, Long8 64, Long16 128);
 vectors!(u64 U64: Ulong2 16, Ulong3 32, Ulong4 32, Ulong8 64, Ulong16 128);
-vectors!(f16 F16: Half2 4, Half3 8, Half4 8, Half8 16, Half16 32);
+vectors!(Half F16: Half2 4, Half3 8, Half4 8, Half8 16, Half16 32);
 vectors!(f32 F32: Float2 8, Float3 16, Float4 16, Float8 32, Float16 64);
 vectors!(f64 F64: Double2 16, Double3 32, Double4 32, Double8 64, Double16 128);

@@ -117,7 +117,7 @@ impl<'a> Speller<'a> {
         match ty {
             Type::Void | Type::Unknown => "_".to_owned(),
             Type::Scalar(Scalar::Bool) => "u8".to_owned(),
-            Type::Scalar(Scalar::F16) => self.ours("", "f16"),
+            Type::Scalar(Scalar::F16) => self.ours("", "Half"),
             Type::Scalar(scalar) | Type::Enum { repr: scalar, .. } => scalar.rust_name().to_owned(),
             Type::Vector { lane, lanes } => {
                 let (first, rest) = lane.c_name().split_at(1);

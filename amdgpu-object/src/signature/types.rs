@@ -33,7 +33,7 @@ const SCALARS: [(Scalar, u64, &str, &str); 12] = [
     (Scalar::U32, 4, "uint", "u32"),
     (Scalar::I64, 8, "long", "i64"),
     (Scalar::U64, 8, "ulong", "u64"),
-    (Scalar::F16, 2, "half", "f16"),
+    (Scalar::F16, 2, "half", "Half"),
     (Scalar::F32, 4, "float", "f32"),
     (Scalar::F64, 8, "double", "f64"),
 ];

@@ -13,7 +13,7 @@ const SCALARS: [(&str, &str, u32); 11] = [
     ("uint", "u32", 32),
     ("long", "i64", 64),
     ("ulong", "u64", 64),
-    ("half", "f16", 16),
+    ("half", "Half", 16),
     ("float", "f32", 32),
     ("double", "f64", 64),
 ];

@@ -1,7 +1,8 @@
 //! Each form of declaration, launched on each runtime.
 
 use amdgpu_launch::vector::Float3;
-use amdgpu_launch::{Device, DeviceData, DevicePtr, Local, f16, kernel};
+use amdgpu_launch::{Device, DeviceData, DevicePtr, Local, kernel};
+use half::f16;
 use test_support::rocm::{self, Machine};
 
 type Real = f32;
