@@ -1,0 +1,169 @@
+//! A wave's registers.
+
+use crate::alu::{LANE_BITS, LANES, Pair, Row, join};
+use crate::check::waits;
+use crate::op::{Register, Slot, Value, register, slot};
+
+/// Fills whatever nothing has set: a NaN as a float, and an address that leads nowhere.
+pub(super) const JUNK: u32 = 0x7fba_dbad;
+
+/// The vector registers of 32 lanes.
+#[derive(Debug)]
+#[repr(align(64))]
+pub(super) struct File(pub(super) [Row; register::COUNT as usize]);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scalars(pub(super) [u32; 256]);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Status {
+    Running,
+    AtBarrier,
+    Ended,
+}
+
+#[derive(Debug)]
+pub(super) struct Wave {
+    pub(super) scalars: Scalars,
+    /// One file for each 32 lanes.
+    pub(super) files: Vec<File>,
+    /// Each lane's private memory, one after the other.
+    pub(super) scratch: Vec<u32>,
+    /// Its number within the work-group.
+    pub(super) index: usize,
+    /// Its routine, among those that its worker has met, and its next step there.
+    pub(super) routine: usize,
+    pub(super) step: usize,
+    pub(super) status: Status,
+    pub(super) pending_loads: waits::State,
+    /// How many barriers it has signalled, and how many it has begun to wait for.
+    pub(super) signalled: u64,
+    pub(super) awaited: u64,
+    /// The lanes' IDs along each axis, and the shape of the group that they were computed for.
+    pub(super) ids: [[Row; 3]; 2],
+    pub(super) ids_for: ([u32; 3], usize),
+}
+
+impl Wave {
+    pub(super) fn new(index: usize) -> Self {
+        Self {
+            scalars: Scalars([0; _]),
+            files: Vec::new(),
+            scratch: Vec::new(),
+            index,
+            routine: 0,
+            step: 0,
+            status: Status::Ended,
+            pending_loads: 0,
+            signalled: 0,
+            awaited: 0,
+            ids: [[[0; LANES]; 3]; 2],
+            ids_for: ([0; 3], 0),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn add_file(&mut self) {
+        let first = self.files.len() * LANES;
+        let mut file = File([[0; LANES]; _]);
+        file.0[register::LANE as usize] = std::array::from_fn(|lane| (first + lane) as u32);
+        self.files.reserve_exact(1);
+        self.files.push(file);
+    }
+
+    /// The first active lane, or lane 0 if there is none.
+    pub(super) fn first_lane(&self, halves: usize) -> usize {
+        self.scalars.mask(slot::EXEC, halves).trailing_zeros() as usize % 64
+    }
+}
+
+impl Scalars {
+    #[inline(always)]
+    pub(super) fn get(&self, slot: Slot) -> u32 {
+        self.0[usize::from(slot)]
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, slot: Slot, value: u32) {
+        self.0[usize::from(slot)] = value;
+    }
+
+    #[inline(always)]
+    pub(super) fn pair(&self, [low, high]: [Slot; 2]) -> u64 {
+        u64::from(self.get(low)) | u64::from(self.get(high)) << 32
+    }
+
+    #[inline(always)]
+    pub(super) fn set_pair(&mut self, [low, high]: [Slot; 2], value: u64) {
+        self.set(low, value as u32);
+        self.set(high, (value >> 32) as u32);
+    }
+
+    #[inline(always)]
+    pub(super) fn value(&self, value: &Value) -> u64 {
+        self.pair(value.slots) | value.constant
+    }
+
+    /// The part of the mask at `first` that is for one half of the wave.
+    #[inline(always)]
+    pub(super) fn half(&self, first: Slot, half: usize) -> u32 {
+        self.get(first.wrapping_add(half as Slot))
+    }
+
+    #[inline(always)]
+    pub(super) fn set_half(&mut self, first: Slot, half: usize, mask: u32) {
+        self.set(first.wrapping_add(half as Slot), mask);
+    }
+
+    pub(super) fn mask(&self, first: Slot, halves: usize) -> u64 {
+        self.pair([first, if halves == 2 { first + 1 } else { slot::ZERO }])
+    }
+}
+
+impl File {
+    /// A source operand: a register and the next, or a constant.
+    #[inline(always)]
+    pub(super) fn source<'a>(&'a self, register: Register, constants: &'a [Pair]) -> &'a Pair {
+        match self
+            .0
+            .get(register as usize..)
+            .and_then(<[Row]>::first_chunk)
+        {
+            Some(pair) => pair,
+            None => &constants[(register - register::CONSTANTS) as usize],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn row(&mut self, register: Register) -> &mut Row {
+        &mut self.0[register as usize]
+    }
+
+    /// One lane of a register and of the next.
+    #[inline(always)]
+    pub(super) fn lane(&self, register: Register, lane: usize) -> u64 {
+        join(self.source(register, &[]), lane)
+    }
+
+    /// Writes `bits` of `lanes`, and leaves the rest.
+    #[inline(always)]
+    pub(super) fn write(&mut self, register: Register, values: &Row, lanes: u32, bits: u32) {
+        let row = self.row(register);
+        if lanes & bits == !0 {
+            *row = *values;
+        } else {
+            let mut new = [0; LANES];
+            for lane in 0..LANES {
+                let written = select(lanes, lane) & bits;
+                new[lane] = values[lane] & written | row[lane] & !written;
+            }
+            *row = new;
+        }
+    }
+}
+
+/// All ones if `lane` is in `lanes`, else zero.
+#[inline(always)]
+pub(super) fn select(lanes: u32, lane: usize) -> u32 {
+    u32::from(lanes & LANE_BITS[lane] != 0).wrapping_neg()
+}

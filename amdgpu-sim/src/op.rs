@@ -1,0 +1,277 @@
+//! The steps that instructions are lowered to, with their operands already bound.
+
+use crate::alu::Operation;
+use crate::error::Fault;
+
+/// An index into a wave's scalar file. Registers keep their operand codes; the simulator's own
+/// values take the codes of inline constants.
+pub(crate) type Slot = u8;
+
+pub(crate) mod slot {
+    use super::Slot;
+    use crate::isa::operand;
+
+    pub(crate) const VCC: Slot = operand::VCC as Slot;
+    pub(crate) const TTMP: Slot = operand::TTMP as Slot;
+    pub(crate) const M0: Slot = operand::M0 as Slot;
+    pub(crate) const EXEC: Slot = operand::EXEC as Slot;
+    pub(crate) const SCC: Slot = operand::SCC as Slot;
+    /// Pairs that always hold these masks.
+    pub(crate) const ZERO: Slot = 128;
+    pub(crate) const ALL_LANES: Slot = 130;
+    pub(crate) const FIRST_LANE: Slot = 132;
+    /// A pair that takes unwanted results.
+    pub(crate) const SINK: Slot = 134;
+    pub(crate) const FLAT_SCRATCH: Slot = 136;
+    pub(crate) const MODE: Slot = 138;
+    /// The upper halves of flat addresses in LDS and in scratch.
+    pub(crate) const SHARED_APERTURE: Slot = 139;
+    pub(crate) const PRIVATE_APERTURE: Slot = 140;
+    /// From here on, values that live within one instruction.
+    pub(crate) const TEMPORARIES: Slot = 142;
+}
+
+/// An index into a wave's vector file: VGPRs, AGPRs, then the simulator's own.
+/// As a source, [`register::CONSTANTS`] and up name a routine's constants.
+pub(crate) type Register = u32;
+
+pub(crate) mod register {
+    use super::Register;
+
+    pub(crate) const ACCUMULATORS: Register = 256;
+    /// Holds each lane's number.
+    pub(crate) const LANE: Register = 512;
+    pub(crate) const TEMPORARIES: Register = 514;
+    pub(crate) const COUNT: Register = 600;
+    pub(crate) const CONSTANTS: Register = COUNT - 1;
+}
+
+/// Two slots and a constant, of which the unused are zero, so that reading needs no branch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Value {
+    pub(crate) slots: [Slot; 2],
+    pub(crate) constant: u64,
+}
+
+impl Value {
+    pub(crate) const ZERO: Self = Self::constant(0);
+
+    pub(crate) const fn constant(constant: u64) -> Self {
+        Self {
+            slots: [slot::ZERO; 2],
+            constant,
+        }
+    }
+
+    pub(crate) fn slots(low: Slot, high: Slot) -> Self {
+        Self {
+            slots: [low, high],
+            constant: 0,
+        }
+    }
+
+    pub(crate) fn slot(slot: Slot) -> Self {
+        Self::slots(slot, slot::ZERO)
+    }
+
+    pub(crate) fn as_constant(self) -> Option<u64> {
+        (self.slots == [slot::ZERO; 2]).then_some(self.constant)
+    }
+}
+
+#[derive(Debug)]
+#[repr(u8)]
+pub(crate) enum Op {
+    /// Starts a basic block, whose instructions it counts and checks for missing waits.
+    Enter {
+        block: u32,
+        steps: u32,
+    },
+    Scalar(ScalarOp),
+    Vector(VectorOp),
+    /// Copies a scalar to every lane.
+    Splat {
+        value: Value,
+        to: Register,
+    },
+    Memory(MemoryOp),
+    ScalarLoad(ScalarLoad),
+    /// Jumps if whether `tested` is zero equals `if_zero`.
+    Branch {
+        tested: [Slot; 2],
+        if_zero: bool,
+        target: u32,
+    },
+    Exit(Exit),
+    Rare(Box<RareOp>),
+}
+
+/// Why a wave leaves the interpreter.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Exit {
+    End,
+    /// It has used up its time slice.
+    Yield,
+    /// To the address in these slots.
+    Jump([Slot; 2]),
+    SignalBarrier,
+    AwaitBarrier,
+    /// The next step must follow all that earlier work-groups do.
+    AwaitTurn,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ScalarOp {
+    pub(crate) operation: &'static Operation,
+    pub(crate) sources: [Value; 2],
+    /// Few operations have a third source, and none a wide one.
+    pub(crate) third: Slot,
+    pub(crate) to: [Slot; 2],
+    pub(crate) flag_to: Slot,
+    pub(crate) negates: bool,
+    pub(crate) nonzero_to: Slot,
+    /// The bits of the float mode that matter to it.
+    pub(crate) modes: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VectorOp {
+    pub(crate) operation: &'static Operation,
+    pub(crate) sources: [Register; 3],
+    pub(crate) to: Register,
+    pub(crate) result_registers: u8,
+    /// The bits of the destination that it writes.
+    pub(crate) bits: u32,
+    /// The mask of the lanes that take part.
+    pub(crate) lanes: Slot,
+    pub(crate) flags_from: Slot,
+    pub(crate) flags_to: Slot,
+    pub(crate) negates: bool,
+    pub(crate) modes: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    /// A 64-bit address in each lane, which may lie in an aperture.
+    Flat,
+    /// A 64-bit address in each lane.
+    Global,
+    /// A 64-bit base and a 32-bit offset in each lane.
+    GlobalOffset,
+    Lds,
+    Scratch,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Transfer {
+    Load {
+        to: Register,
+        signed: bool,
+    },
+    Store {
+        from: Register,
+    },
+    Atomic {
+        operation: &'static Operation,
+        data: [Register; 2],
+        to: Option<Register>,
+    },
+}
+
+/// Each lane accesses `size` bytes at the sum of `address`, `base` and `offset`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MemoryOp {
+    pub(crate) space: Space,
+    pub(crate) transfer: Transfer,
+    pub(crate) size: u8,
+    pub(crate) address: Register,
+    pub(crate) base: [Slot; 2],
+    pub(crate) offset: i32,
+    pub(crate) lanes: Slot,
+    /// The instruction's distance from the kernel's entry.
+    pub(crate) site: i32,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ScalarLoad {
+    pub(crate) base: Slot,
+    /// Whether `base` is a buffer resource and not an address.
+    pub(crate) buffer: bool,
+    pub(crate) scalar_offset: Slot,
+    pub(crate) offset: i32,
+    pub(crate) size: u8,
+    pub(crate) signed: bool,
+    pub(crate) to: Slot,
+}
+
+#[derive(Debug)]
+pub(crate) enum RareOp {
+    Fault(Fault),
+    /// Reads the number of instructions that the work-group has run.
+    Clock {
+        to: [Slot; 2],
+    },
+    /// With no `lane`, reads the first active one.
+    ReadLane {
+        from: Register,
+        lane: Option<Value>,
+        to: Slot,
+    },
+    WriteLane {
+        value: Value,
+        lane: Value,
+        to: Register,
+    },
+    Shuffle(Shuffle),
+    /// Each active lane sends its value to the lane that `targets` names.
+    Scatter {
+        from: Register,
+        targets: Register,
+        to: Register,
+    },
+    /// Copies a register, with an index added to the numbers on either side.
+    MoveVector {
+        from: (Register, Value),
+        to: (Register, Value),
+        lanes: Slot,
+    },
+    MoveScalar {
+        from: (Slot, Value),
+        to: (Slot, Value),
+    },
+    BufferAddress(BufferAddress),
+}
+
+/// Each lane takes the value of another, or zero if that one is missing or inactive.
+#[derive(Debug)]
+pub(crate) struct Shuffle {
+    pub(crate) from: Register,
+    pub(crate) pattern: Pattern,
+    pub(crate) to: Register,
+    pub(crate) fetch_inactive: bool,
+    /// Whether lanes that found no value stay in the mask.
+    pub(crate) bound_control: bool,
+    pub(crate) enabled: u64,
+    /// Takes the mask of the lanes that go on with the instruction.
+    pub(crate) lanes_to: Slot,
+}
+
+/// For each lane, the lane that it reads. Numbers beyond the wave name none.
+#[derive(Debug)]
+pub(crate) enum Pattern {
+    Fixed([u8; 64]),
+    Computed(Register),
+}
+
+/// Turns an access through a buffer resource into flat addresses, and a mask of those in range.
+#[derive(Debug)]
+pub(crate) struct BufferAddress {
+    pub(crate) resource: Slot,
+    pub(crate) index: Option<Register>,
+    pub(crate) vector_offset: Register,
+    pub(crate) scalar_offset: Value,
+    pub(crate) offset: u32,
+    pub(crate) size: u8,
+    pub(crate) to: Register,
+    pub(crate) lanes_to: Slot,
+}
