@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use amdgpu_object::{CodeObject, DescriptorField, Family, Processor, TargetId, metadata_directive};
 
 use super::legacy::header::{self, Role};
-use super::legacy::{self, metadata};
+use super::legacy::{self, altmacro, metadata};
 use super::syntax::{self, Line};
 use super::{rewrite, stage};
 
@@ -50,18 +50,28 @@ pub fn stated_target(source: &Path) -> io::Result<Option<TargetId>> {
 /// `built` is what [`Build`](crate::Build) makes of the file, and supplies the metadata. An
 /// included file that has legacy directives is rewritten in place of its `.include`.
 pub fn migrate(source: &Path, include_dirs: &[PathBuf], built: &CodeObject) -> io::Result<Vec<u8>> {
-    let mut migration = Migration {
-        source,
-        include_dirs,
-        processor: built.target().processor(),
-        open_files: Vec::new(),
-        includes: 0,
-        text: Text {
-            scopes: vec![Scope::default()],
-            ..Text::default()
-        },
+    let rewrite = |restore_altmacro| {
+        let mut migration = Migration {
+            source,
+            include_dirs,
+            processor: built.target().processor(),
+            restore_altmacro,
+            open_files: Vec::new(),
+            includes: 0,
+            text: Text {
+                scopes: vec![Scope::default()],
+                ..Text::default()
+            },
+        };
+        migration.file(source).map(|()| migration.text)
     };
-    migration.file(source)?;
+    let mut text = rewrite(false)?;
+    if text.headers > 0 && text.has_altmacro {
+        text = rewrite(true)?;
+        for (_, index, changed) in altmacro::changes(&[syntax::join(&text.lines)]) {
+            text.lines[index] = changed;
+        }
+    }
     let Text {
         mut lines,
         headers,
@@ -69,7 +79,7 @@ pub fn migrate(source: &Path, include_dirs: &[PathBuf], built: &CodeObject) -> i
         has_legacy_metadata,
         end,
         ..
-    } = migration.text;
+    } = text;
     let marker = format!(".set {MIGRATED}, 1");
     if headers > 0 && (has_legacy_metadata || !has_modern_metadata) {
         let document = built.metadata_document().map_err(io::Error::other)?;
@@ -83,11 +93,7 @@ pub fn migrate(source: &Path, include_dirs: &[PathBuf], built: &CodeObject) -> i
         );
     }
     lines.retain(|line| has_modern_metadata || line.trim_ascii() != marker.as_bytes());
-    Ok(lines
-        .into_iter()
-        .flat_map(|line| [line, b"\n".to_vec()])
-        .flatten()
-        .collect())
+    Ok(syntax::join(&lines))
 }
 
 /// A macro that is being defined, or the text outside all macros.
@@ -111,6 +117,7 @@ struct Text {
     headers: usize,
     has_modern_metadata: bool,
     has_legacy_metadata: bool,
+    has_altmacro: bool,
 }
 
 impl Text {
@@ -184,6 +191,7 @@ impl Text {
         match line.keyword().as_str() {
             ".endm" | ".endmacro" if self.scopes.len() > 1 => drop(self.scopes.pop()),
             ".amdgpu_metadata" => self.has_modern_metadata = true,
+            ".altmacro" => self.has_altmacro = true,
             ".end" => self.end = Some(self.lines.len()),
             "" => {}
             _ => self.end = None,
@@ -195,6 +203,8 @@ struct Migration<'a> {
     source: &'a Path,
     include_dirs: &'a [PathBuf],
     processor: Processor,
+    /// Whether macros that need [`altmacro`]'s renaming count as legacy text.
+    restore_altmacro: bool,
     open_files: Vec<PathBuf>,
     includes: u32,
     text: Text,
@@ -266,7 +276,9 @@ impl Migration<'_> {
         self.file(&path)?;
         self.text.lines.push(format!("// End of {name}").into());
         self.text.end = None;
-        if self.text.changes > changes {
+        let needs_renaming =
+            || !altmacro::changes(&[syntax::join(&self.text.lines[start..])]).is_empty();
+        if self.text.changes > changes || (self.restore_altmacro && needs_renaming()) {
             return Ok(true);
         }
         self.text.changes -= 1;

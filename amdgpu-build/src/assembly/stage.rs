@@ -95,28 +95,13 @@ impl Stage {
     }
 
     fn restore_altmacro(&mut self) {
-        let join = |lines: &Vec<StagedLine>| {
-            lines
-                .iter()
-                .flat_map(|line| line.text.iter().chain(b"\n"))
-                .copied()
-                .collect()
-        };
-        let texts: Vec<Vec<u8>> = self.files.iter().map(join).collect();
-        let files: Vec<Vec<_>> = texts
-            .iter()
-            .map(|text| syntax::lines(text).collect())
-            .collect();
-        for (file, index, code) in altmacro::changes(&files) {
-            let (line, staged) = (&files[file][index], &mut self.files[file][index]);
-            staged
-                .replaces
-                .get_or_insert_with(|| String::from_utf8_lossy(line.raw).into_owned());
-            let (close, open) = (
-                if line.starts_in_comment { "*/" } else { "" },
-                if line.ends_in_comment { "/*" } else { "" },
-            );
-            staged.text = [close, &code, open].concat().into();
+        let join = |lines: &Vec<StagedLine>| syntax::join(lines.iter().map(|line| &line.text));
+        let texts: Vec<_> = self.files.iter().map(join).collect();
+        for (file, index, text) in altmacro::changes(&texts) {
+            let line = &mut self.files[file][index];
+            let old = std::mem::replace(&mut line.text, text);
+            line.replaces
+                .get_or_insert_with(|| String::from_utf8_lossy(&old).into_owned());
         }
     }
 

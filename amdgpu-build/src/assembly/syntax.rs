@@ -107,6 +107,15 @@ pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
+/// The inverse of [`lines`].
+pub(super) fn join<'a>(lines: impl IntoIterator<Item = &'a Vec<u8>>) -> Vec<u8> {
+    lines
+        .into_iter()
+        .flat_map(|line| line.iter().chain(b"\n"))
+        .copied()
+        .collect()
+}
+
 /// Writes `text` as a string that the assembler reads back unchanged.
 pub(super) fn quote(text: impl AsRef<[u8]>) -> String {
     let mut quoted = String::from('"');

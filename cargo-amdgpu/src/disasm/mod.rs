@@ -47,10 +47,11 @@ fn disassemble(object: &CodeObject, image: &Image, toolchain: &Toolchain) -> Res
     let mut instructions = instructions::read(object, wave64, toolchain)?;
 
     let mut labels = Labels::new(image);
-    for address in labels.apply(&mut instructions) {
+    let unresolved = labels.apply(&mut instructions);
+    if !unresolved.is_empty() {
         output::warning(format_args!(
-            "the address computed from the program counter at {address:#x} is not understood, \
-             so it will not follow edits"
+            "what is computed from the program counter at {} is not understood, so it will not follow edits",
+            output::list(unresolved.iter().map(|address| format!("{address:#x}")))
         ));
     }
     let pointers = (image

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use super::syntax::{self, Line};
 
 /// No source is likely to have a name that ends in this.
-const SUFFIX: &str = "$$";
+const SUFFIX: &str = "__";
 
 /// A macro, `.irp` or `.rept`.
 struct Body {
@@ -24,7 +24,11 @@ struct Body {
 }
 
 /// The lines that have to change, each with its file's index and its own.
-pub fn changes(files: &[Vec<Line>]) -> Vec<(usize, usize, String)> {
+pub fn changes(texts: &[Vec<u8>]) -> Vec<(usize, usize, Vec<u8>)> {
+    let files: Vec<Vec<_>> = texts
+        .iter()
+        .map(|text| syntax::lines(text).collect())
+        .collect();
     let bodies: Vec<_> = files.iter().map(|lines| bodies(lines)).collect();
     // A use cannot tell one definition of a macro from another, so all are renamed alike.
     let mut by_macro: HashMap<&str, HashSet<String>> = HashMap::new();
@@ -79,7 +83,12 @@ pub fn changes(files: &[Vec<Line>]) -> Vec<(usize, usize, String)> {
             }
             open.extend(opened);
             if text != line.code() {
-                changes.push((file, index, text));
+                let close = if line.starts_in_comment { "*/" } else { "" };
+                changes.push((
+                    file,
+                    index,
+                    [close.as_bytes(), text.as_bytes(), line.comment()].concat(),
+                ));
             }
         }
     }

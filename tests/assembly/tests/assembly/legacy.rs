@@ -100,6 +100,13 @@ fn assert_matches(expected: &[(String, Vec<u8>)], object: &[u8]) {
     }
 }
 
+/// The object from migrating `source` and building the result.
+fn migrated(project: &Project, source: &Path, target: &str) -> Vec<u8> {
+    let object = Built::new(&project.build(source, target)).object(target);
+    let text = amdgpu_build::migrate(source, &[], &CodeObject::parse(&object).unwrap()).unwrap();
+    Built::new(&project.build(&project.file("migrated.s", text), target)).object(target)
+}
+
 #[test]
 fn code_and_registers_equal_those_of_clang_15() {
     let project = Project::new();
@@ -151,6 +158,7 @@ fn altmacro_leaves_bare_names_alone_as_it_did() {
         let built = Built::new(project.build(&source, "gfx900").toolchain(toolchain(clang)));
         assert_matches(&expected, &built.object("gfx900"));
     }
+    assert_matches(&expected, &migrated(&project, &source, "gfx900"));
 }
 
 /// Kernels whose headers set a random half of the fields, each to a random value.
@@ -212,11 +220,7 @@ fn every_header_field_means_what_it_did_before_and_after_migration() {
         let expected = reference(&project, &source, target);
         let object = Built::new(&project.build(&source, target)).object(target);
         assert_matches(&expected, &object);
-
-        let migrated =
-            amdgpu_build::migrate(&source, &[], &CodeObject::parse(&object).unwrap()).unwrap();
-        let built = Built::new(&project.build(&project.file("migrated.s", migrated), target));
-        assert_matches(&expected, &built.object(target));
+        assert_matches(&expected, &migrated(&project, &source, target));
     }
 }
 
