@@ -1,0 +1,174 @@
+//! Times the simulator, Oclgrind and PoCL on the same launches, each on all cores.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use amdgpu_launch::Arg;
+use amdgpu_object::TargetId;
+use amdgpu_object::signature::{Scalar, Type};
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use conformance::compare::expect;
+use conformance::launch::{Argument, Finished, Launch, Runner};
+use conformance::opencl::OpenCl;
+use conformance::program::{Simulated, Source};
+use conformance::values::{Number, Tolerance, fill};
+
+const KERNELS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/bench.cl");
+
+/// Times the simulator, Oclgrind and PoCL side by side
+#[derive(Parser)]
+struct Command {
+    /// Only kernels whose names contain this
+    #[arg(default_value = "")]
+    filter: String,
+    /// The GPUs that the simulator plays
+    #[arg(long, value_delimiter = ',', default_value = "gfx90c,gfx1100")]
+    targets: Vec<TargetId>,
+}
+
+fn main() -> Result<()> {
+    let Command { filter, targets } = Command::parse();
+    let source = Source::new(Path::new(KERNELS))?;
+    let simulators = targets.iter().map(|target| source.build_one(*target, &[]));
+    let simulators = simulators.collect::<Result<Vec<_>>>()?;
+    // First, before the other implementations raise the peak of memory use.
+    for (target, simulator) in targets.iter().zip(&simulators) {
+        overheads(target, simulator)?;
+    }
+
+    let (oclgrind, pocl) = (OpenCl::oclgrind()?, OpenCl::pocl()?);
+    let (oclgrind, pocl) = (oclgrind.build(&source)?, pocl.build(&source)?);
+    println!("\nkernel          target    Oclgrind ms   PoCL ms    sim ms  Oclgrind/sim  sim/PoCL");
+    let mut ratios = vec![Vec::new(); targets.len()];
+    for launch in launches().iter().filter(|l| l.kernel.contains(&filter)) {
+        let kernel = &launch.kernel;
+        let (slow, reference) = (fastest(&oclgrind, launch, 2)?, fastest(&pocl, launch, 10)?);
+        let signature = &simulators[0].signature(kernel)?;
+        for ((target, simulator), ratios) in targets.iter().zip(&simulators).zip(&mut ratios) {
+            let ours = fastest(simulator, launch, 10)?;
+            for expected in expect(signature, &reference.buffers, |_| Tolerance::Relative(1e-4)) {
+                (expected.check(&ours.buffers)).with_context(|| format!("{kernel} on {target}"))?;
+                (expected.check(&slow.buffers)).with_context(|| format!("{kernel} on Oclgrind"))?;
+            }
+            let [slow, fast, ours] =
+                [&slow, &reference, &ours].map(|run| run.time.as_secs_f64() * 1e3);
+            let (ahead, behind, target) = (slow / ours, ours / fast, target.to_string());
+            println!(
+                "{kernel:15} {target:8} {slow:12.0} {fast:9.2} {ours:9.2} {ahead:13.0} {behind:9.1}"
+            );
+            ratios.push([ahead, behind]);
+        }
+    }
+    for (target, ratios) in targets.iter().zip(ratios) {
+        ensure!(!ratios.is_empty(), "no kernel's name contains `{filter}`");
+        let [ahead, behind] = [0, 1].map(|column| {
+            let logarithms = ratios.iter().map(|row| row[column].ln());
+            (logarithms.sum::<f64>() / ratios.len() as f64).exp()
+        });
+        let least = ratios
+            .iter()
+            .map(|row| row[0])
+            .fold(f64::INFINITY, f64::min);
+        println!(
+            "{target}: geometric mean {ahead:.0}x faster than Oclgrind (least {least:.0}x), \
+             {behind:.1}x slower than PoCL"
+        );
+    }
+    Ok(())
+}
+
+/// The best of several runs. The first one also pays for decoding, or for compiling.
+fn fastest(runner: &impl Runner, launch: &Launch, runs: usize) -> Result<Finished> {
+    (1..runs).try_fold(runner.run(launch)?, |best, _| {
+        Ok(std::cmp::min_by_key(best, runner.run(launch)?, |run| {
+            run.time
+        }))
+    })
+}
+
+fn launches() -> Vec<Launch> {
+    const LONG: u64 = 1 << 20;
+    const SIDE: u64 = 160;
+    let floats = |count: u64| {
+        let mut rng = fastrand::Rng::with_seed(count);
+        let random = |_| Number::Float(rng.f64());
+        Argument::Buffer(fill(&Type::Scalar(Scalar::F32), count as usize, random))
+    };
+    let zeros = |count: u64| Argument::Buffer(vec![0; 4 * count as usize]);
+    let launch = |kernel: &str, grid: &[u64], arguments: &[Argument]| Launch {
+        kernel: kernel.into(),
+        grid: grid.into(),
+        workgroup: Some(if grid.len() == 1 {
+            vec![256]
+        } else {
+            vec![16, 16]
+        }),
+        offset: None,
+        arguments: arguments.into(),
+    };
+    let factor = Argument::Value(2f32.to_le_bytes().into());
+    let side = Argument::Value((SIDE as u32).to_le_bytes().into());
+    let matrices = [
+        side,
+        floats(SIDE * SIDE),
+        floats(SIDE * SIDE),
+        zeros(SIDE * SIDE),
+    ];
+    let (half, quarter) = (LONG / 2, LONG / 4);
+    vec![
+        launch("streaming", &[LONG], &[factor, floats(LONG), floats(LONG)]),
+        launch("naive_product", &[SIDE, SIDE], &matrices),
+        launch("tiled_product", &[SIDE, SIDE], &matrices),
+        launch(
+            "reduction",
+            &[quarter],
+            &[floats(quarter), zeros(1024), Argument::Local(1024)],
+        ),
+        launch("divergent_loop", &[LONG / 32], &[zeros(LONG / 32)]),
+        launch("transcendental", &[half], &[floats(half), zeros(half)]),
+        launch("atomics", &[half], &[floats(half), zeros(256)]),
+    ]
+}
+
+/// Prints the cost of a tiny launch, and the memory that a huge grid adds.
+fn overheads(target: &TargetId, simulator: &Simulated) -> Result<()> {
+    const BATCHES: u32 = 20;
+    const BATCH: u32 = 500;
+    let (device, kernel) = (&simulator.device, simulator.module.kernel("last_writes")?);
+    let mut count = device.zeros::<u32>(1)?;
+    let mut launch = |size: usize| {
+        // SAFETY: the kernel touches one word of `count`.
+        unsafe { kernel.launch(device.grid(size), &mut [Arg::slice_mut(&mut count)]) }?;
+        device.synchronize()
+    };
+    let mut tiny = Duration::MAX;
+    for _ in 0..BATCHES {
+        let start = Instant::now();
+        (0..BATCH).try_for_each(|_| launch(64))?;
+        tiny = tiny.min(start.elapsed() / BATCH);
+    }
+    launch(1 << 16)?;
+    let before = peak_kilobytes()?;
+    launch(1 << 26)?;
+    let growth = peak_kilobytes()? - before;
+    ensure!(
+        count.to_vec()? == [BATCHES * BATCH + 2],
+        "a launch was lost"
+    );
+    println!(
+        "{target}: a launch of 64 work-items and its wait take {tiny:.1?}; \
+         going from 2^16 to 2^26 work-items adds {growth} kB of memory"
+    );
+    Ok(())
+}
+
+fn peak_kilobytes() -> Result<u64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    Ok(line
+        .context("no VmHWM")?
+        .trim_end_matches("kB")
+        .trim()
+        .parse()?)
+}

@@ -1,0 +1,189 @@
+//! Runs kernels on the simulator and on PoCL, and compares what they leave in their buffers.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use amdgpu_object::signature::{ParamKind, Signature};
+use amdgpu_object::{Family, TargetId};
+use anyhow::{Context, Result};
+
+use crate::launch::{Argument, Launch, Runner};
+use crate::opencl::OpenCl;
+use crate::program::{Simulated, Source, toolchain};
+use crate::report::{self, Options, Report, Verdict, first_error};
+use crate::values::{Expected, Tolerance};
+use crate::{generate, guess, oclgrind};
+
+/// Compilers differ in where they fuse multiplications and additions, and sums cancel.
+const FOREIGN_TOLERANCE: Tolerance = Tolerance::Relative(1e-3);
+
+/// Compares the generated programs for `seeds`.
+pub fn generated(seeds: Range<u64>, options: &Options) -> Result<Report> {
+    toolchain()?;
+    let pocl = OpenCl::pocl()?;
+    let seeds: Vec<_> = seeds.collect();
+    Ok(options.run(&seeds, |seed, options, report| {
+        let name = format!("seed {seed}");
+        if let Err(error) = compare_seed(*seed, &name, &pocl, options, report) {
+            report.record_all(&name, &options.targets, Err(error).into());
+        }
+    }))
+}
+
+fn compare_seed(
+    seed: u64,
+    name: &str,
+    pocl: &OpenCl,
+    options: &Options,
+    report: &mut Report,
+) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let path = folder.path().join("generated.cl");
+    fs::write(&path, generate::program(seed))?;
+    let mut verdicts = Vec::new();
+    // gfx8 flushes single-precision denormals, as OpenCL allows, so it gets a variant without them.
+    let (flushing, others): (Vec<TargetId>, _) =
+        (options.targets.iter()).partition(|target| target.processor().family() == Family::Gfx8);
+    for (targets, flush) in [(flushing, 1), (others, 0)] {
+        let mut source = Source::new(&path)?;
+        source.flags.extend(generate::flags(flush));
+        let mut reference = None;
+        for (target, program) in source.build(&targets, options, report) {
+            let program = match program {
+                Ok(program) => program,
+                Err(verdict) => {
+                    verdicts.push((target, verdict));
+                    continue;
+                }
+            };
+            let (launch, expected) = match &reference {
+                Some(known) => known,
+                None => {
+                    let signature = &program.signature(generate::KERNEL)?;
+                    let launch = generate::launch(seed, signature);
+                    let results = pocl.build(&source)?.run(&launch).context("PoCL")?;
+                    let expected = expect(signature, &results.buffers, generate::tolerance);
+                    reference.insert((launch, expected))
+                }
+            };
+            verdicts.push((target, check(&program, launch, expected).into()));
+        }
+    }
+    report.record(name, verdicts);
+    Ok(())
+}
+
+/// Compares every kernel in the OpenCL files at or under `paths`, with guessed arguments.
+pub fn files(paths: &[PathBuf], options: &Options) -> Result<Report> {
+    toolchain()?;
+    let pocl = OpenCl::pocl()?;
+    let files = paths.iter().map(|path| report::files(path, &["cl"]));
+    let files = files.collect::<Result<Vec<_>>>()?.concat();
+    Ok(options.run(&files, |path, options, report| {
+        if let Err(error) = compare_file(path, &pocl, options, report) {
+            let name = path.display().to_string();
+            report.record_all(&name, &options.targets, Err(error).into());
+        }
+    }))
+}
+
+fn compare_file(path: &Path, pocl: &OpenCl, options: &Options, report: &mut Report) -> Result<()> {
+    let name = path.display().to_string();
+    let mut source = Source::new(path)?;
+    // Definitions select the code, so the reference needs them too.
+    let definitions = options.flags.iter().filter(|flag| flag.starts_with("-D"));
+    source.flags.extend(definitions.cloned());
+    let (mut programs, mut unbuilt) = (Vec::new(), Vec::new());
+    for (target, program) in source.build(&options.targets, options, report) {
+        match program {
+            Ok(program) => programs.push((target, program)),
+            Err(verdict) => unbuilt.push((target, verdict)),
+        }
+    }
+    report.record(&name, unbuilt);
+    let targets: Vec<_> = programs.iter().map(|(target, _)| *target).collect();
+    let Some((_, first)) = programs.first() else {
+        return Ok(());
+    };
+    let reference = match pocl.build(&source) {
+        Ok(reference) => reference,
+        Err(log) => {
+            let reason = format!("PoCL cannot build it: {}", first_error(&log.to_string()));
+            report.record_all(&name, &targets, Verdict::Skipped(reason));
+            return Ok(());
+        }
+    };
+
+    for kernel in first.module.kernel_names() {
+        let signature = &first.signature(kernel)?;
+        let case = format!("{name}: {kernel}");
+        match usable_launch(&source, first, signature, &reference) {
+            Ok((launch, expected)) => {
+                let verdicts = (programs.iter())
+                    .map(|(target, program)| (*target, check(program, &launch, &expected).into()));
+                report.record(&case, verdicts);
+            }
+            Err(verdict) => report.record_all(&case, &targets, verdict),
+        }
+    }
+    Ok(())
+}
+
+/// The first guess at a launch that is well defined and writes something, with PoCL's results.
+///
+/// The simulator's own word is never a reason to drop a guess: Oclgrind must object to it too.
+fn usable_launch(
+    source: &Source,
+    program: &Simulated,
+    signature: &Signature,
+    reference: &impl Runner,
+) -> Result<(Launch, Vec<Expected>), Verdict> {
+    let failed = |error: anyhow::Error| Verdict::from(Err(error));
+    let mut reason = "it writes nothing with the guessed arguments".to_owned();
+    for launch in guess::launches(program, signature)? {
+        // PoCL checks no bounds, so it only gets launches that the simulator has survived.
+        let outcome = program.run(&launch).and_then(|found| {
+            let results = reference.run(&launch).context("PoCL")?.buffers;
+            let changed = launch.arguments.iter().zip(&results).any(
+                |(before, after)| matches!(before, Argument::Buffer(before) if before != after),
+            );
+            let expected = expect(signature, &results, |_| FOREIGN_TOLERANCE);
+            (expected.iter()).try_for_each(|expected| expected.check(&found.buffers))?;
+            Ok(changed.then_some(expected))
+        });
+        match outcome {
+            Ok(Some(expected)) => return Ok((launch, expected)),
+            Ok(None) => {}
+            Err(error) => match oclgrind::complaint(source, &launch).map_err(failed)? {
+                Some(complaint) => reason = format!("Oclgrind rejects the guesses: {complaint}"),
+                None => return Err(failed(error)),
+            },
+        }
+    }
+    Err(Verdict::Skipped(reason))
+}
+
+/// Turns a reference's buffers into expectations, with a tolerance for each argument's name.
+pub fn expect(
+    signature: &Signature,
+    buffers: &[Vec<u8>],
+    tolerance: fn(&str) -> Tolerance,
+) -> Vec<Expected> {
+    let arguments = signature.params.iter().zip(buffers).enumerate();
+    let expected = arguments.filter_map(|(argument, (param, bytes))| match &param.kind {
+        ParamKind::Global { pointee, .. } => Some(Expected {
+            argument,
+            element: pointee.clone(),
+            bytes: bytes.clone(),
+            tolerance: tolerance(param.name.as_deref().unwrap_or_default()),
+        }),
+        _ => None,
+    });
+    expected.collect()
+}
+
+fn check(program: &Simulated, launch: &Launch, expected: &[Expected]) -> Result<()> {
+    let buffers = program.run(launch)?.buffers;
+    (expected.iter()).try_for_each(|expected| expected.check(&buffers))
+}
