@@ -63,10 +63,7 @@ impl Messages {
     pub fn add(&mut self, output: &str) {
         let mut messages: Vec<String> = Vec::new();
         let mut in_stack = false;
-        for line in output
-            .lines()
-            .filter(|line| !line.is_empty() && !is_tally(line))
-        {
+        for line in output.lines().filter(|line| !line.is_empty()) {
             let is_stack = line.starts_with("In file included from");
             let is_head = !line.starts_with(' ')
                 && ["warning: ", "error: ", "remark: "]
@@ -93,11 +90,14 @@ fn is_tally(line: &str) -> bool {
         && line.contains(" generated")
 }
 
-/// A tool's output with nothing that depends on what else the process did.
-pub(crate) fn without_tally(output: &str) -> String {
+/// A tool's output without its tally, which depends on what else the process did, and without
+/// clang 19's notice on every use of v6, which ROCm has since released.
+pub(crate) fn without_noise(output: &str) -> String {
+    let is_noise =
+        |line: &str| is_tally(line) || line.contains("code object v6 is still in development");
     output
         .lines()
-        .filter(|line| !is_tally(line))
+        .filter(|line| !is_noise(line))
         .flat_map(|line| [line, "\n"])
         .collect()
 }
@@ -138,7 +138,7 @@ impl Failures {
                     targets: BTreeSet::new(),
                     wrong_target: false,
                 });
-                rejection.messages.add(&text);
+                rejection.messages.add(&without_noise(&text));
                 rejection.targets.insert(target);
                 rejection.wrong_target |= wrong_target;
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::SystemTime;
@@ -11,16 +11,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::cache::{Digest, Key, digest};
 use crate::error::error;
+use crate::temporary::Temporary;
 use crate::{Error, Result};
 
 /// Writes a file whole or not at all.
 pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let dir = path.parent().unwrap_or(Path::new("."));
-    // Made as any other file is, not private to this user as a temporary one would be.
-    let mut file = tempfile::Builder::new().make_in(dir, |path| fs::File::create_new(path))?;
-    file.write_all(bytes)?;
-    file.persist(path)?;
-    Ok(())
+    fs::rename(&*Temporary::file(dir, "part", bytes)?, path)
 }
 
 pub(crate) fn read(path: impl AsRef<Path>) -> Result<Vec<u8>> {

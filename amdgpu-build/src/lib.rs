@@ -34,7 +34,7 @@
 //! | `AMDGPU_CACHE_SIZE` | The cache's limit, `1G` by default |
 //! | `HSA_OVERRIDE_GFX_VERSION` | What the target `native` means |
 //! | `SOURCE_DATE_EPOCH` | The time that `__DATE__` gives, 0 by default |
-//! | `DOCS_RS` | With no toolchain, makes stand-ins that serve documentation only |
+//! | `DOCS_RS` | If the build fails, as with no toolchain, makes stand-ins that serve documentation only |
 
 mod assembly;
 mod builder;
@@ -60,6 +60,7 @@ mod scan;
 mod session;
 mod source;
 mod targets;
+mod temporary;
 mod toolchain;
 
 pub use amdgpu_object::{CodeObjectVersion, Processor, TargetId};

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use amdgpu_object::signature::{Signature, Signatures};
-use amdgpu_object::{BundleWriter, CodeObject, KernelMetadata, TargetId};
+use amdgpu_object::{BundleWriter, CodeObject, KernelMetadata, Metadata, TargetId};
 
 use crate::cache::digest;
 use crate::compile::Object;
@@ -22,35 +22,7 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    fn new(
-        target: TargetId,
-        product: Product,
-        signature: impl Fn(&KernelMetadata) -> Signature,
-    ) -> Result<Self> {
-        let unusable = |cause| Error::new(ErrorKind::Link, cause);
-        let object = CodeObject::parse(&product.bytes).map_err(unusable)?;
-        let has_metadata = !object.metadata_notes().map_err(unusable)?.is_empty();
-        let metadata = has_metadata
-            .then(|| object.metadata())
-            .transpose()
-            .map_err(unusable)?
-            .unwrap_or_default();
-        let kernels = metadata
-            .kernels
-            .iter()
-            .filter(|kernel| kernel.is_normal())
-            .map(|kernel| {
-                let signature = signature(kernel);
-                let resources = KernelResources::new(signature.display_name(), target, kernel);
-                (signature, resources)
-            });
-        Ok(Self {
-            target,
-            kernels: kernels.collect(),
-            product,
-        })
-    }
-
+    /// `product` was linked from `objects`.
     pub fn linked(target: TargetId, mut product: Product, objects: &[Object]) -> Result<Self> {
         let scans = || objects.iter().flat_map(|object| &object.scans);
         let earlier = scans()
@@ -60,7 +32,8 @@ impl Entry {
             .chain([&product.warnings])
             .map(String::as_str)
             .collect();
-        let kernels: HashMap<_, _> = scans().flat_map(|scan| &scan.kernels).collect();
+
+        let declared: HashMap<_, _> = scans().flat_map(|scan| &scan.kernels).collect();
         let revised = objects
             .iter()
             .flat_map(|object| object.writes.iter().flatten());
@@ -69,14 +42,47 @@ impl Entry {
             .chain(revised)
             .collect();
         let uniform: HashSet<_> = scans().flat_map(|scan| &scan.uniform_kernels).collect();
-        Self::new(target, product, |kernel| {
-            let mut signature = scan::signature(
-                kernel,
-                kernels.get(&kernel.name).copied(),
-                writes.get(&kernel.name).copied(),
+        let given: HashMap<_, _> = objects
+            .iter()
+            .flat_map(|object| &object.signatures)
+            .map(|given| (&given.name, given))
+            .collect();
+        let describe = |kernel: &KernelMetadata| {
+            let name = &kernel.name;
+            let mut signature = given.get(name).copied().cloned().unwrap_or_else(|| {
+                scan::signature(
+                    kernel,
+                    declared.get(name).copied(),
+                    writes.get(name).copied(),
+                )
+            });
+            signature.uniform_workgroups |= uniform.contains(name);
+            let resources = KernelResources::new(signature.display_name(), target, kernel);
+            (signature, resources)
+        };
+        let metadata =
+            metadata(&product.bytes).map_err(|cause| Error::new(ErrorKind::Link, cause))?;
+        let mut formats = HashSet::new();
+        if !metadata
+            .printf
+            .iter()
+            .all(|format| formats.insert(format.split(':').next()))
+        {
+            bail!(
+                Link,
+                "several objects for {target} use printf, and their formats' numbers clash; build them from source, or give each a bundle of its own"
             );
-            signature.uniform_workgroups |= uniform.contains(&kernel.name);
-            signature
+        }
+        let kernels = metadata
+            .kernels
+            .iter()
+            .filter(|kernel| kernel.is_normal())
+            .map(describe)
+            .collect();
+        Ok(Self {
+            target,
+            product,
+            kernels,
         })
     }
 
@@ -84,22 +90,28 @@ impl Entry {
         let (target, bytes) = prebuilt
             .object_for(&target)
             .ok_or_else(|| error!(Config, "no prebuilt object is for {target}"))?;
-        Self::new(
+        let product = Product {
+            bytes: bytes.to_vec(),
+            ..Product::default()
+        };
+        Self::linked(
             target,
-            Product {
-                bytes: bytes.to_vec(),
-                ..Product::default()
-            },
-            |kernel| {
-                let stored = prebuilt
-                    .signatures
-                    .as_ref()
-                    .and_then(|signatures| signatures.get(&kernel.name, &target));
-                stored
-                    .cloned()
-                    .unwrap_or_else(|| Signature::from_metadata(kernel))
-            },
+            product,
+            &[Object {
+                signatures: prebuilt.signatures(&target),
+                ..Object::default()
+            }],
         )
+    }
+}
+
+/// Assembly with no kernel has none.
+fn metadata(bytes: &[u8]) -> amdgpu_object::Result<Metadata> {
+    let object = CodeObject::parse(bytes)?;
+    if object.metadata_notes()?.is_empty() {
+        Ok(Metadata::default())
+    } else {
+        object.metadata()
     }
 }
 

@@ -15,7 +15,7 @@ use crate::package::{self, Entry};
 use crate::plan::{self, Part, Plan};
 use crate::session::Session;
 use crate::source::Language;
-use crate::{Build, Error, ErrorKind, Output, Progress, Result, Source, Toolchain, env, link};
+use crate::{Build, Error, Output, Progress, Result, Source, Toolchain, env, link};
 
 /// Bundles are built a few at a time, so that memory does not grow with their number. This many
 /// code objects for each worker keep all of them busy.
@@ -47,17 +47,13 @@ pub(crate) fn run(build: &Build, name: Option<&str>) -> Result<Vec<Output>> {
         progress: Mutex::new(Progress { done: 0, total: 0 }),
     };
     let outputs = match pipeline.run(&groups, name.is_some()) {
-        Err(error)
-            if error.kind() == ErrorKind::Toolchain
-                && build.is_for_cargo()
-                && env::var("DOCS_RS").is_some() =>
-        {
-            remove_bundles().map(|()| {
-                groups
-                    .iter()
-                    .map(|(name, _)| Output::empty(name, bundle_path(&out_dir, name)))
-                    .collect()
-            })
+        Err(error) if build.is_for_cargo() && env::var("DOCS_RS").is_some() => {
+            let warnings = vec![format!("documenting with no kernels, because {error}")];
+            let stand_in = |(name, _): &(String, _)| Output {
+                warnings: warnings.clone(),
+                ..Output::empty(name, bundle_path(&out_dir, name))
+            };
+            remove_bundles().map(|()| groups.iter().map(stand_in).collect())
         }
         result => result.inspect_err(|_| drop(remove_bundles())),
     };

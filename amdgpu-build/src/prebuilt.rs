@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use amdgpu_object::signature::Signatures;
+use amdgpu_object::signature::{Signature, Signatures};
 use amdgpu_object::{Bundle, CodeObject, TargetId};
 
 use crate::Result;
@@ -10,8 +10,8 @@ use crate::error::{bail, error};
 
 pub(crate) struct Prebuilt {
     bundle: Bundle<'static>,
-    /// Only a linked file has them.
-    pub signatures: Option<Signatures>,
+    is_linked: bool,
+    signatures: Signatures,
 }
 
 impl Prebuilt {
@@ -40,15 +40,29 @@ impl Prebuilt {
                 path.display()
             );
         }
-        let signatures = is_linked
-            .then(|| bundle.signatures())
-            .transpose()
-            .map_err(unusable)?;
-        Ok(Self { bundle, signatures })
+        // An object of helper functions has no metadata.
+        let signatures = match bundle.signatures() {
+            Err(_) if !is_linked => Signatures::default(),
+            signatures => signatures.map_err(unusable)?,
+        };
+        Ok(Self {
+            bundle,
+            is_linked,
+            signatures,
+        })
     }
 
     pub fn is_linked(&self) -> bool {
-        self.signatures.is_some()
+        self.is_linked
+    }
+
+    /// The signatures of the kernels in the object for exactly `target`.
+    pub fn signatures(&self, target: &TargetId) -> Vec<Signature> {
+        self.signatures
+            .kernels()
+            .filter_map(|(name, _)| self.signatures.get(name, target))
+            .cloned()
+            .collect()
     }
 
     pub fn targets(&self) -> impl Iterator<Item = TargetId> {

@@ -39,7 +39,7 @@ impl Output {
         &self.path
     }
 
-    /// Whether nothing was built, because this is docs.rs and there is no compiler.
+    /// Whether nothing was built, because this is docs.rs and the build failed there.
     pub fn is_stand_in(&self) -> bool {
         self.hash.is_none()
     }

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use crate::cache::{Cache, Key};
-use crate::diagnostics::{Failure, JobResult, without_tally};
+use crate::diagnostics::{Failure, JobResult, without_noise};
 use crate::error::error;
 use crate::files::{Digests, Inputs, utf8};
 use crate::flags::Flags;
 use crate::jobs::Pool;
+use crate::temporary::Temporary;
 use crate::{Error, Result, Toolchain, files, process};
 
 /// Stands for the output folder in cache entries, so that profiles and projects share them.
@@ -61,13 +61,12 @@ pub(crate) struct Session {
     pub digests: Digests,
     pub linker: OnceLock<Result<PathBuf>>,
     current_dir: PathBuf,
-    scratch: tempfile::TempDir,
-    scratch_names: AtomicUsize,
+    scratch: Temporary,
 }
 
 impl Session {
     pub fn new(toolchain: Toolchain, cache: Cache, pool: Pool, out_dir: &Path) -> Result<Self> {
-        let scratch = tempfile::Builder::new().prefix("amdgpu-build-").tempdir();
+        let scratch = Temporary::folder(&std::env::temp_dir());
         Ok(Self {
             environment_flags: toolchain.environment_flags()?,
             toolchain,
@@ -79,7 +78,6 @@ impl Session {
             current_dir: std::env::current_dir()
                 .map_err(Error::io("find", "the current folder"))?,
             scratch: scratch.map_err(Error::io("make a folder in", std::env::temp_dir()))?,
-            scratch_names: AtomicUsize::new(0),
         })
     }
 
@@ -98,34 +96,24 @@ impl Session {
         })
     }
 
-    /// A new path in the scratch folder.
-    pub fn scratch(&self, extension: &str) -> PathBuf {
-        let number = self.scratch_names.fetch_add(1, Ordering::Relaxed);
-        self.scratch.path().join(format!("{number}.{extension}"))
+    pub fn scratch_folder(&self) -> Result<Temporary> {
+        Temporary::folder(&self.scratch).map_err(Error::io("make a folder in", &*self.scratch))
     }
 
-    /// Writes a file that lasts until the returned path is dropped.
-    pub fn scratch_file(&self, extension: &str, bytes: &[u8]) -> Result<tempfile::TempPath> {
-        let file = tempfile::Builder::new()
-            .suffix(&format!(".{extension}"))
-            .tempfile_in(self.scratch.path());
-        let path = file
-            .map_err(Error::io("write in", self.scratch.path()))?
-            .into_temp_path();
-        std::fs::write(&path, bytes).map_err(Error::io("write", &path))?;
-        Ok(path)
+    pub fn scratch_file(&self, extension: &str, bytes: &[u8]) -> Result<Temporary> {
+        Temporary::file(&self.scratch, extension, bytes)
+            .map_err(Error::io("write in", &*self.scratch))
     }
 
     /// Runs a tool that writes the file named by `-o`.
     pub fn produce(&self, mut command: std::process::Command) -> JobResult<Product> {
-        let output = self.scratch("out");
-        command.arg("-o").arg(&output);
+        let output = self.scratch_file("out", b"")?;
+        command.arg("-o").arg(&*output);
         let finished = process::run(command)?;
         if !finished.status.success() {
             return Err(Failure::compile(finished.text()));
         }
-        let bytes = files::read(&output)?;
-        drop(std::fs::remove_file(output));
+        let bytes = files::read(&*output)?;
         Ok(Product {
             bytes,
             warnings: self.warnings(&finished.text()),
@@ -140,7 +128,7 @@ impl Session {
 
     /// A tool's output, in the form in which it is stored and replayed.
     pub fn warnings(&self, output: &str) -> String {
-        self.portable(&without_tally(output))
+        self.portable(&without_noise(output))
     }
 
     pub fn portable(&self, text: &str) -> String {
@@ -157,7 +145,15 @@ impl Session {
     pub fn key(&self, purpose: &str, flags: &Flags, args: &[String]) -> Result<Key> {
         let mut key = Key::new(purpose)
             .with(self.toolchain.identity)
-            .with(self.portable(&args.join("\0")));
+            .with(args.len().to_le_bytes());
+        for arg in args {
+            // A macro's value can end up in the code.
+            key = if arg.starts_with("-D") {
+                key.with(arg)
+            } else {
+                key.with(self.portable(arg))
+            };
+        }
         if flags.debug() {
             key = key
                 .with(self.current_dir.as_os_str().as_encoded_bytes())

@@ -1,34 +1,29 @@
 //! Assembly, through the cache.
 
 use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Output;
-use std::{fs, io};
 
 use crate::assembly::{self, Job};
 use crate::diagnostics::{Failure, JobResult};
 use crate::files::{self, Inputs};
 use crate::plan::Part;
 use crate::session::{Product, Session, Trace};
-use crate::{Error, ErrorKind, process};
+use crate::{ErrorKind, process};
 
 pub(super) fn assemble(session: &Session, part: &Part<'_>) -> JobResult<(Product, Inputs)> {
     let (flags, values) = (&part.flags, &part.flags.values);
     let args = flags.assembler();
     let include_dirs: Vec<PathBuf> = flags.search_dirs().map(PathBuf::from).collect();
-    let options = format!(
-        "{:?}",
-        (&part.path, &include_dirs, &values.defines, &values.symbols)
-    );
-    let key = session.with_files(
-        session
-            .key("assembly", flags, &args)?
-            .with(session.portable(&options)),
-        [&part.path],
-    )?;
+    let paths = session.portable(&format!("{:?}", (&part.path, &include_dirs)));
+    let key = session
+        .key("assembly", flags, &args)?
+        .with(paths)
+        .with(format!("{:?}", (&values.defines, &values.symbols)));
+    let key = session.with_files(key, [&part.path])?;
     session.traced(key, || {
-        let scratch = session.scratch("d");
-        fs::create_dir(&scratch).map_err(Error::io("make", &scratch))?;
+        let scratch = session.scratch_folder()?;
         let job = Job {
             source: Path::new(&part.path),
             target: flags.target,
@@ -61,7 +56,6 @@ pub(super) fn assemble(session: &Session, part: &Part<'_>) -> JobResult<(Product
             bytes: files::read(job.output)?,
             warnings: session.warnings(&assembled.warnings),
         };
-        drop(fs::remove_dir_all(&scratch));
         let text = |path: &PathBuf| path.to_string_lossy().into_owned();
         let read = assembled
             .inputs

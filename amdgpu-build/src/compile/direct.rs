@@ -17,6 +17,7 @@ use crate::files::{Inputs, utf8};
 use crate::flags::{UNOPTIMISED, link_libraries, link_modules, strings};
 use crate::scan::Linkage;
 use crate::session::{Product, Session};
+use crate::temporary::Temporary;
 use crate::{Result, process};
 
 /// Costs are in bytes of unoptimised IR, of which clang compiles roughly a million a second.
@@ -70,7 +71,7 @@ impl<'a> Job<'a> {
 }
 
 /// One module with the library functions that `jobs` call, and all that those need.
-pub(super) fn cut_library(session: &Session, jobs: &[&Job<'_>]) -> JobResult<tempfile::TempPath> {
+pub(super) fn cut_library(session: &Session, jobs: &[&Job<'_>]) -> JobResult<Temporary> {
     let symbols = jobs.iter().flat_map(|job| &job.file.scan.symbols);
     let called = symbols.filter(|(name, linkage)| {
         *linkage == Linkage::Declared

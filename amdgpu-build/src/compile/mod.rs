@@ -2,6 +2,7 @@
 
 mod assemble;
 mod direct;
+mod fixes;
 mod intermediates;
 mod staged;
 mod units;
@@ -9,6 +10,7 @@ mod units;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use amdgpu_object::signature::Signature;
 use amdgpu_object::{CodeObjectVersion, TargetId};
 
 use crate::diagnostics::{Failure, Failures, JobResult};
@@ -39,12 +41,15 @@ pub(crate) struct Object {
     pub writes: Option<Writes>,
     /// Those that no scan has.
     pub inputs: Inputs,
+    /// Those of a prebuilt object.
+    pub signatures: Vec<Signature>,
 }
 
 struct Scanned<'a> {
     order: usize,
     part: Part<'a>,
     scan: Arc<Scan>,
+    fixes: Vec<[String; 2]>,
 }
 
 /// What one worker does at a time.
@@ -197,25 +202,20 @@ fn compiled(files: &[&Scanned<'_>], result: JobResult<(Product, Option<Writes>)>
 /// Sorts the objects into their orders, in an order that neither the cache nor timing affects.
 fn collect(orders: &[Order<'_>], mut outcomes: Vec<Outcome>) -> Result<Vec<Vec<Object>>> {
     for (order, part) in parts(orders) {
-        if let Some((_, bytes)) = part
-            .input
-            .prebuilt
-            .as_ref()
-            .and_then(|prebuilt| prebuilt.object_for(&part.flags.target))
+        if let Some(prebuilt) = &part.input.prebuilt
+            && let Some((target, bytes)) = prebuilt.object_for(&part.flags.target)
         {
             let product = Product {
                 bytes: bytes.to_vec(),
                 ..Product::default()
             };
-            outcomes.push((
-                order,
-                part.name(),
-                Ok(Object {
-                    name: part.name(),
-                    product,
-                    ..Object::default()
-                }),
-            ));
+            let object = Object {
+                name: part.name(),
+                product,
+                signatures: prebuilt.signatures(&target),
+                ..Object::default()
+            };
+            outcomes.push((order, part.name(), Ok(object)));
         }
     }
     let mut failures = Failures::default();
@@ -287,6 +287,7 @@ fn scan_all<'a>(session: &Session, orders: &'a [Order<'a>]) -> Result<Vec<Scanne
             Ok(Scanned {
                 order,
                 part: adapt(part.clone(), &scan)?,
+                fixes: fixes::needed(session, part, &scan)?,
                 scan,
             })
         });

@@ -3,8 +3,6 @@
 
 use std::path::PathBuf;
 
-use tempfile::TempPath;
-
 use super::{Intermediates, Scanned};
 use crate::cache::Key;
 use crate::diagnostics::{Failure, JobResult};
@@ -12,9 +10,10 @@ use crate::error::error;
 use crate::files::{self, Inputs, utf8};
 use crate::flags::{UNOPTIMISED, link_libraries, link_modules, strings};
 use crate::options::IrStep;
-use crate::scan::{self, FULL_GROUPS, Writes, lossy};
+use crate::scan::{self, Writes, lossy};
 use crate::session::{Product, Session};
 use crate::source::Language;
+use crate::temporary::Temporary;
 use crate::toolchain::Controls;
 use crate::{Ir, process};
 
@@ -24,7 +23,7 @@ pub(super) fn is_needed(file: &Scanned<'_>) -> bool {
     !flags.language.is_opencl()
         || !flags.values.ir_steps.is_empty()
         || file.scan.uses_printf()
-        || file.scan.must_allow_partial_groups
+        || !file.fixes.is_empty()
 }
 
 /// The object, and what its kernels write if the files' own scans cannot tell.
@@ -45,7 +44,7 @@ pub(super) fn compile(
     let key = modules
         .iter()
         .fold(session.key("module", flags, &args)?, Key::with);
-    let with_modules = |modules: &[Vec<u8>]| -> JobResult<(Vec<String>, Vec<TempPath>)> {
+    let with_modules = |modules: &[Vec<u8>]| -> JobResult<(Vec<String>, Vec<Temporary>)> {
         let files = modules
             .iter()
             .map(|module| session.scratch_file("bc", module))
@@ -137,7 +136,7 @@ fn module(
         *warnings += &product.warnings;
         product.bytes
     };
-    let as_text = !flags.values.ir_steps.is_empty() || file.scan.must_allow_partial_groups;
+    let as_text = !flags.values.ir_steps.is_empty() || !file.fixes.is_empty();
     let form: &[&str] = if as_text {
         &["-S", "-fno-discard-value-names"]
     } else {
@@ -168,10 +167,8 @@ fn module(
         target: flags.target,
         source: &part.input.source.path,
     };
-    if file.scan.must_allow_partial_groups {
-        ir.text = ir
-            .text
-            .replace(FULL_GROUPS, &FULL_GROUPS.replace("true", "false"));
+    for [wrong, right] in &file.fixes {
+        ir.text = ir.text.replace(wrong, right);
     }
     for (index, step) in flags.values.ir_steps.iter().enumerate() {
         match step {

@@ -72,7 +72,7 @@ fn with_lld(session: &Session, objects: &[Object]) -> JobResult<Product> {
             .map_err(unusable)?
             .symbols()
             .filter(|symbol| symbol.kind == SymbolKind::Undefined)
-            .map(|symbol| format!("--defsym=\"{}\"=0", symbol.name))
+            .map(|symbol| format!("--defsym={}=0", symbol.name))
             .collect::<Vec<_>>();
         if !undefined.is_empty() {
             linked = run_lld(session, &linker, objects, &undefined)?;

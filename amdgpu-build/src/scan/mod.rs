@@ -168,7 +168,7 @@ fn run(session: &Session, part: &Part<'_>, needs_full_header: bool) -> JobResult
     let text = lossy(product.bytes);
     let module = Module::parse(&text);
 
-    let mut read = parse_depfile(&lossy(files::read(&depfile)?));
+    let mut read = parse_depfile(&lossy(files::read(&*depfile)?));
     read.extend(
         [&*part.path]
             .into_iter()

@@ -1,18 +1,30 @@
 //! ROCm's device libraries, and which of them a compilation links.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use amdgpu_object::{CodeObjectVersion, Processor};
 
 use super::bitcode;
-use crate::Result;
 use crate::error::bail;
+use crate::{Result, files};
 
 /// A folder of ROCm's device libraries, which hold the built-in functions.
 #[derive(Clone, Debug)]
 pub struct DeviceLibraries {
     dir: PathBuf,
     llvm_version: Option<u32>,
+    opencl: OnceLock<Text>,
+}
+
+/// The names in a library, with nothing between them.
+#[derive(Clone)]
+struct Text(Arc<str>);
+
+impl std::fmt::Debug for Text {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("..")
+    }
 }
 
 /// The settings that the libraries read, each from a small library of its own.
@@ -39,6 +51,7 @@ impl DeviceLibraries {
         ocml.is_file().then(|| Self {
             dir: dir.to_owned(),
             llvm_version: bitcode::producer(&ocml),
+            opencl: OnceLock::new(),
         })
     }
 
@@ -72,6 +85,22 @@ impl DeviceLibraries {
             );
         }
         Ok(file)
+    }
+
+    /// Whether the OpenCL library has a function of this mangled name.
+    pub(crate) fn mentions(&self, name: &str) -> Result<bool> {
+        let names = match self.opencl.get() {
+            Some(names) => names,
+            None => {
+                // Bitcode keeps its names as plain text, in one table near its end.
+                let text =
+                    String::from_utf8_lossy(&files::read(self.required("opencl", "OpenCL")?)?)
+                        .into_owned();
+                self.opencl
+                    .get_or_init(|| Text(text[text.find("_Z").unwrap_or(0)..].into()))
+            }
+        };
+        Ok(names.0.contains(name))
     }
 
     /// The libraries with the functions, in link order.

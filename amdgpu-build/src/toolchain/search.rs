@@ -32,12 +32,20 @@ fn expand(root: &Path, pattern: &str) -> Vec<PathBuf> {
     if !pattern.contains('*') {
         return vec![root.join(pattern)];
     }
-    let escaped = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(pattern);
-    let mut paths: Vec<_> = glob::glob(&escaped.to_string_lossy())
-        .into_iter()
-        .flatten()
-        .flatten()
-        .collect();
+    let mut paths = vec![root.to_owned()];
+    for component in pattern.split('/') {
+        let matching = |dir: &PathBuf| match component.split_once('*') {
+            None => vec![dir.join(component)],
+            Some((start, end)) => {
+                entries(dir, |name| name.starts_with(start) && name.ends_with(end))
+            }
+        };
+        paths = paths
+            .iter()
+            .flat_map(matching)
+            .filter(|path| path.exists())
+            .collect();
+    }
     paths.sort_by_cached_key(|path| {
         let text = path.to_string_lossy();
         let numbers = text
@@ -150,14 +158,18 @@ pub(super) fn roots_of(bin: &Path) -> Vec<PathBuf> {
 
 /// The shared libraries in which most of a compiler in `bin` lives.
 pub(super) fn compiler_libraries(bin: &Path) -> Vec<PathBuf> {
-    let entries = bin
-        .parent()
-        .and_then(|prefix| prefix.join("lib").read_dir().ok());
-    let names = entries.into_iter().flatten().flatten().filter(|entry| {
-        let name = entry.file_name().to_string_lossy().into_owned();
+    let is_part = |name: &str| {
         (name.starts_with("libLLVM") || name.starts_with("libclang-cpp")) && name.contains(".so")
-    });
-    let mut paths: Vec<_> = names.map(|entry| entry.path()).collect();
+    };
+    entries(&bin.with_file_name("lib"), is_part)
+}
+
+fn entries(dir: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
+    let entries = dir.read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<_> = entries
+        .filter(|entry| entry.file_name().to_str().is_some_and(&wanted))
+        .map(|entry| entry.path())
+        .collect();
     paths.sort();
     paths
 }
