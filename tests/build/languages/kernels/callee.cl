@@ -1,0 +1,1 @@
+float length_of(global float *point) { return length(vload2(0, (float *)point)); }

@@ -1,0 +1,1 @@
+kernel void combine(int a, int b, global int *out) { *out = a * b; }

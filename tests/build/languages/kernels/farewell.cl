@@ -1,0 +1,1 @@
+kernel void farewell(float x) { printf("bye %.1f\n", x); }

@@ -1,0 +1,1 @@
+kernel void mark(global uint *out) { *out = MARK; }

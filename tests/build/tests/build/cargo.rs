@@ -1,0 +1,94 @@
+//! What Cargo runs, and when.
+
+use std::fs;
+use std::process::Command;
+
+use test_support::rocm::{Machine, Runtime};
+use test_support::{Consumer, fails, succeeds};
+
+use crate::project::assert_mentions;
+
+fn consumer(name: &str) -> Consumer {
+    let consumer = Consumer::new(name);
+    consumer
+        .build_script(
+            r#"Build::new().targets(["gfx90c"]).include("first").include("last").file("kernels/k.cl")
+                .source(amdgpu_build::Source::string("s.cl", "kernel void s() {}")).compile("kernels");"#,
+        )
+        .file("kernels/k.cl", "#include \"n.h\"\n#warning first line\nkernel void k(global int *x) { *x = N; }")
+        .file("first/other.h", "")
+        .file("last/n.h", "#define N 1")
+        .file(
+            "src/main.rs",
+            "amdgpu_launch::kernel!(pub k(x: &mut [i32]));
+            fn main() {
+                let (gpu, mut x) = (amdgpu_launch::Device::open().unwrap(), [0]);
+                unsafe { k(gpu.grid(1), &mut x).unwrap() };
+                print!(\"{}\", x[0]);
+            }",
+        );
+    consumer
+}
+
+fn run(name: &str) -> String {
+    let mut program = Command::new(Consumer::target_dir().join("debug").join(name));
+    succeeds(Machine::new(Runtime::Sim, "gfx90c").apply(&mut program))
+}
+
+#[test]
+fn each_input_rebuilds_and_nothing_else_does() {
+    let consumer = consumer("reruns");
+    let result = || {
+        assert_mentions(
+            succeeds(&mut consumer.cargo("build")),
+            &["kernels/k.cl:2:2: warning: first line"],
+        );
+        let again = succeeds(&mut consumer.cargo("build -v"));
+        assert!(
+            !again.contains("Running") && !again.contains("Dirty"),
+            "{again}"
+        );
+        run("reruns")
+    };
+    assert_eq!(result(), "1");
+    consumer.file("last/n.h", "#define N 2");
+    assert_eq!(result(), "2");
+    consumer.file("first/n.h", "#define N 3");
+    assert_eq!(result(), "3");
+    fs::remove_file(consumer.path().join("first/n.h")).unwrap();
+    assert_eq!(result(), "2");
+    consumer.file("nine.h", "#define N 9");
+    consumer.file("last/n.h", "#ifndef N\n#define N 4\n#endif");
+    assert_eq!(result(), "4");
+    succeeds(
+        consumer
+            .cargo("build")
+            .env("CFLAGS_amdgcn_amd_amdhsa", "-include nine.h"),
+    );
+    assert_eq!(run("reruns"), "9");
+    assert_mentions(
+        fails(consumer.cargo("build").env("AMDGPU_TARGETS", "gfx1")),
+        &["AMDGPU_TARGETS"],
+    );
+}
+
+#[test]
+fn a_stand_in_serves_only_documentation() {
+    let consumer = consumer("documented");
+    let without_compiler = |args| {
+        let mut cargo = consumer.cargo(args);
+        cargo.env("AMDGPU_CLANG", "/no/clang");
+        cargo
+    };
+    assert_mentions(
+        fails(&mut without_compiler("check")),
+        &["cannot run /no/clang"],
+    );
+    succeeds(without_compiler("doc --no-deps").env("DOCS_RS", "1"));
+    let page = fs::read_to_string(Consumer::target_dir().join("doc/documented/fn.k.html")).unwrap();
+    assert_mentions(page, &["SliceMutArg", "i32"]);
+    fails(without_compiler("build").env("DOCS_RS", "1"));
+
+    consumer.build();
+    assert_eq!(run("documented"), "1");
+}

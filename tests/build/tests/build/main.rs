@@ -1,0 +1,11 @@
+//! Tests of `amdgpu-build` with real compilers.
+
+mod cache;
+mod cargo;
+mod errors;
+mod languages;
+mod options;
+mod project;
+mod reference;
+mod signatures;
+mod toolchains;
