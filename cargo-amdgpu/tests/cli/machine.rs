@@ -1,0 +1,164 @@
+//! `setup` and `doctor`.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::process::Command;
+
+use serde_json::Value;
+use test_support::rocm::Rocm;
+use test_support::{fails, succeeds};
+
+use crate::{Folder, json};
+
+/// `setup` for a new user, on whose `PATH` are only stand-ins for the named programs.
+fn setup(folder: &Folder, args: &str, programs: &[(&str, &str)]) -> Command {
+    _ = fs::remove_dir_all(folder.path("bin"));
+    fs::create_dir(folder.path("bin")).unwrap();
+    for (name, stand_in) in programs {
+        symlink(stand_in, folder.path("bin").join(name)).unwrap();
+    }
+    let mut command = folder.command(args);
+    command
+        .env_clear()
+        .env("PATH", folder.path("bin"))
+        .env("HOME", folder.path("home"));
+    command
+}
+
+#[test]
+fn setup_does_nothing_when_the_toolchain_is_good() {
+    let printed = Folder::new().run("setup");
+    assert!(
+        printed.trim_start().starts_with("Ready clang") && printed.lines().count() == 1,
+        "{printed}"
+    );
+}
+
+#[test]
+fn setup_prefers_conda_forge_to_the_distribution() {
+    let folder = Folder::new();
+    // Debian's libraries are found, but know no gfx11.
+    let printed = succeeds(&mut setup(
+        &folder,
+        "setup --dry-run",
+        &[("mamba", "/bin/true"), ("apt-get", "/bin/true")],
+    ));
+    let prefix = folder.path("home/.local/share/amdgpu-build/toolchain");
+    let expected = format!(
+        "mamba create --yes --prefix {} --override-channels --channel conda-forge clang=19",
+        prefix.display()
+    );
+    assert!(
+        printed.contains(&expected) && !printed.contains("apt-get") && !prefix.exists(),
+        "{printed}"
+    );
+
+    let apt = [("apt-get", "/bin/true"), ("apt-cache", "/bin/true")];
+    assert!(succeeds(&mut setup(&folder, "setup", &apt)).contains("cannot build for newer GPUs"));
+    assert!(
+        succeeds(&mut setup(&folder, "setup --force --dry-run", &apt))
+            .contains("clang-19 lld-19 llvm-19 rocm-device-libs")
+    );
+    assert!(fails(&mut setup(&folder, "setup --force", &[])).contains("Install micromamba"));
+    assert!(
+        fails(setup(&folder, "setup", &apt).env("AMDGPU_CLANG", "/missing"))
+            .contains("AMDGPU_CLANG chose it")
+    );
+}
+
+#[test]
+fn a_failed_installation_keeps_the_old_one() {
+    let folder = Folder::new();
+    let old = "home/.local/share/amdgpu-build/toolchain";
+    folder.copy_from(&folder.path(""), old);
+    // `ls` answers `--version`, and fails on the rest.
+    assert!(
+        fails(&mut setup(
+            &folder,
+            "setup --force",
+            &[("micromamba", "/bin/ls")]
+        ))
+        .contains("nothing was installed")
+    );
+    assert!(folder.path(old).join("tables.cl").is_file());
+}
+
+fn findings(report: &Value, section: &str) -> Vec<String> {
+    let all = report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|finding| finding["section"] == section);
+    all.map(|finding| {
+        ["verdict", "subject", "detail"]
+            .map(|key| finding[key].as_str().unwrap())
+            .join(" | ")
+    })
+    .collect()
+}
+
+#[test]
+fn doctor_says_what_is_missing() {
+    let folder = Folder::new();
+    assert_eq!(json(&mut folder.command("doctor"))["ok"], true);
+    let printed = fails(
+        folder
+            .command("doctor")
+            .env("AMDGPU_DEVICE_LIBS", folder.path("")),
+    );
+    assert!(
+        printed.contains("problem device libraries: no ROCm device libraries"),
+        "{printed}"
+    );
+}
+
+#[test]
+fn doctor_says_which_object_each_gpu_gets_or_why_none() {
+    let folder = Folder::new();
+    folder.run("build tables.cl -t gfx90c,gfx90a:xnack+,gfx11-generic --code-object-version 6 -o new.hipfb");
+    folder.run("build tables.cl -t gfx90c -o old.hipfb");
+    let examine = |rocm: Rocm, gpus, args| {
+        let mut command = folder.command(args);
+        rocm.apply(gpus, &mut command).unwrap();
+        json(&mut command)
+    };
+
+    let report = examine(Rocm::V6_3, "gfx90c,gfx1100", "doctor old.hipfb");
+    let gpus = findings(&report, "GPUs");
+    assert!(
+        gpus.len() == 4
+            && gpus
+                .iter()
+                .all(|gpu| gpu.ends_with("gave the right result")),
+        "{gpus:#?}"
+    );
+    let objects = findings(&report, "Objects");
+    assert!(
+        objects[1].starts_with("ok") && objects[1].contains("gets the gfx90c object"),
+        "{objects:#?}"
+    );
+    assert!(
+        objects[2].starts_with("problem")
+            && objects[2].contains(r#".targets(["gfx90c", "gfx1100"])"#),
+        "{objects:#?}"
+    );
+
+    let report = examine(
+        Rocm::V5_2,
+        "gfx90c",
+        "doctor new.hipfb -t gfx1150 -t gfx90a:sramecc+:xnack-",
+    );
+    let objects = findings(&report, "Objects");
+    assert!(
+        objects[1].starts_with("problem") && objects[1].contains("code object v6"),
+        "{objects:#?}"
+    );
+    assert!(
+        objects[3].contains("gfx1150 | gets the gfx11-generic object"),
+        "{objects:#?}"
+    );
+    assert!(
+        objects[4].starts_with("problem") && objects[4].contains("setting of xnack"),
+        "{objects:#?}"
+    );
+}
