@@ -1,6 +1,6 @@
 //! The kernels that a first pass turns out to have, and the descriptors that legacy ones need.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use amdgpu_object::{CodeObject, DescriptorField, KernelDescriptor};
 use object::read::elf::{ElfFile64, ElfSection64};
@@ -20,7 +20,7 @@ pub(super) struct Kernel {
     pub name: String,
     pub descriptor: KernelDescriptor,
     pub legacy: Option<Legacy>,
-    /// Whether runtimes can see its descriptor.
+    /// Whether HIP can find it: as a global function, with a global descriptor.
     exported: bool,
 }
 
@@ -87,9 +87,27 @@ impl<'a> Probe<'a> {
             .map(|block| String::from_utf8_lossy(block).into_owned())
     }
 
+    /// Each name in the metadata that is no symbol, with its kernel's label. HIP needs it to be one.
+    fn aliases(&self) -> Vec<(String, String)> {
+        let symbols: HashSet<_> = self.object.symbols().map(|symbol| symbol.name).collect();
+        let described = self
+            .object
+            .metadata()
+            .unwrap_or_default()
+            .kernels
+            .into_iter();
+        let unnamed = described
+            .filter(|kernel| syntax::is_symbol(&kernel.name) && !symbols.contains(&*kernel.name));
+        unnamed
+            .filter_map(|kernel| Some((kernel.name, kernel.symbol.strip_suffix(".kd")?.to_owned())))
+            .collect()
+    }
+
     pub fn needs_second_pass(&self) -> bool {
         let incomplete = |kernel: &Kernel| kernel.legacy.is_some() || !kernel.exported;
-        self.kernels.iter().any(incomplete) || self.object.section(metadata::SECTION).is_some()
+        self.kernels.iter().any(incomplete)
+            || !self.aliases().is_empty()
+            || self.object.section(metadata::SECTION).is_some()
     }
 
     pub fn warnings(&self) -> Vec<String> {
@@ -123,6 +141,11 @@ impl<'a> Probe<'a> {
     /// Statements that export every kernel and give each legacy one its descriptor.
     pub fn declarations(&self, headers_kept: bool) -> String {
         let mut text = String::new();
+        for (alias, label) in self.aliases() {
+            text += &format!(
+                ".globl \"{alias}\"\n.protected \"{alias}\"\n.set \"{alias}\", \"{label}\"\n"
+            );
+        }
         for Kernel {
             name,
             descriptor,
@@ -130,7 +153,8 @@ impl<'a> Probe<'a> {
             ..
         } in &self.kernels
         {
-            text += &format!(".globl \"{name}\"\n.protected \"{name}\"\n");
+            text +=
+                &format!(".globl \"{name}\"\n.protected \"{name}\"\n.type \"{name}\",@function\n");
             let Some(legacy) = legacy else { continue };
             let padding = legacy.offset.next_multiple_of(header::SIZE) - legacy.offset;
             let kept = if headers_kept {
@@ -150,8 +174,7 @@ impl<'a> Probe<'a> {
             let (before, after) = bytes.split_at(KernelDescriptor::ENTRY_OFFSET_AT);
             let (before, after) = (before.join(","), after[size_of::<i64>()..].join(","));
             text += &format!(
-                ".type \"{name}\",@function\n\
-                 .pushsection .rodata.descriptors,\"a\",@progbits\n.p2align 6\n\
+                ".pushsection .rodata.descriptors,\"a\",@progbits\n.p2align 6\n\
                  .globl \"{name}.kd\"\n.type \"{name}.kd\",@object\n.size \"{name}.kd\", {}\n\
                  \"{name}.kd\":\n.byte {before}\n.quad {code}@rel64 - \"{name}.kd\" + {entry}\n\
                  .byte {after}\n.popsection\n",
@@ -243,7 +266,7 @@ fn modern_kernels(elf: &Elf) -> Result<Vec<Kernel>, String> {
             name: name.to_owned(),
             descriptor,
             legacy: None,
-            exported: symbol.is_global(),
+            exported: symbol.is_global() && symbols[name].kind() == SymbolKind::Text,
         });
     }
     Ok(kernels)

@@ -1,5 +1,8 @@
+use std::process::Command;
+
 use amdgpu_object::Bundle;
-use test_support::{Consumer, checkout, succeeds};
+use test_support::rocm::{Machine, Runtime};
+use test_support::{Consumer, succeeds};
 
 use crate::{Folder, json};
 
@@ -47,14 +50,10 @@ fn a_failed_build_leaves_the_output_alone() {
 }
 
 #[test]
-fn a_new_crate_passes_its_test() {
+fn a_new_crate_passes_its_test_and_can_be_tuned() {
     let folder = Folder::new();
     folder.run("new my-demo");
     folder.refuse("new my-demo", "already exists");
-    folder.write(
-        "my-demo/Cargo.lock",
-        std::fs::read(checkout().join("Cargo.lock")).unwrap(),
-    );
     // With the profile of the other consumers, it shares their compiled dependencies.
     let manifest = folder.text("my-demo/Cargo.toml");
     let (tables, profile) = manifest
@@ -72,7 +71,25 @@ fn a_new_crate_passes_its_test() {
 
     let program = Consumer::target_dir().join("debug/my-demo");
     assert!(
-        succeeds(folder.command("inspect").arg(program))
+        succeeds(folder.command("inspect").arg(&program))
             .contains("saxpy(a: f32, x: &[f32], y: &mut [f32])")
+    );
+
+    succeeds(folder.command("disasm -t gfx1100 -o tuned.s").arg(&program));
+    folder.write(
+        "tuned.s",
+        folder
+            .text("tuned.s")
+            .replace("global_store", "// global_store"),
+    );
+    folder.run("build tuned.s");
+    let mut tuned = Command::new(program);
+    tuned.env(
+        "AMDGPU_SUBSTITUTE",
+        format!("kernels={}", folder.path("tuned.hipfb").display()),
+    );
+    assert!(
+        succeeds(Machine::new(Runtime::Sim, "gfx1100").apply(&mut tuned))
+            .contains("[10.0, 20.0, 30.0]")
     );
 }

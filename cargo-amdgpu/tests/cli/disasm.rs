@@ -95,17 +95,8 @@ fn every_family_version_and_wave_size_builds_back() {
 fn public_kernels_build_back() {
     let folder = Folder::new();
     let mut kernels = 0;
-    for name in [
-        "blendop",
-        "bilateral",
-        "gaussian",
-        "nlmeans",
-        "locallaplacian",
-        "guided_filter",
-        "highpass",
-        "sharpen",
-        "soften",
-    ] {
+    let names = "retouch guided_filter bilateral gaussian locallaplacian nlmeans hazeremoval dwt";
+    for name in names.split(' ') {
         folder.run(&format!(
             "build /usr/share/darktable/kernels/{name}.cl -t {}",
             TARGETS.join(",")

@@ -1,4 +1,4 @@
-// No metadata, no alignment and no .globl.
+// No metadata, no alignment, no .globl and no .type.
 .include "include/scale.inc"
 
 bare:

@@ -1,4 +1,5 @@
-// One file for four generations. YAML reads both argument names as booleans.
+// One file for four generations. YAML reads both argument names as booleans, and the kernel's name
+// is not its label.
 .include "include/scale.inc"
 
 .ifndef BIAS
@@ -6,14 +7,14 @@
 .endif
 
 .text
-.globl scale
+.globl entry
 .p2align 8
-.type scale,@function
-scale:
+.type entry,@function
+entry:
     scale .amdgcn.gfx_generation_number, BIAS
 
 .rodata
-.amdhsa_kernel scale
+.amdhsa_kernel entry
     .amdhsa_user_sgpr_kernarg_segment_ptr 1
     .amdhsa_next_free_vgpr .amdgcn.next_free_vgpr
     .amdhsa_next_free_sgpr .amdgcn.next_free_sgpr
@@ -24,7 +25,7 @@ scale:
 amdhsa.version: [1, 1]
 amdhsa.kernels:
   - .name: scale
-    .symbol: scale.kd
+    .symbol: entry.kd
     .kernarg_segment_size: 12
     .kernarg_segment_align: 8
     .group_segment_fixed_size: 0
