@@ -66,8 +66,16 @@ fn agree(gpu: &Gpu, code: &[u8], wave_size: u32, text: &str, size: usize) -> Res
         ours.size
     );
     if ours.implemented {
-        let found = registers(&ours.registers.join(" "));
-        ensure!(found == registers(text), "it uses {:?}", ours.registers);
+        let (found, listed) = (registers(&ours.registers.join(" ")), registers(text));
+        // Before gfx10 these two are the last numbered registers.
+        let has_alias = text.contains("flat_scratch") || text.contains("xnack_mask");
+        // A packed operand is listed as a pair even if only one half is selected.
+        let selects_halves = mnemonic.starts_with("v_pk_") && text.contains("op_sel");
+        ensure!(
+            (has_alias || found.is_subset(&listed)) && (selects_halves || listed.is_subset(&found)),
+            "it uses {:?}",
+            ours.registers
+        );
     }
     Ok(())
 }

@@ -79,6 +79,8 @@ pub fn files(path: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
 pub enum Verdict {
     /// It gave the expected results.
     Passed,
+    /// It gave them after a mistake in the case itself was repaired, and which.
+    Repaired(String),
     /// It did not, and why.
     Failed(String),
     /// It says nothing about the simulator, and why.
@@ -105,7 +107,7 @@ pub struct Report {
     pub skipped: usize,
     /// Instructions on which the decoder and llvm-objdump agreed.
     pub instructions: usize,
-    /// Each failure and skip, with its reason.
+    /// Each failure, skip and repair, with its reason.
     pub lines: String,
 }
 
@@ -122,6 +124,7 @@ impl Report {
         for (verdict, targets) in groups {
             let (count, line) = match &verdict {
                 Verdict::Passed => (&mut self.passed, None),
+                Verdict::Repaired(reason) => (&mut self.passed, Some(("note", reason))),
                 Verdict::Failed(reason) => (&mut self.failed, Some(("FAIL", reason))),
                 Verdict::Skipped(reason) => (&mut self.skipped, Some(("skip", reason))),
             };
@@ -131,6 +134,11 @@ impl Report {
                 self.lines += &format!("{label} {case} [{}]: {reason}\n", targets.join(" "));
             }
         }
+    }
+
+    /// Adds a remark that counts for nothing.
+    pub fn note(&mut self, case: &str, remark: &str) {
+        self.lines += &format!("note {case}: {remark}\n");
     }
 
     /// Counts one verdict for every target.

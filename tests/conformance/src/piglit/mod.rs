@@ -1,5 +1,6 @@
 //! Runs piglit's OpenCL program tests through `amdgpu-build` and `amdgpu-launch`.
 
+mod errata;
 mod format;
 
 use std::fs;
@@ -39,16 +40,22 @@ pub fn run(path: &Path, options: &Options) -> Result<Report> {
 }
 
 fn run_file(path: &Path, name: &str, options: &Options, report: &mut Report) -> Result<()> {
-    let text = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+    let original = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+    let edit = errata::edit(path, &original);
+    let text = edit.as_ref().map_or(&original, |(text, _)| text);
     let is_source = path
         .extension()
         .is_some_and(|e| e.eq_ignore_ascii_case("cl"));
-    let file = match TestFile::comment(&text) {
+    let mut file = match TestFile::comment(text) {
         Some(comment) if is_source => TestFile::parse(comment)?,
         // Source that a `.program_test` file refers to.
         None if is_source => return Ok(()),
-        _ => TestFile::parse(&text)?,
+        _ => TestFile::parse(text)?,
     };
+    if let Some((text, reason)) = edit {
+        report.note(name, reason);
+        file.source = Some(text);
+    }
     let scratch = tempfile::tempdir()?;
     let source = source(path, &file, scratch.path())?;
 
@@ -81,7 +88,7 @@ fn run_file(path: &Path, name: &str, options: &Options, report: &mut Report) -> 
             _ if Case::uses_images(test) => (*target, Verdict::Skipped("uses images".into())),
             Ok(program) => (
                 *target,
-                run_case(test, program).unwrap_or_else(|e| Err(e).into()),
+                run_case(path, test, program).unwrap_or_else(|e| Err(e).into()),
             ),
             Err(verdict) => (*target, verdict.clone()),
         });
@@ -145,7 +152,7 @@ fn exclusion(config: &Section, target: &TargetId) -> Result<Option<String>> {
     Ok(None)
 }
 
-fn run_case(test: &Section, program: &Simulated) -> Result<Verdict> {
+fn run_case(path: &Path, test: &Section, program: &Simulated) -> Result<Verdict> {
     let Case {
         mut launch,
         expected,
@@ -161,9 +168,16 @@ fn run_case(test: &Section, program: &Simulated) -> Result<Verdict> {
             *argument = Argument::Null;
         }
     }
-    let buffers = program.run(&launch)?.buffers;
+    let (finished, verdict) = match (program.run(&launch), errata::padded(path, &launch)) {
+        (Err(overrun), Some(padded)) => {
+            let reason =
+                format!("it passes with larger buffers, after this true report: {overrun}");
+            (program.run(&padded)?, Verdict::Repaired(reason))
+        }
+        (result, _) => (result?, Verdict::Passed),
+    };
     for expected in &expected {
-        let result = expected.check(&buffers);
+        let result = expected.check(&finished.buffers);
         if test.is_set("expect_test_fail") {
             ensure!(
                 result.is_err(),
@@ -173,5 +187,5 @@ fn run_case(test: &Section, program: &Simulated) -> Result<Verdict> {
             result?;
         }
     }
-    Ok(Verdict::Passed)
+    Ok(verdict)
 }

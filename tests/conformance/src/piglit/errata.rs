@@ -1,0 +1,65 @@
+//! Mistakes in piglit's own tests. Each is repaired, and the run says so.
+
+use std::path::Path;
+
+use crate::launch::{Argument, Launch};
+
+/// Kernels that leave the buffers that their tests declare, by file. A GPU lets them, because
+/// its allocations are whole pages.
+const OVERRUNS: [(&str, &str); 5] = [
+    ("bswap.cl", "v_bswap_v2u16"),
+    ("clz-optimizations.cl", "v_clz_u16"),
+    ("clz-optimizations.cl", "v_firstbit_u16"),
+    ("constant-load.cl", "constant_load_global_store_1"),
+    ("pyrit-wpa-psk.cl", "opencl_pmk_kernel"),
+];
+
+/// A change to the text of some files.
+struct Edit {
+    files: &'static [&'static str],
+    reason: &'static str,
+    replacements: &'static [(&'static str, &'static str)],
+}
+
+const EDITS: [Edit; 2] = [
+    Edit {
+        files: &["fdiv-modifiers-f32.cl", "fdiv-modifiers-f64.cl"],
+        reason: "it expects NaN for 4 / 0, which piglit lets any value match; infinity is required here",
+        replacements: &[("-2.0  nan  0.0", "-2.0  inf  0.0")],
+    },
+    Edit {
+        files: &["call-clobbers-amdgcn.cl"],
+        reason: "it expects a call to preserve v32, but LLVM's convention now starts at v40, which is used instead",
+        replacements: &[
+            ("v32", "v40"),
+            (
+                r#""v31","#,
+                r#""v31","v32","v33","v34","v35","v36","v37","v38","v39","#,
+            ),
+        ],
+    },
+];
+
+/// The repaired text of the file at `path` and the reason, if it has a known mistake.
+pub fn edit(path: &Path, text: &str) -> Option<(String, &'static str)> {
+    let edit = EDITS.iter().find(|edit| {
+        edit.files.iter().any(|file| path.ends_with(file))
+            && edit.replacements.iter().all(|(old, _)| text.contains(old))
+    })?;
+    let replacements = edit.replacements.iter();
+    let repaired = replacements.fold(text.to_owned(), |text, (old, new)| text.replace(old, new));
+    Some((repaired, edit.reason))
+}
+
+/// `launch` with buffers of a whole page, if its kernel is known to need them.
+pub fn padded(path: &Path, launch: &Launch) -> Option<Launch> {
+    let mut known = OVERRUNS.iter();
+    known.find(|(file, kernel)| path.ends_with(file) && launch.kernel == *kernel)?;
+    let mut launch = launch.clone();
+    for argument in &mut launch.arguments {
+        if let Argument::Buffer(bytes) = argument {
+            bytes.resize(bytes.len().next_multiple_of(4096), 0);
+        }
+    }
+    Some(launch)
+}
