@@ -49,7 +49,7 @@ struct Scanned<'a> {
     order: usize,
     part: Part<'a>,
     scan: Arc<Scan>,
-    fixes: Vec<[String; 2]>,
+    fixes: fixes::Fixes,
 }
 
 /// What one worker does at a time.
@@ -287,7 +287,7 @@ fn scan_all<'a>(session: &Session, orders: &'a [Order<'a>]) -> Result<Vec<Scanne
             Ok(Scanned {
                 order,
                 part: adapt(part.clone(), &scan)?,
-                fixes: fixes::needed(session, part, &scan)?,
+                fixes: fixes::Fixes::new(session, part, &scan)?,
                 scan,
             })
         });

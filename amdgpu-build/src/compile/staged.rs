@@ -163,13 +163,10 @@ fn module(
     }
 
     let mut ir = Ir {
-        text: lossy(bytes),
+        text: file.fixes.apply(lossy(bytes)),
         target: flags.target,
         source: &part.input.source.path,
     };
-    for [wrong, right] in &file.fixes {
-        ir.text = ir.text.replace(wrong, right);
-    }
     for (index, step) in flags.values.ir_steps.iter().enumerate() {
         match step {
             IrStep::Closure(edit) => edit(&mut ir),

@@ -1,6 +1,8 @@
 //! One quick run of the front end tells all that the build needs to know of a source: its
 //! headers, its symbols, and its kernels' signatures. Targets share it where that is sound.
 
+mod body;
+pub(crate) mod division;
 mod module;
 mod types;
 mod writes;
@@ -51,6 +53,8 @@ pub(crate) struct Scan {
     /// The kernels that assume full work-groups all the same.
     pub uniform_kernels: BTreeSet<String>,
     pub needs_full_header: bool,
+    pub is_recursive: bool,
+    pub has_risky_division: bool,
     /// The processors that an IR file's functions are tied to.
     pub processors: BTreeSet<String>,
     pub code_object_version: Option<u32>,
@@ -211,6 +215,9 @@ fn run(session: &Session, part: &Part<'_>, needs_full_header: bool) -> JobResult
             uniform_kernels
         },
         needs_full_header,
+        is_recursive: module.is_recursive(),
+        has_risky_division: session.toolchain.version() < division::FIXED_IN
+            && division::is_at_risk(&module),
         processors: module
             .attributes
             .values()

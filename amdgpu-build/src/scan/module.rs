@@ -126,6 +126,38 @@ impl<'a> Module<'a> {
         })
     }
 
+    /// Whether any function can call itself.
+    pub fn is_recursive(&self) -> bool {
+        let mut callers = vec![Vec::new(); self.functions.len()];
+        let mut calls = vec![0; self.functions.len()];
+        for (caller, function) in self.functions.iter().enumerate() {
+            let names = function
+                .body
+                .unwrap_or_default()
+                .split('@')
+                .skip(1)
+                .map(split_name);
+            for callee in names
+                .filter(|(_, rest)| rest.starts_with('('))
+                .filter_map(|(name, _)| self.by_name.get(name))
+            {
+                callers[*callee].push(caller);
+                calls[caller] += 1;
+            }
+        }
+        // Functions that call nothing are taken away, until none or only cycles are left.
+        let mut leaves: Vec<_> = (0..calls.len())
+            .filter(|function| calls[*function] == 0)
+            .collect();
+        while let Some(leaf) = leaves.pop() {
+            for &caller in &callers[leaf] {
+                calls[caller] -= 1;
+                leaves.extend((calls[caller] == 0).then_some(caller));
+            }
+        }
+        calls.iter().any(|left| *left > 0)
+    }
+
     /// The symbols that are not private to the module.
     pub fn symbols(&self) -> impl Iterator<Item = (Cow<'a, str>, Linkage)> {
         let functions = self

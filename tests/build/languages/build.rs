@@ -22,7 +22,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .source(version("version_1_2", OpenClVersion::V1_2))
         .source(version("version_2_0", OpenClVersion::V2_0))
         .source(version("version_3_0", OpenClVersion::V3_0))
-        .files(["kernels/table.cl", "kernels/templates.clcpp", "kernels/scale.hip"])
+        .files(["kernels/table.cl", "kernels/traps.cl", "kernels/templates.clcpp", "kernels/scale.hip"])
         .source(Source::string("negate.ll", ir("negate_text")))
         .file(out.join("bitcode.bc"))
         .source(Source::file("kernels/combine.cl").ir_passes("sroa").map_ir(|ir| {
@@ -35,7 +35,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .source(Source::file("kernels/mark.cl").except(["gfx9"]))
         .compile("languages");
     base.clone().files(["kernels/caller.cl", "kernels/callee.cl", "kernels/farewell.cl"]).compile("linked");
-    base.clone().file("kernels/constructor.clcpp").compile_each();
+    base.clone().files(["kernels/constructor.clcpp", "kernels/second.clcpp"]).compile("constructors");
 
     let text = "kernel void prebuilt(global int *in, global int *out) { *out = *in + 1; }";
     let elsewhere = base.clone().source(Source::string("prebuilt.cl", text)).cargo_metadata(false).compile("elsewhere");

@@ -8,6 +8,8 @@ kernel! {
     version_3_0(out: &mut [u32]);
     look_up(index: &[u32], out: &mut [u32]);
     lengths(points: &[f32], out: &mut [f32]);
+    divide(small: i8, out: &mut [u64]);
+    recurse(n: i32, out: &mut [i32]);
     greet(n: i32);
     farewell(x: f32);
     cube(input: &[i32], out: &mut [i32]);
@@ -27,7 +29,7 @@ fn main() -> amdgpu_launch::Result<()> {
     let sink = printed.clone();
     gpu.on_printf(move |text| sink.lock().unwrap().push_str(text));
     let (mut unsigned, mut signed) = ([0u32; 3], [0i32; 3]);
-    // SAFETY: work-item i touches only element i, or the pair at 2i, of each argument.
+    // SAFETY: work-item i touches only the i-th element, pair or triple of each argument.
     unsafe {
         // The last group is partial, and knows it.
         version_1_2(gpu.grid(3).workgroup(2), &mut unsigned)?;
@@ -40,6 +42,15 @@ fn main() -> amdgpu_launch::Result<()> {
         look_up(gpu.grid(3), &[10, 0, 4], &mut unsigned)?;
         assert_eq!(unsigned, [31, 2, 11]);
 
+        let mut quotients = [[0u64; 3]; 3];
+        divide(gpu.grid(3).workgroup(3), -5, quotients.as_flattened_mut())?;
+        for (i, found) in (0u32..).zip(quotients) {
+            let narrow = [i.wrapping_sub(2) % 3, -5i32 as u32 / (i + 7)].map(u64::from);
+            assert_eq!(found, [narrow[0], narrow[1], u64::from(i).wrapping_sub(1) % 3]);
+        }
+        recurse(gpu.grid(1), 10, &mut signed)?;
+        assert_eq!(signed[0], 55);
+
         let mut floats = [0.0f32; 2];
         lengths(gpu.grid(2), &[3.0, 4.0, 5.0, 12.0], &mut floats)?;
         assert!((floats[0] - 5.0).abs() < 1e-5 && (floats[1] - 13.0).abs() < 1e-5, "{floats:?}");
@@ -51,7 +62,7 @@ fn main() -> amdgpu_launch::Result<()> {
         cube(gpu.grid(3), &[2, -3, 10], &mut signed)?;
         assert_eq!(signed, [8, -27, 1000]);
         constructed(gpu.grid(1), &mut signed)?;
-        assert_eq!(signed[0], 42);
+        assert_eq!(signed[..2], [42, 7]);
 
         let mut data: Vec<f32> = (0..257).map(|i| i as f32 + 0.5).collect();
         scale(gpu.grid(257), 3.0, &mut data)?;
