@@ -1,6 +1,9 @@
 //! Checking arguments at run time, as `kernel!` does at compile time.
 
-use amdgpu_object::signature::{Access, CLayout, ParamKind, Type};
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
+
+use amdgpu_object::signature::{Access, CLayout, Layout, ParamKind, Type};
 
 use crate::arg::ArgKind;
 use crate::error::bail;
@@ -32,7 +35,8 @@ pub(crate) fn arguments(plan: &Plan, args: &[Arg<'_>]) -> Result<()> {
         );
     }
     for (index, (param, arg)) in signature.params.iter().zip(args).enumerate() {
-        if let Some(problem) = problem(&param.kind, param.size as usize, arg) {
+        if let Some(problem) = problem(&param.kind, param.size as usize, arg, &plan.fitting[index])
+        {
             bail!(
                 InvalidArgument,
                 "{}: {problem}: {signature}",
@@ -43,7 +47,23 @@ pub(crate) fn arguments(plan: &Plan, args: &[Arg<'_>]) -> Result<()> {
     Ok(())
 }
 
-fn problem(param: &ParamKind, size: usize, arg: &Arg<'_>) -> Option<String> {
+fn problem(
+    param: &ParamKind,
+    size: usize,
+    arg: &Arg<'_>,
+    fitting: &AtomicPtr<Layout>,
+) -> Option<String> {
+    // Comparing types allocates, so a warm launch does not.
+    let type_difference = |device: &Type| {
+        let layout = arg
+            .layout
+            .filter(|&layout| !ptr::eq(layout, fitting.load(Relaxed)))?;
+        let difference = device.difference(layout);
+        if difference.is_none() {
+            fitting.store(ptr::from_ref(layout).cast_mut(), Relaxed);
+        }
+        difference.map(|how| how.to_string())
+    };
     let read_only = match arg.kind {
         ArgKind::Memory(access) => !access.writes,
         ArgKind::Host(values) => values.destination().is_none(),
@@ -52,9 +72,9 @@ fn problem(param: &ParamKind, size: usize, arg: &Arg<'_>) -> Option<String> {
     let wanted = match (param, arg.kind) {
         (ParamKind::Value(ty), ArgKind::Value(value)) => {
             let wrong_size = || format!("expected {size} bytes, found {}", value.len);
-            return type_difference(ty, arg).or_else(|| (value.len != size).then(wrong_size));
+            return type_difference(ty).or_else(|| (value.len != size).then(wrong_size));
         }
-        (ParamKind::Local { pointee }, ArgKind::Local(_)) => return type_difference(pointee, arg),
+        (ParamKind::Local { pointee }, ArgKind::Local(_)) => return type_difference(pointee),
         (ParamKind::Global { .. }, ArgKind::Value(_) | ArgKind::Local(_)) => {
             "a pointer, such as `Arg::slice`"
         }
@@ -65,7 +85,7 @@ fn problem(param: &ParamKind, size: usize, arg: &Arg<'_>) -> Option<String> {
             },
             _,
         ) if read_only => "`Arg::slice_mut`, because the kernel writes there",
-        (ParamKind::Global { pointee, .. }, _) => return type_difference(pointee, arg),
+        (ParamKind::Global { pointee, .. }, _) => return type_difference(pointee),
         (ParamKind::Value(_), _) => "`Arg::value`",
         (ParamKind::Local { .. }, _) => "`Arg::local`",
         (ParamKind::Unsupported(kind), _) => {
@@ -73,8 +93,4 @@ fn problem(param: &ParamKind, size: usize, arg: &Arg<'_>) -> Option<String> {
         }
     };
     Some(format!("expected {wanted}, found {arg:?}"))
-}
-
-fn type_difference(device: &Type, arg: &Arg<'_>) -> Option<String> {
-    device.difference(arg.layout?).map(|how| how.to_string())
 }

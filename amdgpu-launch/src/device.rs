@@ -10,14 +10,12 @@ use amdgpu_object::{Bundle, TargetId};
 
 use crate::backend::{Driver, Queue};
 use crate::context::Context;
-use crate::error::error;
+
 use crate::heap::Heap;
 use crate::lock::lock;
 use crate::program::{Program, Trust};
 use crate::timeline::Timeline;
-use crate::{
-    EmbeddedBundle, Module, Properties, Result, Stream, embedded, env, select, substitute,
-};
+use crate::{EmbeddedBundle, Module, Properties, Result, Stream, embedded, select, substitute};
 
 const BYTES_LABEL: &str = "the bundle";
 
@@ -64,10 +62,7 @@ impl Device {
     }
 
     pub(crate) fn new(driver: Box<dyn Driver>, properties: Properties) -> Result<Self> {
-        let target = properties.target.parse().map_err(|cause| {
-            let overridden = env::mention(&["HSA_OVERRIDE_GFX_VERSION"]);
-            error!(Unsupported, "cannot use {properties}: {cause}{overridden}")
-        })?;
+        let target = properties.target_id()?;
         let queue = driver
             .queue()
             .map_err(|cause| cause.reword(|cause| format!("cannot open {properties}: {cause}")))?;

@@ -2,9 +2,14 @@
 
 use std::ffi::OsString;
 
+/// A variable's value, even if it is empty.
+pub(crate) fn raw(name: &str) -> Option<OsString> {
+    std::env::var_os(name)
+}
+
 /// A variable's value, unless it is unset or empty.
 pub(crate) fn os(name: &str) -> Option<OsString> {
-    std::env::var_os(name).filter(|value| !value.is_empty())
+    raw(name).filter(|value| !value.is_empty())
 }
 
 /// A variable's text without surrounding space, unless that leaves nothing.
@@ -20,7 +25,7 @@ pub(crate) fn is_on(name: &str) -> bool {
 
 /// A sentence on each of these variables that is set, for an error that they may explain.
 pub(crate) fn mention(names: &[&str]) -> String {
-    let set = names.iter().filter_map(|name| Some((name, text(name)?)));
-    set.map(|(name, value)| format!("\nNote that {name} is set to `{value}`."))
+    let set = names.iter().filter_map(|name| Some((name, raw(name)?)));
+    set.map(|(name, value)| format!("\nNote that {name} is set to `{}`.", value.display()))
         .collect()
 }

@@ -58,6 +58,12 @@ impl Error {
         Self::new(self.kind(), self.code(), words(&self.0.message))
     }
 
+    /// The same error, after the name of what it happened in.
+    #[cold]
+    pub(crate) fn within(self, subject: impl fmt::Display) -> Self {
+        self.reword(|cause| format!("{subject}: {cause}"))
+    }
+
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -10,8 +10,6 @@ use crate::{KernelInfo, Result, Stream};
 const DEFAULT_WORKGROUP: u32 = 256;
 /// A row of a default work-group with more axes: one wave's worth of neighbouring addresses.
 const DEFAULT_ROW: u32 = 64;
-/// What the compiler itself reserves for a dynamic stack in code object v4.
-const DEFAULT_STACK: u32 = 16 << 10;
 
 mod sealed {
     pub trait Axes {
@@ -67,7 +65,7 @@ pub(crate) struct Shape {
     workgroup: Option<[i64; 3]>,
     pub offset: [i64; 3],
     pub dynamic_lds: usize,
-    pub stack: u32,
+    pub stack: Option<u32>,
 }
 
 impl<'a> Grid<'a> {
@@ -105,7 +103,7 @@ impl<'a> Grid<'a> {
     /// Other kernels, and those in code object v4, get what the compiler reserved.
     #[inline]
     pub fn stack(mut self, bytes: u32) -> Self {
-        self.shape.stack = bytes;
+        self.shape.stack = Some(bytes);
         self
     }
 
@@ -148,7 +146,7 @@ impl Shape {
             workgroup: None,
             offset: [0; 3],
             dynamic_lds: 0,
-            stack: DEFAULT_STACK,
+            stack: None,
         }
     }
 

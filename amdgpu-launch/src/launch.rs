@@ -17,6 +17,11 @@ use crate::{Arg, Error, Grid, Result, Stream, pack, transfer};
 /// The most scratch that the hardware's size field can give one work-item.
 const MAX_SCRATCH: u32 = (128 << 10) - 16;
 
+/// What the compiler itself reserves for a dynamic stack in code object v4.
+const DEFAULT_STACK: u32 = 16 << 10;
+/// HIP's own default, below which ours does not shrink to fit a back end's limit.
+const LEAST_DEFAULT_STACK: u32 = 1 << 10;
+
 /// Launches a kernel that was loaded on the grid's device.
 ///
 /// # Safety
@@ -133,19 +138,9 @@ unsafe fn dispatch(
     if shape.offset != [0; 3] {
         check_offset(plan, shape)?;
     }
-    let scratch = plan.info.scratch.max(if plan.info.dynamic_stack {
-        shape.stack
-    } else {
-        0
-    });
-    if scratch > MAX_SCRATCH {
-        bail!(
-            InvalidArgument,
-            "each work-item needs {scratch} bytes of scratch, over the limit of {MAX_SCRATCH}"
-        );
-    }
     let printf_access = printf_buffer.map(Span::write);
     let state = &mut *timeline.begin(args.iter().filter_map(Arg::access).chain(printf_access))?;
+    let scratch = scratch(plan, shape, state.facts.stack_limit)?;
     state.kernarg.clear();
     state.kernarg.resize(plan.kernarg_size, 0);
     let packed = pack::explicit(
@@ -184,6 +179,28 @@ unsafe fn dispatch(
     }
     // SAFETY: `begin` orders the launch and keeps its memory alive; the rest is the caller's promise.
     unsafe { state.queue.dispatch(&mut dispatch) }
+}
+
+/// The bytes of scratch for each work-item.
+#[inline]
+fn scratch(plan: &Plan, shape: &Shape, stack_limit: Option<u32>) -> Result<u32> {
+    let (mut scratch, mut limit) = (plan.info.scratch, MAX_SCRATCH);
+    if plan.info.dynamic_stack {
+        limit = stack_limit.unwrap_or(limit);
+        let default = limit
+            .saturating_sub(scratch)
+            .clamp(LEAST_DEFAULT_STACK, DEFAULT_STACK);
+        scratch = scratch.saturating_add(shape.stack.unwrap_or(default));
+    }
+    if scratch > limit {
+        bail!(
+            InvalidArgument,
+            "each work-item needs {scratch} bytes of scratch, of which the kernel declares {}, and \
+             this back end gives it at most {limit}; lower `Grid::stack`, or use smaller arrays",
+            plan.info.scratch
+        );
+    }
+    Ok(scratch)
 }
 
 #[cold]

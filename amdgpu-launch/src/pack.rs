@@ -141,6 +141,7 @@ pub(crate) fn hidden(plan: &Plan, launch: &Implicit<'_>, out: &mut [u8]) {
             Hidden::PrivateBase => launch.queue.private_base.into(),
             Hidden::SharedBase => launch.queue.shared_base.into(),
             Hidden::QueuePtr => launch.queue.address,
+            Hidden::HostService => 0,
         };
         store_integer(value, &mut out[slot.offset..][..slot.size]);
     }

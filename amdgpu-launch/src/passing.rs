@@ -44,7 +44,8 @@ pub trait SliceArg<T, Form = Borrow> {
 /// host slice, array or vector, which is copied to the device and back before the call returns.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `&mut [{T}]`",
-    note = "pass `&mut` of a buffer, pinned memory, a slice, an array or a vector of `{T}`, or `buffer.slice_mut(range)`"
+    note = "pass `&mut` of a buffer, pinned memory, a slice, an array or a vector of `{T}`, or `buffer.slice_mut(range)`",
+    note = "host data comes back from the device, so it must be `ReadBack`, which `bool` and enums are not"
 )]
 pub trait SliceMutArg<T, Form = Borrow>: SliceArg<T, Form> {
     #[doc(hidden)]
@@ -64,7 +65,8 @@ pub trait RefArg<T, Form = Borrow> {
 /// One element to write: `&mut T`, or mutably borrowed device or pinned memory that is not empty.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `&mut {T}`",
-    note = "pass `&mut` of a `{T}`, or of a buffer or pinned memory of `{T}`"
+    note = "pass `&mut` of a `{T}`, or of a buffer or pinned memory of `{T}`",
+    note = "host data comes back from the device, so it must be `ReadBack`, which `bool` and enums are not"
 )]
 pub trait RefMutArg<T, Form = Borrow> {
     #[doc(hidden)]

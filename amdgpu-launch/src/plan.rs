@@ -1,11 +1,12 @@
 //! What is worked out once for a loaded kernel, so that each launch only fills in values.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
 
-use amdgpu_object::signature::Signature;
-use amdgpu_object::{CodeObject, Hidden, KernelMetadata};
+use amdgpu_object::signature::{Layout, Signature};
+use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata};
 
-use crate::backend::{Entry, MAX_KERNARG_BYTES};
+use crate::backend::{Entry, KERNARG_ALIGN, MAX_KERNARG_BYTES};
 use crate::error::bail;
 use crate::print::Printing;
 use crate::{Backend, Properties, Result};
@@ -61,6 +62,8 @@ pub(crate) struct Plan {
     /// Each explicit argument, or one slot for them all if `opaque`.
     pub slots: Vec<Slot>,
     pub opaque: bool,
+    /// For each parameter, the last `&'static Layout` that was found to fit it.
+    pub fitting: Vec<AtomicPtr<Layout>>,
     pub hidden: Vec<(Hidden, Slot)>,
     pub printing: Option<Arc<Printing>>,
 }
@@ -74,10 +77,16 @@ impl Plan {
         printing: Option<&Arc<Printing>>,
         device: &Properties,
     ) -> Result<Self> {
-        if device.backend != Backend::Hip && object.needs_hostcall(kernel) {
+        // Where it is in doubt, the simulator can safely find out.
+        let is_refused = match object.hostcall(kernel) {
+            Hostcall::No => false,
+            Hostcall::Maybe => device.backend == Backend::Hsa,
+            Hostcall::Yes => device.backend != Backend::Hip,
+        };
+        if is_refused {
             bail!(
                 Unsupported,
-                "it calls the host, as HIP's printf, assert and malloc do, and only the HIP back \
+                "it can call the host, as HIP's printf, assert and malloc do, and only the HIP back \
                  end answers such calls; set AMDGPU_BACKEND=hip, or take those calls out"
             );
         }
@@ -103,6 +112,13 @@ impl Plan {
                 Unsupported,
                 "it takes {kernarg_size} bytes of arguments, over the limit of {MAX_KERNARG_BYTES}; \
                  pass large values in a buffer"
+            );
+        }
+        if kernel.kernarg_segment_align as usize > KERNARG_ALIGN {
+            bail!(
+                Unsupported,
+                "its arguments must be aligned to {} bytes, over the limit of {KERNARG_ALIGN}; pass such values in a buffer",
+                kernel.kernarg_segment_align
             );
         }
         let max_workgroup = match kernel.max_flat_workgroup_size {
@@ -138,6 +154,11 @@ impl Plan {
         Ok(Self {
             info,
             opaque: Signature::from_metadata(kernel).opaque.is_some() || signature.opaque.is_some(),
+            fitting: signature
+                .params
+                .iter()
+                .map(|_| AtomicPtr::default())
+                .collect(),
             signature,
             entry,
             kernarg_size,

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use amdgpu_object::printf::{self, Formats, HEADER_BYTES};
+use amdgpu_object::printf::{self, BLANK, Formats, HEADER_BYTES};
 
 use crate::allocation::{Allocation, Span};
 use crate::backend::Place;
@@ -20,7 +20,13 @@ const CAPACITY: u32 = (BUFFER_BYTES - HEADER_BYTES) as u32;
 pub(crate) struct Printing {
     formats: Formats,
     /// On the device, because its counter needs atomics, which PCIe may lack.
-    buffer: Mutex<Allocation>,
+    buffer: Mutex<Records>,
+}
+
+struct Records {
+    memory: Allocation,
+    /// How many bytes after the header may not be blank.
+    dirty: usize,
 }
 
 impl Printing {
@@ -28,7 +34,10 @@ impl Printing {
         let formats = Formats::parse(formats)?;
         Ok(Self {
             formats,
-            buffer: Mutex::new(Allocation::new(context, BUFFER_BYTES, Place::Device)?),
+            buffer: Mutex::new(Records {
+                memory: Allocation::new(context, BUFFER_BYTES, Place::Device)?,
+                dirty: CAPACITY as usize,
+            }),
         })
     }
 
@@ -40,18 +49,23 @@ impl Printing {
         timeline: &Arc<Timeline>,
         launch: &mut dyn FnMut(Span<'_>) -> Result<()>,
     ) -> Result<()> {
-        let buffer = lock(&self.buffer);
-        let header_bytes = buffer.span().part(0..HEADER_BYTES);
+        let mut buffer = lock(&self.buffer);
+        let Records { memory, dirty } = &mut *buffer;
+        let header_bytes = memory.span().part(0..HEADER_BYTES);
+        let record_bytes = |len| memory.span().part(HEADER_BYTES..HEADER_BYTES + len);
         let mut header = printf::header(CAPACITY);
         transfer::write(timeline, header_bytes, &header)?;
-        let launched = launch(buffer.span());
+        transfer::fill(
+            timeline,
+            record_bytes(dirty.next_multiple_of(BLANK.len())),
+            &BLANK,
+        )?;
+        *dirty = CAPACITY as usize;
+        let launched = launch(memory.span());
         let records = transfer::read_into(timeline, Host::new_mut(&mut header), header_bytes)
             .and_then(|()| {
-                let used = printf::used(header).min(CAPACITY) as usize;
-                transfer::read_to_vec(
-                    timeline,
-                    buffer.span().part(HEADER_BYTES..HEADER_BYTES + used),
-                )
+                *dirty = printf::used(header).min(CAPACITY) as usize;
+                transfer::read_to_vec(timeline, record_bytes(*dirty))
             });
         drop(buffer);
         let printed = records.and_then(|records| self.print(&timeline.context, &records));

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use amdgpu_object::signature::{Signature, Signatures};
 use amdgpu_object::{
-    Bundle, CodeObject, CodeObjectVersion, KernelMetadata, Metadata, TargetId, closest,
+    Bundle, CodeObject, CodeObjectVersion, KernelMetadata, Metadata, Segment, Symbol, SymbolKind,
+    TargetId, closest,
 };
 
 use crate::backend::Executable;
@@ -15,7 +16,7 @@ use crate::launch::{self, in_kernel};
 use crate::plan::Plan;
 use crate::print::Printing;
 use crate::timeline::Timeline;
-use crate::{Error, ErrorKind, Result, env};
+use crate::{Backend, Error, ErrorKind, Result, env};
 
 /// What a module may run by itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -138,6 +139,16 @@ impl Program {
                 object.target()
             );
         }
+        if let Some(name) = object
+            .managed_variables()
+            .next()
+            .filter(|_| context.properties.backend != Backend::Hip)
+        {
+            bail!(
+                Unsupported,
+                "{label} has the `__managed__` variable `{name}`, which only HIP sets up; set AMDGPU_BACKEND=hip, or make it `__device__`"
+            );
+        }
         let metadata = object.metadata().map_err(unreadable)?;
         if trust == Trust::None && !metadata.kernels.iter().all(KernelMetadata::is_normal) {
             bail!(
@@ -258,8 +269,8 @@ impl Program {
         let stored = self.signatures.get(&kernel.name, &self.target).cloned();
         let signature = stored.unwrap_or_else(|| Signature::from_metadata(kernel));
         let name = signature.display_name().to_owned();
-        let entry = self.executable().kernel(kernel);
         let (object, device) = (CodeObject::parse(&self.elf)?, &self.context.properties);
+        let entry = self.executable().kernel(&object, kernel);
         let plan = entry.and_then(|entry| {
             Plan::new(
                 &object,
@@ -285,9 +296,25 @@ impl Program {
         let variables = || {
             object
                 .symbols()
-                .filter(|symbol| symbol.global && symbol.kind == amdgpu_object::SymbolKind::Data)
+                .filter(|symbol| symbol.global && symbol.kind == SymbolKind::Data)
         };
         match variables().find(|symbol| symbol.name == name && !is_descriptor(name)) {
+            Some(_) if object.is_managed(name) => bail!(
+                Unsupported,
+                "`{name}` is a `__managed__` variable; make it `__device__` to reach it from Rust"
+            ),
+            Some(symbol)
+                if !object
+                    .segments()
+                    .any(|segment| is_inside(&symbol, &segment)) =>
+            {
+                bail!(
+                    InvalidObject,
+                    "variable `{name}` claims {} bytes, which go beyond {}; correct its `.size`",
+                    symbol.size,
+                    self.label
+                )
+            }
             Some(symbol) => Ok((self.executable().variable(name)?, symbol.size)),
             None => {
                 let names = variables()
@@ -311,6 +338,15 @@ impl Program {
         }
         self.run_all("fini", &self.context.default_timeline())
     }
+}
+
+/// The runtimes take a symbol's size on trust.
+fn is_inside(symbol: &Symbol<'_>, segment: &Segment) -> bool {
+    let end = symbol
+        .address
+        .checked_sub(segment.address)
+        .and_then(|offset| offset.checked_add(symbol.size));
+    end.is_some_and(|end| end <= segment.size)
 }
 
 fn suggestion<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> String {

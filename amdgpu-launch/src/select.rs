@@ -119,6 +119,19 @@ impl fmt::Display for Backend {
     }
 }
 
+impl Properties {
+    /// The target ID, or an error if this release does not know the processor.
+    pub fn target_id(&self) -> Result<TargetId> {
+        self.target.parse().map_err(|cause| {
+            error!(
+                Unsupported,
+                "cannot use {self}: {cause}{}",
+                env::mention(&["HSA_OVERRIDE_GFX_VERSION"])
+            )
+        })
+    }
+}
+
 impl fmt::Display for Properties {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = if self.name.is_empty() {
@@ -213,7 +226,7 @@ pub(crate) fn most_useful<T>(
 }
 
 pub(crate) fn preferred(devices: &[Properties]) -> &Properties {
-    most_useful(devices.iter(), |device| device.target.parse().ok())
+    most_useful(devices.iter(), |device| device.target_id().ok())
         .expect("a list of devices is never empty")
 }
 
@@ -242,7 +255,10 @@ pub(crate) fn open(properties: &Properties) -> Result<Device> {
     }
     let driver = match properties.backend {
         Backend::Hip => hip::open(properties.index)?,
-        Backend::Hsa => hsa::open(properties.index)?,
+        Backend::Hsa => hsa::open(
+            properties.index,
+            properties.target_id()?.processor().family(),
+        )?,
         #[cfg(feature = "sim")]
         Backend::Sim => crate::sim::Simulator::new(&properties.target).driver()?,
         #[cfg(not(feature = "sim"))]

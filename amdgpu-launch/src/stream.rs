@@ -156,7 +156,7 @@ impl Stream {
 
     /// Lets another library, such as rocBLAS, put work on this stream that is tracked as a launch
     /// is. `enqueue` gets the `hipStream_t` and the address of each argument, which must be device
-    /// or pinned memory. It must not use this stream, or those arguments, through this crate.
+    /// or pinned memory. Meanwhile this is the thread's current HIP device.
     pub fn with_hip<R, const N: usize>(
         &self,
         args: [Arg<'_>; N],
@@ -180,8 +180,21 @@ impl Stream {
             access.span.check_device(&self.timeline.context)?;
             *pointer = DevicePtr::from_address(access.span.start().address);
         }
-        let _submitting = self.timeline.begin(args.iter().filter_map(Arg::access))?;
-        Ok(enqueue(stream, pointers))
+        // Once to wait for earlier work, and again to come after the new. It is not locked
+        // between, so `enqueue` may use this crate.
+        let claim = || {
+            self.timeline
+                .begin(args.iter().filter_map(Arg::access))
+                .map(drop)
+        };
+        let (mut enqueue, mut result) = (Some(enqueue), None);
+        claim()?;
+        self.timeline
+            .context
+            .driver
+            .as_current(&mut || result = enqueue.take().map(|enqueue| enqueue(stream, pointers)))?;
+        claim()?;
+        Ok(result.expect("the driver ran it"))
     }
 }
 

@@ -1,12 +1,10 @@
 //! What the metadata asks of whoever launches a kernel.
 
-use std::borrow::Cow;
-
 use rmpv::Value;
 
 use crate::{ArgMetadata, CodeObject, CodeObjectVersion, KernelMetadata, Result};
 
-/// A hidden argument that needs a value other than zero. The number in some is the axis, 0 to 2.
+/// A hidden argument for which zero will not do. The number in some is the axis, 0 to 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hidden {
     /// How many full work-groups there are.
@@ -29,6 +27,19 @@ pub enum Hidden {
     SharedBase,
     /// The address of the queue.
     QueuePtr,
+    /// The buffer for calls to the host, or the heap that grows through them. See [`Hostcall`].
+    HostService,
+}
+
+/// Whether a kernel calls the host, as HIP's `printf`, `assert` and `malloc` do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hostcall {
+    /// It does not, though it may list the arguments for that.
+    No,
+    /// The compiler did not follow its calls, and the object has such code.
+    Maybe,
+    /// The compiler found that it can.
+    Yes,
 }
 
 impl ArgMetadata {
@@ -52,13 +63,9 @@ impl ArgMetadata {
             ("private_base", _) => Hidden::PrivateBase,
             ("shared_base", _) => Hidden::SharedBase,
             ("queue_ptr", _) => Hidden::QueuePtr,
+            ("hostcall_buffer" | "heap_v1", _) => Hidden::HostService,
             _ => return None,
         })
-    }
-
-    /// Whether this is a `local` pointer, which holds an offset into LDS.
-    pub fn is_local_pointer(&self) -> bool {
-        self.value_kind == "dynamic_shared_pointer"
     }
 }
 
@@ -69,72 +76,111 @@ impl KernelMetadata {
     }
 }
 
-impl<'a> CodeObject<'a> {
-    /// Whether `kernel` calls the host, as HIP's `printf`, `assert` and `malloc` do.
-    ///
-    /// A kernel that the compiler did not analyse lists every hidden argument, needed or not. Its
-    /// calls were not inlined either, so the symbols tell.
-    pub fn needs_hostcall(&self, kernel: &KernelMetadata) -> bool {
-        let lists = |kind| kernel.args.iter().any(|arg| arg.value_kind == kind);
-        let analysed = !(lists("hidden_multigrid_sync_arg") && lists("hidden_completion_action"));
-        lists("hidden_hostcall_buffer")
-            && (analysed
-                || self
-                    .symbols()
-                    .any(|symbol| symbol.name.starts_with("__ockl_hostcall")))
+impl CodeObject<'_> {
+    /// Whether `kernel` calls the host.
+    pub fn hostcall(&self, kernel: &KernelMetadata) -> Hostcall {
+        const USERS: [&str; 4] = [
+            "__ockl_hostcall",
+            "__ockl_printf",
+            "__ockl_fprintf",
+            "__ockl_dm_",
+        ];
+        if !kernel
+            .args
+            .iter()
+            .any(|arg| arg.hidden() == Some(Hidden::HostService))
+        {
+            return Hostcall::No;
+        }
+        // Without optimisation, or with an indirect call, a kernel lists every hidden argument.
+        if !kernel
+            .args
+            .iter()
+            .any(|arg| arg.value_kind == "hidden_multigrid_sync_arg")
+        {
+            return Hostcall::Yes;
+        }
+        match self
+            .symbols()
+            .any(|symbol| USERS.iter().any(|user| symbol.name.starts_with(user)))
+        {
+            true => Hostcall::Maybe,
+            false => Hostcall::No,
+        }
+    }
+
+    /// Whether `name` is a `__managed__` variable, which is a pointer that only HIP's loader fills.
+    pub fn is_managed(&self, name: &str) -> bool {
+        self.managed_variables()
+            .any(|managed| managed == name.trim_end_matches(".managed"))
+    }
+
+    /// The names of the `__managed__` variables.
+    pub fn managed_variables(&self) -> impl Iterator<Item = &str> {
+        self.symbols()
+            .filter_map(|symbol| symbol.name.strip_suffix(".managed"))
     }
 
     /// This object for a launcher that works through a runtime, yet prints, runs the init and fini
-    /// kernels and fills the arguments that `is_own` picks by itself. The runtime sees no `printf`
-    /// formats, only ordinary kernels, and those arguments as plain values. The code is unchanged.
-    pub fn for_own_launcher(&self, is_own: impl Fn(&ArgMetadata) -> bool) -> Result<Cow<'a, [u8]>> {
-        let metadata = self.metadata()?;
-        let is_plain =
-            |kernel: &KernelMetadata| kernel.is_normal() && !kernel.args.iter().any(&is_own);
-        // Runtimes read only the first note.
-        if metadata.printf.is_empty()
-            && metadata.kernels.iter().all(is_plain)
-            && self.metadata_notes()?.len() == 1
-        {
-            return Ok(self.bytes().into());
-        }
+    /// kernels and packs the arguments that `is_own` picks by itself. The runtime sees no `printf`
+    /// formats, only ordinary kernels, and each run of those arguments as one plain value, which it
+    /// copies with its padding. The code is unchanged.
+    pub fn for_own_launcher(
+        &self,
+        is_own: impl Fn(&KernelMetadata, &ArgMetadata) -> bool,
+    ) -> Result<Vec<u8>> {
+        let kernels = self.metadata()?.kernels;
         let mut document = self.metadata_document()?;
-        remove(&mut document, &["amdhsa.printf"]);
-        for (entry, kernel) in list(&mut document, "amdhsa.kernels")
-            .iter_mut()
-            .zip(&metadata.kernels)
-        {
-            remove(entry, &[".kind"]);
-            for (entry, _) in list(entry, ".args")
-                .iter_mut()
-                .zip(&kernel.args)
-                .filter(|(_, arg)| is_own(arg))
-            {
-                remove(entry, &[".value_kind", ".address_space", ".pointee_align"]);
-                if let Value::Map(keys) = entry {
-                    keys.push((".value_kind".into(), "by_value".into()));
-                }
+        remove(&mut document, "amdhsa.printf");
+        let entries = list(&mut document, "amdhsa.kernels").into_iter().flatten();
+        for (entry, kernel) in entries.zip(&kernels) {
+            let is_own = |arg| is_own(kernel, arg);
+            remove(entry, ".kind");
+            let Some(entries) = list(entry, ".args") else {
+                continue;
+            };
+            let mut args: Vec<_> = kernel.args.iter().zip(std::mem::take(entries)).collect();
+            args.sort_by_key(|(arg, _)| arg.offset);
+            for run in args.chunk_by(|(a, _), (b, _)| is_own(a) && is_own(b)) {
+                let (first, entry) = &run[0];
+                let ends = run
+                    .iter()
+                    .map(|(arg, _)| u64::from(arg.offset) + u64::from(arg.size));
+                let size = ends.max().unwrap_or_default() - u64::from(first.offset);
+                entries.push(if is_own(first) {
+                    plain_value(first.offset, size)
+                } else {
+                    entry.clone()
+                });
             }
         }
-        self.with_metadata_document(&document).map(Cow::Owned)
+        self.with_metadata_document(&document)
     }
 }
 
-fn remove(map: &mut Value, keys: &[&str]) {
+fn plain_value(offset: u32, size: u64) -> Value {
+    Value::Map(vec![
+        (".offset".into(), offset.into()),
+        (".size".into(), size.into()),
+        (".value_kind".into(), "by_value".into()),
+    ])
+}
+
+fn remove(map: &mut Value, unwanted: &str) {
     if let Value::Map(entries) = map {
-        entries.retain(|(key, _)| !key.as_str().is_some_and(|key| keys.contains(&key)));
+        entries.retain(|(key, _)| key.as_str() != Some(unwanted));
     }
 }
 
-fn list<'v>(map: &'v mut Value, wanted: &str) -> &'v mut [Value] {
+fn list<'v>(map: &'v mut Value, wanted: &str) -> Option<&'v mut Vec<Value>> {
     let Value::Map(entries) = map else {
-        return &mut [];
+        return None;
     };
     match entries
         .iter_mut()
         .find(|(key, _)| key.as_str() == Some(wanted))
     {
-        Some((_, Value::Array(items))) => items,
-        _ => &mut [],
+        Some((_, Value::Array(items))) => Some(items),
+        _ => None,
     }
 }

@@ -45,7 +45,7 @@ pub use descriptor::KernelDescriptor;
 pub use descriptor_fields::{DescriptorDirectives, DescriptorField};
 pub use error::{Error, Result, closest};
 pub use image::{Relocation, Segment};
-pub use launching::Hidden;
+pub use launching::{Hidden, Hostcall};
 pub use metadata::{ArgMetadata, KernelMetadata, Metadata};
 pub use occupancy::Occupancy;
 pub use processor::{Family, Processor};

@@ -50,18 +50,18 @@ pub(super) struct Runtime {
 }
 
 impl Runtime {
-    /// Opens the first of `names` that loads, unless the program already has `known_symbol`.
-    pub fn open(names: &[&str], known_symbol: &str) -> Result<Self> {
+    /// Opens the first of `names` that loads, unless the process already has one.
+    pub fn open(names: &[&str]) -> Result<Self> {
         let keep = |library, name| Self {
             library: Box::leak(Box::new(library)),
             name,
         };
         // A second version beside the one that rocBLAS is linked to could share nothing with it.
-        if let Some(program) = program_with(known_symbol) {
-            return Ok(keep(
-                program,
-                "the library that the program is linked to".to_owned(),
-            ));
+        if let Some((library, name)) = names
+            .iter()
+            .find_map(|&name| Some((already_loaded(name)?, name)))
+        {
+            return Ok(keep(library, name.to_owned()));
         }
         let chosen = env::os("ROCM_PATH")
             .map(|root| PathBuf::from(root).join(if cfg!(windows) { "bin" } else { "lib" }));
@@ -103,14 +103,25 @@ fn address_of(library: &Library, symbol: &str) -> Option<*const c_void> {
         .map(|address| *address)
 }
 
-#[cfg(unix)]
-fn program_with(symbol: &str) -> Option<Library> {
-    let program = Library::from(libloading::os::unix::Library::this());
-    address_of(&program, symbol).map(|_| program)
+#[cfg(target_os = "linux")]
+fn already_loaded(name: &str) -> Option<Library> {
+    use libloading::os::unix;
+    const RTLD_NOLOAD: std::ffi::c_int = 4;
+    // SAFETY: no initialiser runs.
+    unsafe { unix::Library::open(Some(name), unix::RTLD_LAZY | RTLD_NOLOAD) }
+        .ok()
+        .map(Library::from)
 }
 
-#[cfg(not(unix))]
-fn program_with(_symbol: &str) -> Option<Library> {
+#[cfg(windows)]
+fn already_loaded(name: &str) -> Option<Library> {
+    libloading::os::windows::Library::open_already_loaded(name)
+        .ok()
+        .map(Library::from)
+}
+
+#[cfg(not(any(target_os = "linux", windows)))]
+fn already_loaded(_name: &str) -> Option<Library> {
     None
 }
 

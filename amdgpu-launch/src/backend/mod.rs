@@ -72,6 +72,12 @@ pub(crate) trait Driver: Send + Sync {
         )
     }
 
+    /// Runs `work` with this as the thread's device, where the runtime has such a thing.
+    fn as_current(&self, work: &mut dyn FnMut()) -> Result<()> {
+        work();
+        Ok(())
+    }
+
     /// Loads an object whose target suits the device. Its init and fini kernels are not run.
     fn load(&self, object: &CodeObject<'_>) -> Result<Box<dyn Executable>>;
 }
@@ -81,7 +87,8 @@ pub(crate) type Entry = Box<dyn Any + Send + Sync>;
 
 /// A loaded code object. It is dropped, which unloads it, only when none of its code is in flight.
 pub(crate) trait Executable: Send + Sync {
-    fn kernel(&self, kernel: &KernelMetadata) -> Result<Entry>;
+    /// A kernel of `object`, which is what was loaded.
+    fn kernel(&self, object: &CodeObject<'_>, kernel: &KernelMetadata) -> Result<Entry>;
 
     /// The address of a variable that the object exports.
     fn variable(&self, name: &str) -> Result<u64>;
@@ -127,10 +134,7 @@ pub(crate) trait Queue: Send {
     /// Makes later work wait for a mark of another queue of this device.
     fn wait(&mut self, mark: &Arc<dyn Mark>) -> Result<()>;
 
-    /// The values of the hidden arguments that describe the queue.
-    fn facts(&self) -> QueueFacts {
-        QueueFacts::default()
-    }
+    fn facts(&self) -> QueueFacts;
 
     fn hip_stream(&self) -> Option<*mut c_void> {
         None
@@ -176,9 +180,12 @@ pub(crate) trait Mark: Send + Sync {
     fn since(&self, earlier: &dyn Mark) -> Result<Duration>;
 }
 
-/// What kernels may know about their queue. HIP fills these in itself.
+/// What launches need to know about their queue.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct QueueFacts {
+    /// The most scratch for a kernel with a dynamic stack, if that is less than the hardware's.
+    pub stack_limit: Option<u32>,
+    /// Hidden arguments, which HIP fills in itself.
     pub address: u64,
     pub shared_base: u32,
     pub private_base: u32,
@@ -211,6 +218,8 @@ pub(crate) struct Dispatch<'a> {
 
 /// The most bytes of arguments that a kernel may have.
 pub(crate) const MAX_KERNARG_BYTES: usize = 64 << 10;
+/// The most alignment that they may need. No GPU has a longer cache line, so launches share none.
+pub(crate) const KERNARG_ALIGN: usize = 256;
 
 impl<'a> Dispatch<'a> {
     fn entry<T: Any>(&self) -> &'a T {

@@ -137,7 +137,7 @@ impl Driver for Arc<Machine> {
 }
 
 impl Executable for amdgpu_sim::Module {
-    fn kernel(&self, kernel: &KernelMetadata) -> Result<Entry> {
+    fn kernel(&self, _object: &CodeObject<'_>, kernel: &KernelMetadata) -> Result<Entry> {
         Ok(Box::new(Self::kernel(self, &kernel.name)?))
     }
 
@@ -228,6 +228,7 @@ impl Queue for Immediate {
 
     fn facts(&self) -> QueueFacts {
         QueueFacts {
+            stack_limit: None,
             address: self.machine.gpu.queue_address(),
             shared_base: Gpu::SHARED_APERTURE,
             private_base: Gpu::PRIVATE_APERTURE,

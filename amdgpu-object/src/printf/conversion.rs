@@ -7,10 +7,10 @@ pub(super) struct Conversion<'a> {
     flags: &'a str,
     width: usize,
     precision: Option<usize>,
-    lanes: usize,
+    pub lanes: usize,
     /// The width of an integer, from the length modifier.
     bits: u32,
-    kind: char,
+    pub kind: char,
 }
 
 fn number(text: &mut &str) -> usize {

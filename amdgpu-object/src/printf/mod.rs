@@ -3,8 +3,10 @@
 //! A buffer is a [`header`], then records: a format's ID, and its arguments at the listed sizes.
 
 mod conversion;
+mod record;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use self::conversion::Conversion;
 use crate::Result;
@@ -12,6 +14,10 @@ use crate::error::{bail, error};
 
 /// The size of a buffer's header.
 pub const HEADER_BYTES: usize = 8;
+
+/// What each word of a buffer must hold before a kernel runs: a signalling NaN that is not text.
+/// The words that a record leaves as they were tell how its strings lie.
+pub const BLANK: [u8; 4] = [0xe1, 0xc3, 0xa5, 0xff];
 
 /// The most text that one buffer may decode to. Widths and precisions count up to 4096.
 pub const MAX_OUTPUT_BYTES: usize = 256 << 20;
@@ -33,6 +39,8 @@ pub struct Formats(BTreeMap<u32, Format>);
 #[derive(Clone, Debug)]
 struct Format {
     sizes: Vec<u32>,
+    /// The conversion of each argument that has one, as a range of `text` with its `%`.
+    conversions: Vec<Range<usize>>,
     text: String,
 }
 
@@ -53,14 +61,7 @@ impl Formats {
 
     /// The size of the largest record. Kernels drop a record for which there is no room.
     pub fn largest_record(&self) -> u64 {
-        let size = |format: &Format| {
-            format
-                .sizes
-                .iter()
-                .map(|&size| u64::from(size))
-                .sum::<u64>()
-        };
-        4 + self.0.values().map(size).max().unwrap_or(0)
+        4 + self.0.values().map(Format::size).max().unwrap_or(0)
     }
 
     /// Appends the text of `records` to `out`. After an error, `out` has what came before it.
@@ -71,16 +72,16 @@ impl Formats {
             let format = self.0.get(&id).ok_or_else(|| {
                 error!("a printf record has the ID {id}, which no format has; a kernel wrote out of bounds")
             })?;
-            let args = format.sizes.iter().map(|&size| take(&mut records, size));
-            format.write(&args.collect::<Result<Vec<_>>>()?, out, limit)?;
+            let record = take(&mut records, format.size())?;
+            format.write(&record::arguments(format, record), out, limit)?;
         }
         Ok(())
     }
 }
 
-fn take<'a>(records: &mut &'a [u8], len: u32) -> Result<&'a [u8]> {
+fn take<'a>(records: &mut &'a [u8], len: u64) -> Result<&'a [u8]> {
     records
-        .split_off(..len as usize)
+        .split_off(..usize::try_from(len).unwrap_or(usize::MAX))
         .ok_or_else(|| error!("the last printf record is cut short"))
 }
 
@@ -93,7 +94,7 @@ impl Format {
             number.parse::<u32>().ok()
         };
         let (id, count) = (number()?, number()?);
-        let sizes = (0..count)
+        let sizes: Vec<_> = (0..count)
             .map(|_| number().filter(|&size| size > 0))
             .collect::<Option<_>>()?;
         // LLVM escapes only these, and leaves a backslash of the user's as it is.
@@ -109,31 +110,54 @@ impl Format {
         let text = escapes
             .iter()
             .fold(rest.to_owned(), |text, (from, to)| text.replace(from, to));
-        Some((id, Self { sizes, text }))
+        let (mut conversions, mut from) = (Vec::new(), 0);
+        while let Some(start) = text[from..].find('%').map(|offset| from + offset) {
+            let after = &text[start + 1..];
+            from = match Conversion::parse(after) {
+                Some((_, rest)) if conversions.len() < sizes.len() => {
+                    conversions.push(start..text.len() - rest.len());
+                    text.len() - rest.len()
+                }
+                _ => start + 1 + usize::from(after.starts_with('%')),
+            };
+        }
+        Some((
+            id,
+            Self {
+                sizes,
+                conversions,
+                text,
+            },
+        ))
+    }
+
+    /// The bytes of a record after its ID.
+    fn size(&self) -> u64 {
+        self.sizes.iter().map(|&size| u64::from(size)).sum()
+    }
+
+    fn conversion(&self, index: usize) -> Option<Conversion<'_>> {
+        Some(Conversion::parse(&self.text[self.conversions.get(index)?.start + 1..])?.0)
     }
 
     /// What is no conversion, or has no argument, is printed as it stands.
     fn write(&self, args: &[&[u8]], out: &mut Vec<u8>, limit: usize) -> Result<()> {
-        let (mut rest, mut args) = (self.text.as_str(), args.iter());
-        loop {
+        let mut from = 0;
+        for (index, arg) in args.iter().map(Some).chain([None]).enumerate() {
+            let place = self
+                .conversions
+                .get(index)
+                .cloned()
+                .unwrap_or(self.text.len()..self.text.len());
+            out.extend(self.text[from..place.start].replace("%%", "%").as_bytes());
+            if let Some((conversion, arg)) = self.conversion(index).zip(arg) {
+                conversion.write(arg, out);
+            }
             if out.len() > limit {
                 bail!("printf wrote over {MAX_OUTPUT_BYTES} bytes in one launch; print less");
             }
-            let Some((plain, after)) = rest.split_once('%') else {
-                out.extend(rest.as_bytes());
-                return Ok(());
-            };
-            out.extend(plain.as_bytes());
-            rest = match Conversion::parse(after).and_then(|parsed| Some((parsed, args.next()?))) {
-                Some(((conversion, after), arg)) => {
-                    conversion.write(arg, out);
-                    after
-                }
-                None => {
-                    out.push(b'%');
-                    after.strip_prefix('%').unwrap_or(after)
-                }
-            };
+            from = place.end;
         }
+        Ok(())
     }
 }

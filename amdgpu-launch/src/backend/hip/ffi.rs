@@ -75,6 +75,7 @@ linkable_functions! {
     fn hipDeviceGetName(name: *mut c_char, len: c_int, device: c_int) -> Status;
     fn hipDeviceTotalMem(bytes: *mut usize, device: c_int) -> Status;
     fn hipDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int) -> Status;
+    fn hipDeviceGetLimit(value: *mut usize, limit: c_int) -> Status;
     fn hipMalloc(memory: *mut *mut c_void, size: usize) -> Status;
     fn hipFree(memory: *mut c_void) -> Status;
     fn hipHostMalloc(memory: *mut *mut c_void, size: usize, flags: c_uint) -> Status;

@@ -29,7 +29,7 @@ mod stream;
 
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use amdgpu_object::CodeObject;
 
@@ -64,7 +64,7 @@ impl Hip {
     }
 
     fn start() -> Result<Self> {
-        let runtime = Runtime::open(LIBRARIES, "hipModuleLoadData")?;
+        let runtime = Runtime::open(LIBRARIES)?;
         let find = |name: &str| {
             #[cfg(feature = "link-hip")]
             if let Some(address) = ffi::linked(name) {
@@ -92,7 +92,8 @@ impl Hip {
         };
         let mut count = 0;
         // SAFETY: `count` is valid for the write.
-        unsafe { call!(hip, hipInit(0)).and_then(|()| call!(hip, hipGetDeviceCount(&mut count)))? };
+        unsafe { call!(hip, hipInit(0)).and_then(|()| call!(hip, hipGetDeviceCount(&mut count))) }
+            .map_err(|cause| cause.within(&hip.library))?;
         hip.device_count = count;
         Ok(hip)
     }
@@ -174,16 +175,13 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Driver>> {
     Ok(Box::new(Gpu {
         hip: Hip::get()?,
         index: index as c_int,
-        stack_limit: Arc::default(),
     }))
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Gpu {
     hip: &'static Hip,
     index: c_int,
-    /// The device's stack size, once it has been set.
-    stack_limit: Arc<Mutex<u32>>,
 }
 
 /// Gives the thread its former device back, for other users of HIP.
@@ -253,6 +251,10 @@ impl Driver for Gpu {
 
     unsafe fn adopt_hip_stream(&self, stream: *mut c_void) -> Result<Box<dyn Queue>> {
         Ok(Box::new(stream::Stream::borrow(self, Handle(stream))))
+    }
+
+    fn as_current(&self, work: &mut dyn FnMut()) -> Result<()> {
+        self.enter().map(|_current| work())
     }
 
     fn load(&self, object: &CodeObject<'_>) -> Result<Box<dyn Executable>> {

@@ -2,7 +2,7 @@
 
 use std::ptr::null_mut;
 
-use amdgpu_object::{ArgMetadata, CodeObject, CodeObjectVersion, Hidden, KernelMetadata};
+use amdgpu_object::{ArgMetadata, CodeObject, Hidden, Hostcall, KernelMetadata};
 
 use super::ffi::Handle;
 use super::{Gpu, NULL};
@@ -10,26 +10,26 @@ use crate::Result;
 use crate::backend::library::{AlignedElf, c_name};
 use crate::backend::{Entry, Executable};
 
-/// Whether HIP would get this argument wrong. It gives each `local` pointer 4 bytes, reads a
-/// `printf` buffer in another format, takes the dynamic LDS size for an explicit argument before
-/// 6.1, and knows only grids of three dimensions at offset 0.
-fn is_ours(arg: &ArgMetadata) -> bool {
-    arg.is_local_pointer()
-        || matches!(
-            arg.hidden(),
-            Some(
-                Hidden::PrintfBuffer
-                    | Hidden::DynamicLdsSize
-                    | Hidden::GlobalOffset(_)
-                    | Hidden::GridDims
-            )
-        )
+/// Whether HIP is to copy this argument as we packed it. It keeps only those that point to things
+/// of its own.
+///
+/// Left to itself, it gives each `local` pointer 4 bytes, reads a `printf` buffer in another format,
+/// takes the dynamic LDS size for an explicit argument before 6.1, knows only grids of three
+/// dimensions at offset 0, leaves junk in padding, looks each pointer up to keep it alive, and in
+/// 5.2 crashes on `hidden_completion_action`.
+fn is_ours(object: &CodeObject<'_>, kernel: &KernelMetadata, arg: &ArgMetadata) -> bool {
+    match arg.hidden() {
+        Some(Hidden::QueuePtr | Hidden::SharedBase | Hidden::PrivateBase) => false,
+        // Without PCIe atomics, HIP refuses a kernel that lists these.
+        Some(Hidden::HostService) => object.hostcall(kernel) == Hostcall::No,
+        _ => true,
+    }
 }
 
 pub(super) struct Module {
     gpu: Gpu,
     handle: Handle,
-    version: CodeObjectVersion,
+
     _image: AlignedElf,
 }
 
@@ -45,22 +45,23 @@ pub(super) struct Function {
 
 impl Module {
     pub fn load(gpu: &Gpu, object: &CodeObject<'_>) -> Result<Self> {
-        let image = AlignedElf::new(&object.for_own_launcher(is_ours)?);
+        let image =
+            AlignedElf::new(&object.for_own_launcher(|kernel, arg| is_ours(object, kernel, arg))?);
         let _current = gpu.enter()?;
         let mut handle = NULL;
         // SAFETY: the image is a whole ELF file, kept until the module is unloaded.
         unsafe { call!(gpu.hip, hipModuleLoadData(&mut handle, image.as_ptr()))? };
         Ok(Self {
-            gpu: gpu.clone(),
+            gpu: *gpu,
             handle,
-            version: object.version(),
+
             _image: image,
         })
     }
 }
 
 impl Executable for Module {
-    fn kernel(&self, kernel: &KernelMetadata) -> Result<Entry> {
+    fn kernel(&self, object: &CodeObject<'_>, kernel: &KernelMetadata) -> Result<Entry> {
         let (name, mut handle) = (c_name(&kernel.name)?, NULL);
         let _current = self.gpu.enter()?;
         // SAFETY: the module is loaded, on the current device.
@@ -72,12 +73,9 @@ impl Executable for Module {
         };
         Ok(Box::new(Function {
             handle,
-            takes_arguments: kernel
-                .args
-                .iter()
-                .any(|arg| !arg.is_hidden() || is_ours(arg)),
+            takes_arguments: kernel.args.iter().any(|arg| is_ours(object, kernel, arg)),
             fixed_lds: kernel.group_segment_fixed_size,
-            dynamic_stack: kernel.needs_stack(self.version),
+            dynamic_stack: kernel.needs_stack(object.version()),
         }))
     }
 

@@ -2,18 +2,18 @@
 
 use std::ffi::c_void;
 use std::ptr::{null_mut, without_provenance_mut};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::ffi::{self, Handle};
 use super::module::Function;
 use super::{Gpu, Hip, NULL};
 use crate::Result;
-use crate::backend::{Dispatch, Location, Mark, Queue, fill_by_doubling};
+use crate::backend::{Dispatch, Location, Mark, Queue, QueueFacts, fill_by_doubling};
 use crate::error::bail;
 use crate::lock::lock;
 
-/// HIP 6.2 cuts a larger dynamic stack down to this, without a word.
+/// HIP 6.2 cuts the scratch of a kernel with a dynamic stack down to this, without a word.
 const MAX_STACK: u32 = 16 << 10;
 
 pub(super) struct Stream {
@@ -34,7 +34,7 @@ impl Stream {
             )?
         };
         Ok(Self {
-            gpu: gpu.clone(),
+            gpu: *gpu,
             handle,
             owned: true,
         })
@@ -42,30 +42,33 @@ impl Stream {
 
     pub fn borrow(gpu: &Gpu, handle: Handle) -> Self {
         Self {
-            gpu: gpu.clone(),
+            gpu: *gpu,
             handle,
             owned: false,
         }
     }
 
-    /// The limit is the whole device's, so it only ever rises.
+    /// The limit is the whole device's, and other libraries set it too, so it only ever rises.
     #[cold]
     fn reserve_stack(&self, bytes: u32) -> Result<()> {
-        let mut limit = lock(&self.gpu.stack_limit);
-        if bytes <= *limit {
-            return Ok(());
-        }
-        let Some(set_limit) = self.gpu.hip.set_limit.filter(|_| bytes <= MAX_STACK) else {
+        static RAISING: Mutex<()> = Mutex::new(());
+        let (_raising, hip, mut limit) = (lock(&RAISING), self.gpu.hip, 0);
+        let Some(set_limit) = hip.set_limit else {
             bail!(
                 Unsupported,
-                "a stack of {bytes} bytes is wanted, and HIP 5.3 and later give at most {MAX_STACK}; \
-                 lower `Grid::stack`, or set AMDGPU_BACKEND=hsa"
+                "a dynamic stack needs HIP 5.3; update ROCm, or set AMDGPU_BACKEND=hsa"
             );
         };
-        // SAFETY: it takes no pointer.
-        let status = unsafe { set_limit(ffi::hipLimitStackSize, bytes as usize) };
-        self.gpu.hip.check("hipDeviceSetLimit", status)?;
-        *limit = bytes;
+        // SAFETY: `limit` is valid for the write.
+        unsafe {
+            call!(hip, hipDeviceGetLimit(&mut limit, ffi::hipLimitStackSize))?;
+            if limit < bytes as usize {
+                hip.check(
+                    "hipDeviceSetLimit",
+                    set_limit(ffi::hipLimitStackSize, bytes as usize),
+                )?;
+            }
+        }
         Ok(())
     }
 
@@ -185,6 +188,13 @@ impl Queue for Stream {
                 self.gpu.hip,
                 hipStreamWaitEvent(self.handle, event_of(&**mark), 0)
             )
+        }
+    }
+
+    fn facts(&self) -> QueueFacts {
+        QueueFacts {
+            stack_limit: Some(MAX_STACK),
+            ..QueueFacts::default()
         }
     }
 

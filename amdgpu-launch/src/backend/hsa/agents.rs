@@ -46,7 +46,8 @@ fn agents_of_type(hsa: &Hsa, wanted: u32) -> Result<Vec<Handle>> {
 /// The GPUs that HIP would show, in its order. ROCr has applied `ROCR_VISIBLE_DEVICES` already.
 pub(super) fn visible_gpus(hsa: &Hsa) -> Result<Vec<Handle>> {
     let gpus = agents_of_type(hsa, ffi::HSA_DEVICE_TYPE_GPU)?;
-    let Some(list) = env::os("HIP_VISIBLE_DEVICES").or_else(|| env::os("CUDA_VISIBLE_DEVICES"))
+    // An empty list hides them all.
+    let Some(list) = env::raw("HIP_VISIBLE_DEVICES").or_else(|| env::raw("CUDA_VISIBLE_DEVICES"))
     else {
         return Ok(gpus);
     };

@@ -3,7 +3,7 @@
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
-use amdgpu_object::KernelMetadata;
+use amdgpu_object::{CodeObject, KernelMetadata};
 
 use super::Gpu;
 use super::ffi::{self, Handle};
@@ -85,7 +85,7 @@ impl Loaded {
 }
 
 impl Executable for Loaded {
-    fn kernel(&self, kernel: &KernelMetadata) -> Result<Entry> {
+    fn kernel(&self, _object: &CodeObject<'_>, kernel: &KernelMetadata) -> Result<Entry> {
         let address = self.address(
             &kernel.symbol,
             ffi::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,

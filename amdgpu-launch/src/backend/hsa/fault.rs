@@ -1,6 +1,7 @@
 //! Turning ROCr's fault callbacks, which abort by default, into errors.
 
 use std::ffi::c_void;
+use std::io::Write;
 use std::sync::OnceLock;
 
 use super::Hsa;
@@ -10,8 +11,8 @@ use crate::{Error, ErrorKind, Result};
 const ADVICE: &str = "The device cannot be used again in this process. Run with AMDGPU_BACKEND=sim \
                       to find the instruction.";
 
-/// ROCr reports one memory fault in a process's life, so that one must stop waits on every device.
-static MEMORY_FAULT: OnceLock<Error> = OnceLock::new();
+/// ROCr reports one memory fault or reset in a process's life, so it must stop waits on every device.
+static FATAL_EVENT: OnceLock<Error> = OnceLock::new();
 
 /// What has stopped one device, if anything.
 pub(super) struct Faults {
@@ -38,7 +39,7 @@ impl Faults {
 
     #[inline]
     pub fn check(&self) -> Result<()> {
-        match MEMORY_FAULT.get().or_else(|| self.queue_error.get()) {
+        match FATAL_EVENT.get().or_else(|| self.queue_error.get()) {
             Some(fault) => Err(fault.clone()),
             None => Ok(()),
         }
@@ -65,23 +66,35 @@ pub(super) unsafe extern "C" fn on_queue_error(
 
 unsafe extern "C" fn on_event(event: *const ffi::hsa_amd_event_t, _data: *mut c_void) -> Status {
     // SAFETY: ROCr passes a whole event, which starts with its type.
-    if unsafe { (*event).event_type } != ffi::HSA_AMD_GPU_MEMORY_FAULT_EVENT {
-        // Later releases add other events. For those, ROCr does as it would without us.
-        return Status(ffi::HSA_STATUS_ERROR);
-    }
-    // SAFETY: for this type, the union holds the fault.
-    let (address, reasons) = unsafe { ((*event).virtual_address, (*event).fault_reason_mask) };
-    let what = if reasons & ffi::HSA_AMD_MEMORY_FAULT_READ_ONLY != 0 {
-        "wrote read-only"
-    } else {
-        "touched invalid"
+    let (code, what) = match unsafe { (*event).event_type } {
+        ffi::HSA_AMD_GPU_MEMORY_FAULT_EVENT => {
+            // SAFETY: for this type, the union holds the fault.
+            let (address, reasons) =
+                unsafe { ((*event).virtual_address, (*event).fault_reason_mask) };
+            let read_only = reasons & ffi::HSA_AMD_MEMORY_FAULT_READ_ONLY != 0;
+            let deed = if read_only {
+                "wrote read-only"
+            } else {
+                "touched invalid"
+            };
+            (
+                ffi::HSA_STATUS_ERROR_MEMORY_FAULT,
+                format!("a kernel {deed} memory at {address:#x} (fault reasons {reasons:#x})"),
+            )
+        }
+        ffi::HSA_AMD_GPU_HW_EXCEPTION_EVENT => (
+            ffi::HSA_STATUS_ERROR,
+            "a GPU was reset, after a hang or a memory error".to_owned(),
+        ),
+        // For the rest, ROCr does as it would without us.
+        _ => return Status(ffi::HSA_STATUS_ERROR),
     };
-    let message =
-        format!("a kernel {what} memory at {address:#x} (fault reasons {reasons:#x}). {ADVICE}");
-    let _ = MEMORY_FAULT.set(Error::new(
+    // This takes the place of ROCr's own message, and the work may have been another library's.
+    let _ = writeln!(std::io::stderr(), "amdgpu[hsa]: {what}");
+    let _ = FATAL_EVENT.set(Error::new(
         ErrorKind::Fault,
-        Some(ffi::HSA_STATUS_ERROR_MEMORY_FAULT),
-        message,
+        Some(code),
+        format!("{what}. {ADVICE}"),
     ));
     Status(ffi::HSA_STATUS_SUCCESS)
 }

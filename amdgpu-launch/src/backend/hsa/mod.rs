@@ -27,7 +27,7 @@ use std::ffi::CStr;
 use std::ptr::{null, null_mut};
 use std::sync::{Arc, OnceLock};
 
-use amdgpu_object::CodeObject;
+use amdgpu_object::{CodeObject, Family};
 
 use self::agents::Agents;
 use self::fault::Faults;
@@ -53,7 +53,7 @@ impl Hsa {
         if !cfg!(target_os = "linux") {
             bail!(NoDevice, "ROCr exists only for Linux");
         }
-        let runtime = Runtime::open(&["libhsa-runtime64.so.1"], "hsa_amd_memory_pool_allocate")?;
+        let runtime = Runtime::open(&["libhsa-runtime64.so.1"])?;
         // SAFETY: these are ROCr's functions.
         let functions = unsafe { ffi::Functions::find(|name| runtime.find(name))? };
         let hsa = Self {
@@ -61,7 +61,7 @@ impl Hsa {
             functions,
         };
         // SAFETY: it takes nothing.
-        unsafe { call!(hsa, hsa_init())? };
+        unsafe { call!(hsa, hsa_init()) }.map_err(|cause| cause.within(&hsa.library))?;
         Ok(hsa)
     }
 
@@ -99,10 +99,11 @@ pub(crate) fn devices() -> Result<Vec<Properties>> {
 }
 
 /// Opens one of the [`devices`].
-pub(crate) fn open(index: usize) -> Result<Box<dyn Driver>> {
+pub(crate) fn open(index: usize, family: Family) -> Result<Box<dyn Driver>> {
     let hsa = Hsa::get()?;
     Ok(Box::new(Arc::new(Gpu {
         hsa,
+        family,
         agents: Agents::find(hsa, index)?,
         faults: Faults::watch(hsa)?,
         // SAFETY: the attribute is a `uint64_t`.
@@ -117,19 +118,20 @@ pub(crate) fn open(index: usize) -> Result<Box<dyn Driver>> {
 
 struct Gpu {
     hsa: &'static Hsa,
+    family: Family,
     agents: Agents,
     faults: Faults,
     ticks_per_second: u64,
 }
 
 impl Gpu {
-    fn allocate_in(&self, pool: Handle, size: usize, place: Place) -> Result<Location> {
+    fn allocate_in(&self, pool: Handle, size: usize, flags: u32, place: Place) -> Result<Location> {
         let mut memory = null_mut();
         // SAFETY: `memory` is valid for the write.
         unsafe {
             call!(
                 self.hsa,
-                hsa_amd_memory_pool_allocate(pool, size, 0, &mut memory)
+                hsa_amd_memory_pool_allocate(pool, size, flags, &mut memory)
             )
         }
         .map_err(|cause| match cause.code() {
@@ -173,10 +175,10 @@ struct HostMemory {
 }
 
 impl HostMemory {
-    fn new(gpu: &Arc<Gpu>, pool: Handle, size: usize) -> Result<Self> {
+    fn new(gpu: &Arc<Gpu>, pool: Handle, size: usize, flags: u32) -> Result<Self> {
         Ok(Self {
             gpu: gpu.clone(),
-            start: gpu.allocate_in(pool, size, Place::Pinned)?,
+            start: gpu.allocate_in(pool, size, flags, Place::Pinned)?,
             size,
         })
     }
@@ -195,7 +197,7 @@ impl Driver for Arc<Gpu> {
             Place::Device => self.agents.device_pool,
             Place::Pinned => self.agents.pinned_pool,
         };
-        Ok(self.allocate_in(pool, size, place)?.address)
+        Ok(self.allocate_in(pool, size, 0, place)?.address)
     }
 
     unsafe fn free(&self, start: Location) {

@@ -118,7 +118,7 @@ impl AqlQueue {
             Some(memory) if memory.size >= len => Ok(memory.start),
             _ => {
                 let size = len.next_power_of_two().max(MIN_STAGE_BYTES);
-                let memory = HostMemory::new(&self.gpu, self.gpu.agents.pinned_pool, size)?;
+                let memory = HostMemory::new(&self.gpu, self.gpu.agents.pinned_pool, size, 0)?;
                 Ok(stage.memory.insert(memory).start)
             }
         }

@@ -7,22 +7,22 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use amdgpu_object::Family;
+
 use super::executable::KernelObject;
 use super::fault::on_queue_error;
 use super::ffi::{self, HSA_FENCE_SCOPE_AGENT as AGENT, HSA_FENCE_SCOPE_SYSTEM as SYSTEM, Handle};
 use super::signal::Signal;
 use super::{Gpu, HostMemory};
 use crate::Result;
-use crate::backend::{Dispatch, MAX_KERNARG_BYTES, Mark, QueueFacts};
+use crate::backend::{Dispatch, KERNARG_ALIGN, MAX_KERNARG_BYTES, Mark, QueueFacts};
 
 const PACKETS: u32 = 4096;
 const PACKET_BYTES: usize = 64;
 const SECTIONS: usize = 4;
 /// A little under a share of the queue, which must never be filled to its last slot.
 const SECTION_PACKETS: u64 = PACKETS as u64 / SECTIONS as u64 - 1;
-const SECTION_BYTES: usize = 2 * MAX_KERNARG_BYTES;
-/// What HIP gives: no kernel asks for more, and no two launches share a GPU cache line.
-const KERNARG_ALIGN: usize = 128;
+const SECTION_BYTES: usize = 4 * MAX_KERNARG_BYTES;
 
 /// A header that waits for the packet before it.
 const fn header(kind: u16, acquire: u16, release: u16) -> u16 {
@@ -44,6 +44,7 @@ pub(super) struct Ring {
     last: u64,
     /// Whether the host or a copy engine may have written what the next kernel reads.
     needs_system_acquire: bool,
+    least_acquire: u16,
 }
 
 // SAFETY: a ROCr queue may be used from any thread, one at a time.
@@ -51,7 +52,21 @@ unsafe impl Send for Ring {}
 
 impl Ring {
     pub fn create(gpu: &Arc<Gpu>) -> Result<Self> {
-        let kernargs = HostMemory::new(gpu, gpu.agents.kernarg_pool, SECTIONS * SECTION_BYTES)?;
+        // Newer GPUs prefetch arguments as code. ROCr 5 knows none of them, and refuses any flag.
+        let allocate = |flags| {
+            HostMemory::new(
+                gpu,
+                gpu.agents.kernarg_pool,
+                SECTIONS * SECTION_BYTES,
+                flags,
+            )
+        };
+        let kernargs = match allocate(ffi::HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG) {
+            Err(cause) if cause.code() == Some(ffi::HSA_STATUS_ERROR_INVALID_ARGUMENT) => {
+                allocate(0)
+            }
+            allocated => allocated,
+        }?;
         let section_done = (0..SECTIONS)
             .map(|_| Signal::new(gpu, 0))
             .collect::<Result<_>>()?;
@@ -85,6 +100,12 @@ impl Ring {
             next,
             last: next + SECTION_PACKETS - 1,
             needs_system_acquire: true,
+            // HIP gives gfx12 a system acquire on every dispatch, as it reads stale data without.
+            least_acquire: if gpu.family >= Family::Gfx12 {
+                SYSTEM
+            } else {
+                AGENT
+            },
         };
         // SAFETY: the queue is live. Only packets with a signal get time stamps.
         unsafe { call!(hsa, hsa_amd_profiling_set_profiler_enabled(queue, 1))? };
@@ -95,6 +116,7 @@ impl Ring {
         // SAFETY: the queue is live, and these fields never change.
         unsafe {
             QueueFacts {
+                stack_limit: None,
                 address: self.queue.addr() as u64,
                 shared_base: (*self.queue).group_segment_aperture_base_hi,
                 private_base: (*self.queue).private_segment_aperture_base_hi,
@@ -120,7 +142,11 @@ impl Ring {
                 .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
         };
         let from_outside = std::mem::take(&mut self.needs_system_acquire) || dispatch.uses_pinned;
-        let acquire = if from_outside { SYSTEM } else { AGENT };
+        let acquire = if from_outside {
+            SYSTEM
+        } else {
+            self.least_acquire
+        };
         self.publish(ffi::hsa_kernel_dispatch_packet_t {
             header: header(ffi::HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, AGENT),
             setup: dispatch.geometry.dimensions.into(),
