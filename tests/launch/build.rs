@@ -1,0 +1,41 @@
+//! Compiles the kernels that the suite launches.
+
+use amdgpu_build::{Build, CodeObjectVersion, OpenClVersion, Source};
+
+fn main() {
+    let source = |file: &str, bundle: &str| {
+        let mut source = Source::file(format!("kernels/{file}"));
+        source.bundle_name(bundle);
+        source
+    };
+    Build::new()
+        .targets(["gfx90c", "gfx1030", "gfx1100"])
+        .opencl_version(OpenClVersion::V2_0)
+        .source(source("kernels.cl", "kernels"))
+        .source(source("shapes.cl", "shapes_v4"))
+        .source(source("shapes.cl", "shapes_v5").code_object_version(CodeObjectVersion::V5))
+        .source(source("shapes.cl", "shapes_unoptimised").opt_level(0))
+        .source(source("recursive.hip", "recursive_v4"))
+        .source(source("recursive.hip", "recursive_v5").code_object_version(CodeObjectVersion::V5))
+        .source(source("managed.hip", "managed"))
+        .source(source("printing.cl", "printing"))
+        .source(source("lifecycle.cl", "lifecycle"))
+        .source(source("shared.hip", "shared"))
+        .source(source("opaque.s", "opaque"))
+        .source(source("tuned.cl", "tuned"))
+        .source(source("tuned.cl", "retyped").define("RETYPED", None))
+        .source(source("tuned.cl", "overwriting").define("OVERWRITING", None))
+        .compile_each();
+    // Only tests load this one, so that its targets have no say in the choice of a device.
+    Build::new()
+        .targets([
+            "gfx90c",
+            "gfx90a:xnack+",
+            "gfx1100",
+            "gfx11-generic",
+            "gfx1201",
+        ])
+        .code_object_version(CodeObjectVersion::V6)
+        .file("kernels/tuned.cl")
+        .compile("generic");
+}

@@ -1,0 +1,153 @@
+//! Buffers, ranges, copies and fills.
+
+use amdgpu_launch::ErrorKind::{InvalidArgument, OutOfMemory};
+use amdgpu_launch::{Backend, Buffer, Device, Result};
+
+use crate::kernels::*;
+use crate::refused;
+
+checks![
+    copies_go_between_all_kinds_of_memory,
+    long_copies_keep_every_byte,
+    fills_stay_in_their_range,
+    ranges_and_splits_are_disjoint,
+    empty_memory_works,
+    kernels_use_pinned_memory,
+    buffers_exceed_4_gib,
+    running_out_is_an_error,
+    borrowed_memory_is_not_freed,
+];
+
+fn copies_go_between_all_kinds_of_memory(gpu: &Device) -> Result<()> {
+    let values: Vec<u16> = (1..=101).collect();
+    let (mut a, mut b) = (gpu.zeros::<u16>(103)?, gpu.zeros::<u16>(104)?);
+    let (mut p, mut q) = (gpu.pinned::<u16>(102)?, gpu.pinned::<u16>(101)?);
+    let mut back = vec![0; 101];
+    gpu.copy(p.slice_mut(1..), &values)?;
+    gpu.copy(a.slice_mut(1..102), p.slice(1..))?;
+    gpu.copy(b.slice_mut(3..), a.slice(1..=101))?;
+    gpu.copy(&mut q, b.slice(3..))?;
+    gpu.copy(p.slice_mut(..101), &q)?;
+    gpu.copy(&mut back, p.slice(..101))?;
+    assert_eq!(back, values);
+    assert_eq!(a.to_vec()?, [&[0], &values[..], &[0]].concat());
+    gpu.copy(b.slice_mut(..2), &[8, 9])?;
+    gpu.copy(&mut back[..4], b.slice(..4))?;
+    assert_eq!(back[..5], [8, 9, 0, 1, 5]);
+    refused(gpu.copy(&mut a, &b), InvalidArgument, &["104", "103"]);
+    refused(
+        gpu.copy(&mut back, &values),
+        InvalidArgument,
+        &["copy_from_slice"],
+    );
+    Ok(())
+}
+
+fn long_copies_keep_every_byte(gpu: &Device) -> Result<()> {
+    // More than two of the HSA back end's pieces, and no multiple of anything.
+    let words = (0..(9u64 << 17) + 1).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let words: Vec<u64> = words.collect();
+    assert!(gpu.upload(&words)?.to_vec()? == words);
+    Ok(())
+}
+
+fn fills_stay_in_their_range(gpu: &Device) -> Result<()> {
+    let len = 300_001;
+    let (mut buffer, mut pinned) = (gpu.zeros::<[u8; 3]>(len)?, gpu.pinned::<[u8; 3]>(len)?);
+    let mut expected = vec![[0; 3]; len];
+    for (range, value) in [
+        (1..len - 1, [1, 2, 3]),
+        (5..70_000, [9; 3]),
+        (7..8, [4, 5, 6]),
+        (9..9, [7; 3]),
+    ] {
+        gpu.fill(buffer.slice_mut(range.clone()), value)?;
+        gpu.fill(pinned.slice_mut(range.clone()), value)?;
+        expected[range].fill(value);
+    }
+    assert!(buffer.to_vec()? == expected && pinned.as_slice()? == expected);
+    Ok(())
+}
+
+fn ranges_and_splits_are_disjoint(gpu: &Device) -> Result<()> {
+    let mut data = gpu.upload(&[1u32, 2, 3, 4, 5, 6, 7])?;
+    let (left, mut right) = data.split_at_mut(3);
+    accumulate(gpu.grid(3), &left, right.slice_mut(1..))?;
+    gpu.copy(right.slice_mut(..1), left.slice(2..))?;
+    for (chunk, amount) in data.chunks_mut(3).zip([100, 200, 300]) {
+        add(gpu.grid(chunk.len()), amount, chunk)?;
+    }
+    assert_eq!(data.to_vec()?, [101, 102, 103, 203, 206, 208, 310]);
+    assert_eq!(data.slice(2..).slice(1..3).to_vec()?, [203, 206]);
+    Ok(())
+}
+
+fn empty_memory_works(gpu: &Device) -> Result<()> {
+    let (mut buffer, mut pinned) = (gpu.upload::<f64>(&[])?, gpu.pinned::<f64>(0)?);
+    gpu.fill(&mut buffer, 1.0)?;
+    gpu.copy(&mut pinned, &buffer)?;
+    gpu.copy(&mut buffer, &[])?;
+    assert!(buffer.is_empty() && buffer.to_vec()?.is_empty() && pinned.as_mut_slice()?.is_empty());
+    assert!(gpu.zeros::<u8>(4)?.slice(4..).to_vec()?.is_empty());
+    Ok(())
+}
+
+fn kernels_use_pinned_memory(gpu: &Device) -> Result<()> {
+    let (mut input, mut sum) = (gpu.pinned::<u32>(100)?, gpu.pinned::<u32>(100)?);
+    for round in 1..=4 {
+        input.as_mut_slice()?.fill(round);
+        accumulate(gpu.grid(100), &input, &mut sum)?;
+    }
+    assert_eq!(sum.as_slice()?, [10; 100]);
+    Ok(())
+}
+
+fn buffers_exceed_4_gib(gpu: &Device) -> Result<()> {
+    const FAR: usize = (4 << 30) + 4096;
+    let allocated = gpu.alloc::<u8>(FAR + 4);
+    if gpu.properties().memory < 2 * FAR as u64 && allocated.is_err() {
+        refused(allocated, OutOfMemory, &[]);
+        return Ok(());
+    }
+    let mut data = allocated?;
+    // An offset cut to 32 bits would land on these.
+    gpu.copy(data.slice_mut(4096..4100), &[1, 2, 3, 4])?;
+    gpu.fill(data.slice_mut(FAR..), 7)?;
+    let (near, mut far) = data.split_at_mut(FAR);
+    gpu.copy(far.slice_mut(1..2), near.slice(4099..4100))?;
+    // SAFETY: one work-item writes one element, which exists.
+    unsafe { store_at(gpu.grid(1), FAR as u64 + 2, 9, &mut data)? };
+    assert_eq!(data.slice(FAR..).to_vec()?, [7, 4, 9, 7]);
+    assert_eq!(data.slice(4096..4100).to_vec()?, [1, 2, 3, 4]);
+    Ok(())
+}
+
+fn running_out_is_an_error(gpu: &Device) -> Result<()> {
+    let error = refused(
+        gpu.zeros::<u8>(1 << 46),
+        OutOfMemory,
+        &["70368744177664 bytes"],
+    );
+    assert_eq!(
+        error.code().is_some(),
+        gpu.properties().backend != Backend::Sim
+    );
+    refused(gpu.pinned::<u8>(1 << 46), OutOfMemory, &["pinned"]);
+    refused(gpu.alloc::<u8>(isize::MAX as usize), OutOfMemory, &[]);
+    refused(gpu.zeros::<f64>(usize::MAX / 4), OutOfMemory, &["8 bytes"]);
+    assert_eq!(gpu.zeros::<u8>(3)?.to_vec()?, [0; 3]);
+    Ok(())
+}
+
+fn borrowed_memory_is_not_freed(gpu: &Device) -> Result<()> {
+    let owner = gpu.upload(&[1u32, 2, 3])?;
+    gpu.synchronize()?;
+    // SAFETY: the owner outlives the view, and is not used meanwhile.
+    let mut view = unsafe { Buffer::from_raw_parts(gpu, owner.as_ptr(), 2)? };
+    let stream = gpu.stream()?;
+    add(stream.grid(2), 10, &mut view)?;
+    drop(view);
+    let _may_reuse_freed_memory = gpu.zeros::<u32>(3)?;
+    assert_eq!(owner.to_vec()?, [11, 12, 3]);
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! Loading and unloading, and modules' variables.
+
+use amdgpu_launch::ErrorKind::{InvalidArgument, InvalidObject, NotFound, Unsupported};
+use amdgpu_launch::{Arg, Backend, Device, DevicePtr, Result, bundle};
+
+use crate::kernels::*;
+use crate::refused;
+
+checks![
+    variables_are_shared_with_kernels,
+    each_load_has_its_own_variables,
+    init_and_fini_kernels_run_once,
+    a_module_outlives_its_launches,
+    bad_names_and_bytes_are_refused,
+    managed_variables_need_hip,
+];
+
+fn variables_are_shared_with_kernels(gpu: &Device) -> Result<()> {
+    let module = gpu.module(bundle!("kernels"))?;
+    let (counter, weights) = (
+        module.global::<u32>("counter")?,
+        module.global::<f32>("weights")?,
+    );
+    let (stream, mut out) = (gpu.stream()?, gpu.zeros::<f32>(8)?);
+    counter.set(100)?;
+    for (out, values) in out.chunks_mut(4).zip([[5.0, 6.0, 7.0, 8.0], [9.0; 4]]) {
+        weights.write(&values)?;
+        // SAFETY: work-item i touches element i of 4.
+        unsafe { count_and_weigh(stream.grid(4), out)? };
+    }
+    assert_eq!(counter.get()?, 108);
+    assert_eq!(out.to_vec()?, [5.0, 6.0, 7.0, 8.0, 9.0, 9.0, 9.0, 9.0]);
+    refused(
+        weights.set(1.0),
+        InvalidArgument,
+        &["`weights`", "4 elements"],
+    );
+    refused(weights.get(), InvalidArgument, &["4 elements"]);
+    refused(
+        module.global::<f64>("counter"),
+        InvalidArgument,
+        &["4 bytes", "f64"],
+    );
+    Ok(())
+}
+
+fn each_load_has_its_own_variables(gpu: &Device) -> Result<()> {
+    let object = bundle!("kernels").code_object(&gpu.properties().target)?;
+    let (whole, bare) = (gpu.load(bundle!("kernels").bytes())?, gpu.load(&object)?);
+    drop(object);
+    let mut out = [0.0f32; 4];
+    // SAFETY: work-item i touches element i of 4.
+    unsafe {
+        bare.kernel("count_and_weigh")?
+            .launch(gpu.grid(4), &mut [Arg::slice_mut(&mut out)])?
+    };
+    assert_eq!(out, [1.0, 2.0, 3.0, 4.0]);
+    assert_eq!(bare.global::<u32>("counter")?.get()?, 11);
+    assert_eq!(whole.global::<u32>("counter")?.get()?, 7);
+    assert!(whole.target().runs_on(&gpu.target()) && whole.target() == bare.target());
+    Ok(())
+}
+
+fn init_and_fini_kernels_run_once(gpu: &Device) -> Result<()> {
+    let mut constructions = 0;
+    // SAFETY: one work-item writes one element.
+    unsafe { read_constructions(gpu.grid(1), &mut constructions)? };
+    assert_eq!(constructions, 1);
+
+    let bytes = bundle!("lifecycle").bytes();
+    refused(gpu.load(bytes), Unsupported, &["load_and_init"]);
+    let last_words = gpu.zeros::<u32>(1)?;
+    // SAFETY: the destructor writes only `last_words`, which outlives the module.
+    let module = unsafe { gpu.load_and_init(bytes)? };
+    assert!(module.kernel_names().eq(["read_constructions"]));
+    assert_eq!(module.global::<u32>("constructions")?.get()?, 1);
+    module
+        .global::<DevicePtr<u32>>("last_words")?
+        .set(last_words.as_ptr())?;
+    assert_eq!(last_words.to_vec()?, [0]);
+    drop(module);
+    assert_eq!(last_words.to_vec()?, [100]);
+    Ok(())
+}
+
+fn a_module_outlives_its_launches(gpu: &Device) -> Result<()> {
+    let (stream, mut data) = (gpu.stream()?, gpu.zeros::<u32>(1)?);
+    let kernel = gpu.load(bundle!("kernels").bytes())?.kernel("add")?;
+    for _ in 0..10 {
+        // SAFETY: one work-item touches one element.
+        unsafe {
+            kernel.launch(
+                stream.grid(1),
+                &mut [Arg::value(&2u32), Arg::slice_mut(&mut data)],
+            )?
+        };
+    }
+    drop(kernel);
+    assert_eq!(data.to_vec()?, [20]);
+    Ok(())
+}
+
+fn bad_names_and_bytes_are_refused(gpu: &Device) -> Result<()> {
+    let module = gpu.module(bundle!("kernels"))?;
+    refused(
+        module.kernel("saxpi"),
+        NotFound,
+        &["`saxpi`", "did you mean `saxpy`"],
+    );
+    refused(module.kernel("a\0b"), NotFound, &["accumulate"]);
+    refused(
+        module.global::<u32>("countr"),
+        NotFound,
+        &["did you mean `counter`"],
+    );
+    refused(module.global::<u32>("saxpy.kd"), NotFound, &["weights"]);
+    refused(
+        gpu.module(bundle!("opaque"))?.global::<u32>("overstated"),
+        InvalidObject,
+        &["1048576 bytes"],
+    );
+    refused(
+        gpu.load(b"kernel void k() {}"),
+        InvalidObject,
+        &["expected an offload bundle"],
+    );
+    refused(
+        gpu.load_file("no such file.hipfb"),
+        InvalidObject,
+        &["no such file.hipfb"],
+    );
+    let object = bundle!("kernels").code_object(&gpu.properties().target)?;
+    for len in [0, 3, 64, object.len() / 2, object.len() - 1] {
+        refused(gpu.load(&object[..len]), InvalidObject, &[]);
+    }
+    Ok(())
+}
+
+fn managed_variables_need_hip(gpu: &Device) -> Result<()> {
+    let module = gpu.module(bundle!("managed"));
+    if gpu.properties().backend == Backend::Hip {
+        refused(
+            module?.global::<u32>("total"),
+            Unsupported,
+            &["__managed__"],
+        );
+    } else {
+        refused(module, Unsupported, &["`total`", "AMDGPU_BACKEND=hip"]);
+    }
+    Ok(())
+}
