@@ -52,7 +52,7 @@ impl Simulator {
         self
     }
 
-    /// Sets how many instructions one wave may run before it is reported as an endless loop.
+    /// Sets how many instructions one work-group may run before it is reported as an endless loop.
     pub fn max_steps(mut self, steps: u64) -> Self {
         self.max_steps = Some(steps);
         self

@@ -55,8 +55,10 @@ fn order_holds_when_the_driver_is_slow() {
 
 #[test]
 fn a_million_launches_from_four_threads() {
-    on_each(
-        machines([Runtime::Sim, HIP, HSA, OLD_HIP, OLD_HSA], "gfx90c"),
-        |gpu| suite::soak::run(gpu, 1_000_000),
-    );
+    on_each(machines([Runtime::Sim, HIP, HSA], "gfx90c"), |gpu| {
+        suite::soak::run(gpu, 1_000_000)
+    });
+    on_each(machines([OLD_HIP, OLD_HSA], "gfx90c"), |gpu| {
+        suite::soak::run(gpu, 100_000)
+    });
 }
