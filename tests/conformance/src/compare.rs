@@ -88,12 +88,60 @@ pub fn files(paths: &[PathBuf], options: &Options) -> Result<Report> {
     }))
 }
 
+/// The verdicts for one kernel, or for a whole file if the name is empty.
+type Case = (String, Vec<(TargetId, Verdict)>);
+
 fn compare_file(path: &Path, pocl: &OpenCl, options: &Options, report: &mut Report) -> Result<()> {
-    let name = path.display().to_string();
     let mut source = Source::new(path)?;
-    // Definitions select the code, so the reference needs them too.
-    let definitions = options.flags.iter().filter(|flag| flag.starts_with("-D"));
-    source.flags.extend(definitions.cloned());
+    // These select the code, so the references need them too.
+    let shared = |flag: &&String| flag.starts_with("-D") || flag.starts_with("-I");
+    source
+        .flags
+        .extend(options.flags.iter().filter(shared).cloned());
+    let mut cases = compare_kernels(&source, pocl, options, report, |_| true)?;
+
+    let is_failure = |(_, verdict): &(TargetId, Verdict)| matches!(verdict, Verdict::Failed(_));
+    let failed = cases
+        .iter()
+        .filter(|(_, verdicts)| verdicts.iter().any(is_failure));
+    let failed: Vec<_> = failed.map(|(kernel, _)| kernel.clone()).collect();
+    if !failed.is_empty() {
+        // An ill-conditioned kernel magnifies the rounding that OpenCL leaves to the compiler.
+        let folder = tempfile::tempdir()?;
+        source.path = folder.path().join("unfused.cl");
+        let pragma = b"#pragma OPENCL FP_CONTRACT OFF\n".as_slice();
+        fs::write(&source.path, [pragma, &fs::read(path)?].concat())?;
+        source.flags.push(generate::EXACT_DIVISION.into());
+        let wanted = |kernel: &str| failed.iter().any(|name| name == kernel);
+        let unfused = compare_kernels(&source, pocl, options, report, wanted)?;
+        for (kernel, verdicts) in &mut cases {
+            for (target, verdict) in verdicts {
+                let agrees = |(name, again): &Case| {
+                    name == kernel && again.contains(&(*target, Verdict::Passed))
+                };
+                if let Verdict::Failed(difference) = verdict
+                    && unfused.iter().any(agrees)
+                {
+                    let note =
+                        format!("it agrees only without fused or fast arithmetic: {difference}");
+                    *verdict = Verdict::Repaired(note);
+                }
+            }
+        }
+    }
+    for (kernel, verdicts) in cases {
+        report.record(format!("{} {kernel}", path.display()).trim_end(), verdicts);
+    }
+    Ok(())
+}
+
+fn compare_kernels(
+    source: &Source,
+    pocl: &OpenCl,
+    options: &Options,
+    report: &mut Report,
+    wanted: impl Fn(&str) -> bool,
+) -> Result<Vec<Case>> {
     let (mut programs, mut unbuilt) = (Vec::new(), Vec::new());
     for (target, program) in source.build(&options.targets, options, report) {
         match program {
@@ -101,33 +149,35 @@ fn compare_file(path: &Path, pocl: &OpenCl, options: &Options, report: &mut Repo
             Err(verdict) => unbuilt.push((target, verdict)),
         }
     }
-    report.record(&name, unbuilt);
-    let targets: Vec<_> = programs.iter().map(|(target, _)| *target).collect();
+    let mut cases = vec![(String::new(), unbuilt)];
     let Some((_, first)) = programs.first() else {
-        return Ok(());
+        return Ok(cases);
     };
-    let reference = match pocl.build(&source) {
+    let on_each = |verdict: &dyn Fn(&Simulated) -> Verdict| {
+        let programs = programs.iter();
+        programs
+            .map(|(target, program)| (*target, verdict(program)))
+            .collect()
+    };
+    let reference = match pocl.build(source) {
         Ok(reference) => reference,
         Err(log) => {
             let reason = format!("PoCL cannot build it: {}", first_error(&log.to_string()));
-            report.record_all(&name, &targets, Verdict::Skipped(reason));
-            return Ok(());
+            cases.push((
+                String::new(),
+                on_each(&|_| Verdict::Skipped(reason.clone())),
+            ));
+            return Ok(cases);
         }
     };
-
-    for kernel in first.module.kernel_names() {
-        let signature = &first.signature(kernel)?;
-        let case = format!("{name}: {kernel}");
-        match usable_launch(&source, first, signature, &reference) {
-            Ok((launch, expected)) => {
-                let verdicts = (programs.iter())
-                    .map(|(target, program)| (*target, check(program, &launch, &expected).into()));
-                report.record(&case, verdicts);
-            }
-            Err(verdict) => report.record_all(&case, &targets, verdict),
-        }
+    for kernel in first.module.kernel_names().filter(|kernel| wanted(kernel)) {
+        let verdicts = match usable_launch(source, first, &first.signature(kernel)?, &reference) {
+            Ok((launch, expected)) => on_each(&|program| check(program, &launch, &expected).into()),
+            Err(verdict) => on_each(&|_| verdict.clone()),
+        };
+        cases.push((kernel.to_owned(), verdicts));
     }
-    Ok(())
+    Ok(cases)
 }
 
 /// The first guess at a launch that is well defined and writes something, with PoCL's results.
@@ -139,7 +189,6 @@ fn usable_launch(
     signature: &Signature,
     reference: &impl Runner,
 ) -> Result<(Launch, Vec<Expected>), Verdict> {
-    let failed = |error: anyhow::Error| Verdict::from(Err(error));
     let mut reason = "it writes nothing with the guessed arguments".to_owned();
     for launch in guess::launches(program, signature)? {
         // PoCL checks no bounds, so it only gets launches that the simulator has survived.
@@ -155,9 +204,12 @@ fn usable_launch(
         match outcome {
             Ok(Some(expected)) => return Ok((launch, expected)),
             Ok(None) => {}
-            Err(error) => match oclgrind::complaint(source, &launch).map_err(failed)? {
-                Some(complaint) => reason = format!("Oclgrind rejects the guesses: {complaint}"),
-                None => return Err(failed(error)),
+            Err(error) => match oclgrind::complaint(source, &launch) {
+                Ok(Some(complaint)) => {
+                    reason = format!("Oclgrind rejects the guesses: {complaint}\nours: {error}");
+                }
+                Ok(None) => return Err(Err(error).into()),
+                Err(trouble) => return Err(Verdict::Failed(format!("{error}\n{trouble}"))),
             },
         }
     }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
@@ -13,11 +14,26 @@ const SECONDS: &str = "30";
 /// How `timeout` reports that the time ran out.
 const TIMED_OUT: i32 = 124;
 
+/// Words in the headlines that blame the kernel. Oclgrind reports its own limits in the same form.
+const FAULTS: [&str; 5] = [
+    "Invalid ",
+    "Uninitialized ",
+    "uninitialized ",
+    "data race",
+    "divergence",
+];
+
 /// Oclgrind's first complaint, if it has one. It gets a process of its own, as it may never return.
 pub fn complaint(source: &Source, launch: &Launch) -> Result<Option<String>> {
     let folder = tempfile::tempdir()?;
     fs::copy(&source.path, folder.path().join("program.cl"))?;
     fs::write(folder.path().join("launch.sim"), describe(launch)?)?;
+    let options = source.opencl_options();
+    // Optimised code runs faster, but may hold LLVM instructions that Oclgrind lacks.
+    run(folder.path(), &options).or_else(|_| run(folder.path(), &(options + " -cl-opt-disable")))
+}
+
+fn run(folder: &Path, options: &str) -> Result<Option<String>> {
     let output = Command::new("timeout")
         .args([
             SECONDS,
@@ -25,20 +41,26 @@ pub fn complaint(source: &Source, launch: &Launch) -> Result<Option<String>> {
             "--data-races",
             "--uninitialized",
         ])
-        .args(["--max-errors", "1", "--build-options"])
-        .args([&source.opencl_options(), "launch.sim"])
-        .current_dir(&folder)
+        .args([
+            "--max-errors",
+            "1",
+            "--build-options",
+            options,
+            "launch.sim",
+        ])
+        .current_dir(folder)
         .output()
         .context("cannot run timeout")?;
     let messages = String::from_utf8_lossy(&output.stderr);
     let mut lines = messages.lines().zip(messages.lines().skip(1));
-    // A complaint is a headline followed by indented details.
-    if let Some((headline, _)) = lines.find(|(_, next)| next.starts_with("\tKernel:")) {
-        return Ok(Some(headline.to_owned()));
-    }
-    match output.status.code() {
-        Some(0) => Ok(None),
-        Some(TIMED_OUT) => Ok(Some(format!("no end after {SECONDS} s"))),
+    // A report is a headline followed by indented details.
+    let report = lines.find(|(_, next)| next.starts_with("\tKernel:"));
+    match (report, output.status.code()) {
+        (Some((headline, _)), _) if FAULTS.iter().any(|fault| headline.contains(fault)) => {
+            Ok(Some(headline.to_owned()))
+        }
+        (None, Some(0)) => Ok(None),
+        (None, Some(TIMED_OUT)) => Ok(Some(format!("no end after {SECONDS} s"))),
         _ => bail!("oclgrind-kernel failed ({}): {messages}", output.status),
     }
 }

@@ -25,11 +25,12 @@ const MAX_WORKGROUP: u64 = 192;
 /// Twice the loosest bound that OpenCL sets for the functions in use: both sides may err.
 const APPROXIMATE: Tolerance = Tolerance::Ulps(32);
 
+pub(crate) const EXACT_DIVISION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
+
 pub(crate) fn flags(flush: u8) -> [String; 3] {
-    let exact_division = "-cl-fp32-correctly-rounded-divide-sqrt";
     [
         format!("-DFLUSH={flush}"),
-        exact_division.into(),
+        EXACT_DIVISION.into(),
         "-w".into(),
     ]
 }
@@ -325,7 +326,7 @@ impl Generator {
             "    local {ty} {v}_shared[{MAX_WORKGROUP}];
     {v}_shared[lane] = {value};
     barrier(CLK_LOCAL_MEM_FENCE);
-    {ty} {v} = {v}_shared[{from} % size];\n"
+    {ty} {v} = {v}_shared[({from} & 0xffff) % size];\n"
         );
     }
 
