@@ -117,7 +117,9 @@ pub struct Comparison {
     pub refused: Vec<PathBuf>,
     /// How many code objects have the same code, constants, metadata and symbols, at the same addresses.
     pub same: usize,
-    /// A line for each that differs.
+    /// The files whose code differs because plain clang would miscompile a division in them.
+    pub corrected: BTreeSet<PathBuf>,
+    /// A line for each other code object that differs.
     pub different: Vec<String>,
 }
 
@@ -166,6 +168,12 @@ pub fn compare_with_clang(
                 .object(&target.parse().expect("a target"))
                 .expect("each target's object");
             match first_difference(ours, &reference) {
+                Some(_)
+                    if comparison.corrected.contains(file)
+                        || has_guarded_division(toolchain, file, flags) =>
+                {
+                    comparison.corrected.insert(file.clone());
+                }
                 Some(part) => comparison
                     .different
                     .push(format!("{} for {target}: {part}", file.display())),
@@ -174,6 +182,25 @@ pub fn compare_with_clang(
         }
     }
     comparison
+}
+
+fn has_guarded_division(toolchain: &Toolchain, file: &Path, flags: &[String]) -> bool {
+    let (out, (sender, found)) = (
+        tempfile::tempdir().expect("a temporary folder"),
+        std::sync::mpsc::channel(),
+    );
+    let mut build = Build::new();
+    build
+        .file(file)
+        .targets(["gfx90c"])
+        .flags(flags)
+        .toolchain(toolchain.clone())
+        .no_cache()
+        .out_dir(&out);
+    build
+        .map_ir(move |ir| _ = sender.send(ir.text.contains("%numerator.0 = ")))
+        .compile("probe");
+    found.try_recv() == Ok(true)
 }
 
 fn first_difference(ours: &[u8], reference: &[u8]) -> Option<&'static str> {

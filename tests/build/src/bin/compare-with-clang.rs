@@ -15,7 +15,8 @@ fn main() -> amdgpu_build::Result<ExitCode> {
     let comparison = compare_with_clang(&Toolchain::find()?, &files, &SIX_TARGETS, &flags);
     comparison.refused.iter().for_each(|file| println!("plain clang refuses {}", file.display()));
     comparison.different.iter().for_each(|line| println!("differs: {line}"));
+    comparison.corrected.iter().for_each(|file| println!("differs by a corrected division: {}", file.display()));
     let built = files.len() - comparison.refused.len();
-    println!("{built} of {} files built; {} code objects are the same as plain clang's, {} differ", files.len(), comparison.same, comparison.different.len());
+    println!("{built} of {} files built; {} code objects are the same as plain clang's, {} differ for no known reason", files.len(), comparison.same, comparison.different.len());
     Ok(if comparison.different.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
