@@ -122,8 +122,12 @@ pub(super) fn cut_library(session: &Session, jobs: &[&Job<'_>]) -> JobResult<Tem
 pub(super) fn batches(jobs: &[&Job<'_>], workers: usize) -> Vec<Vec<usize>> {
     let mut alike: BTreeMap<_, Vec<usize>> = BTreeMap::new();
     for (index, job) in jobs.iter().enumerate() {
-        // Debug information names the process's main file.
-        let alone = job.file.part.flags.debug().then_some(index);
+        // Debug information names the process's main file, and a plug-in may keep state.
+        let has_plugin = job
+            .args
+            .iter()
+            .any(|arg| arg.starts_with("-f") && arg.contains("plugin="));
+        let alone = (job.file.part.flags.debug() || has_plugin).then_some(index);
         alike
             .entry((&job.args, &job.controls, alone))
             .or_default()
