@@ -75,6 +75,7 @@ pub(super) fn cut_library(session: &Session, jobs: &[&Job<'_>]) -> JobResult<Tem
     let symbols = jobs.iter().flat_map(|job| &job.file.scan.symbols);
     let called = symbols.filter(|(name, linkage)| {
         *linkage == Linkage::Declared
+            && !name.starts_with("__oclc_")
             && name.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'_')
     });
     let mut stub = String::new();
