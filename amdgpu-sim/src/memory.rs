@@ -100,6 +100,20 @@ impl<'a> Memory<'a> {
         done
     }
 
+    /// Writes all of `bytes`, if one region allows that.
+    pub(crate) fn write(&self, address: u64, bytes: &[u8]) -> bool {
+        let len = bytes.len() as u64;
+        let Some(host) = self
+            .all()
+            .find_map(|region| region.locate(address, len, true))
+        else {
+            return bytes.is_empty();
+        };
+        // SAFETY: these bytes lie in a writable region, and `new`'s caller vouches for those.
+        unsafe { (host as *mut u8).copy_from(bytes.as_ptr(), bytes.len()) };
+        true
+    }
+
     /// Explains why no region allows an access.
     #[cold]
     pub(crate) fn fault(&self, address: u64, size: u8, writes: bool) -> Box<Fault> {

@@ -138,6 +138,8 @@ pub(crate) struct ScalarOp {
 pub(crate) struct VectorOp {
     pub(crate) operation: &'static Operation,
     pub(crate) sources: [Register; 3],
+    /// A scalar to copy to every lane of a source first, which saves a step of its own.
+    pub(crate) splat: Option<(Slot, Register)>,
     pub(crate) to: Register,
     pub(crate) result_registers: u8,
     /// The bits of the destination that it writes.
@@ -175,7 +177,23 @@ pub(crate) enum Transfer {
         operation: &'static Operation,
         data: [Register; 2],
         to: Option<Register>,
+        exchanges: bool,
     },
+}
+
+impl Transfer {
+    pub(crate) fn atomic(
+        operation: &'static Operation,
+        data: [Register; 2],
+        to: Option<Register>,
+    ) -> Self {
+        Self::Atomic {
+            operation,
+            data,
+            to,
+            exchanges: operation.name.contains("swap"),
+        }
+    }
 }
 
 /// Each lane accesses `size` bytes at the sum of `address`, `base` and `offset`.
@@ -240,6 +258,7 @@ pub(crate) enum RareOp {
         to: (Slot, Value),
     },
     BufferAddress(BufferAddress),
+    Formatted(Formatted),
 }
 
 /// Each lane takes the value of another, or zero if that one is missing or inactive.
@@ -264,7 +283,7 @@ pub(crate) enum Pattern {
 }
 
 /// Turns an access through a buffer resource into flat addresses, and a mask of those in range.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct BufferAddress {
     pub(crate) resource: Slot,
     pub(crate) index: Option<Register>,
@@ -274,4 +293,16 @@ pub(crate) struct BufferAddress {
     pub(crate) size: u8,
     pub(crate) to: Register,
     pub(crate) lanes_to: Slot,
+}
+
+/// A buffer access that converts to or from four registers, one for each component.
+#[derive(Debug)]
+pub(crate) struct Formatted {
+    pub(crate) address: BufferAddress,
+    /// Replaces the resource's format.
+    pub(crate) format: Option<u32>,
+    pub(crate) data: Register,
+    pub(crate) stores: bool,
+    /// Whether the components have 16 bits.
+    pub(crate) halves: bool,
 }

@@ -14,7 +14,7 @@ const fn inverse_factorials<const N: usize>(first: usize, step: usize) -> [f64; 
     let mut terms = [0.0; N];
     let (mut factorial, mut n) = (1.0, 0);
     while n <= first + step * (N - 1) {
-        if n >= first && (n - first) % step == 0 {
+        if n >= first && (n - first).is_multiple_of(step) {
             terms[(n - first) / step] = 1.0 / factorial;
         }
         n += 1;

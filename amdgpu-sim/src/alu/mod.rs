@@ -50,7 +50,7 @@ use std::sync::LazyLock;
 
 pub(crate) use lane::{Lane, Type};
 pub(crate) use mode::{FloatMode, flush_f32};
-pub(crate) use small_float::f16_from_f32;
+pub(crate) use small_float::{f16_from_f32, f32_from_f16};
 
 /// Lanes in a [`Row`]. A wave64 has two rows for each register.
 pub(crate) const LANES: usize = 32;

@@ -153,10 +153,11 @@ impl Accesses {
         let mut lanes = Lanes::new(low_words, if local { base as u32 } else { 0 }, mask);
         let end = u64::from(lanes.low()) + lanes.extent(op.size);
         let writes = !matches!(op.transfer, Transfer::Load { .. });
+        wave.has_written |= writes && space != Space::Scratch;
         let start = match space {
             Space::Lds => {
                 // Compilers widen an aligned load of three words to four.
-                let widened = !writes && op.size == 16 && end % 16 == 0;
+                let widened = !writes && op.size == 16 && end.is_multiple_of(16);
                 if end > u64::from(self.lds_bytes) + if widened { 4 } else { 0 } {
                     return Err(Miss::Lds(lanes.low()));
                 }
@@ -172,9 +173,9 @@ impl Accesses {
                         Transfer::Store { from } => (Kind::Write, unsafe {
                             lanes.unchanged(start, file, from, op.size)
                         }),
-                        Transfer::Atomic { operation, .. } if operation.name.contains("swap") => {
-                            (Kind::Exchange, 0)
-                        }
+                        Transfer::Atomic {
+                            exchanges: true, ..
+                        } => (Kind::Exchange, 0),
                         Transfer::Atomic { .. } => (Kind::Atomic, 0),
                     };
                     let (addresses, wave) = (*lanes.offsets(), wave.index as u8);
@@ -280,7 +281,7 @@ fn unusual_scalar(wave: &mut Wave, op: &ScalarLoad, offset: u64, memory: &Memory
     let mut bytes = [0; 64];
     let read = memory.read_some(address, &mut bytes[..wanted]);
     // Compilers round loads of arguments and constants up to a power of two, and others to a word.
-    if read < wanted && !memory.is_own(address) && (read % 4 == 0 || wanted - read >= 4) {
+    if read < wanted && !memory.is_own(address) && (read.is_multiple_of(4) || wanted - read >= 4) {
         return Err(memory.fault(address, op.size, false));
     }
     for (to, word) in (op.to..).zip(&bytes.as_chunks().0[..size.div_ceil(4)]) {

@@ -30,6 +30,11 @@ impl Resource {
         }
     }
 
+    /// The word with the format and the order of components.
+    pub(super) fn last_word(&self) -> u32 {
+        self.words[3]
+    }
+
     fn stride(&self) -> u32 {
         bits(self.words[1], 16, 14)
     }

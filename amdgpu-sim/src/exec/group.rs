@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind};
 
 /// Instructions that a wave runs before the next gets a turn, so that one may spin on another.
 const SLICE: u64 = 8192;
+/// What an idle worker keeps of each wave's scratch.
+const KEPT_SCRATCH_WORDS: usize = 1 << 16;
 
 /// What a work-group needs from the rest of the grid. `steps` is how far it has come.
 pub(super) trait Peers {
@@ -57,6 +59,10 @@ impl Worker {
     pub(super) fn end_dispatch(&mut self) {
         self.routines.clear();
         self.jumps.clear();
+        for wave in &mut self.waves {
+            wave.scratch.clear();
+            wave.scratch.shrink_to(KEPT_SCRATCH_WORDS);
+        }
     }
 
     pub(super) fn run_group(
@@ -130,7 +136,9 @@ impl Worker {
                     wave.status = Status::Ended;
                     return Ok(());
                 }
-                Exit::SignalBarrier => wave.signalled += 1,
+                Exit::SignalBarrier => {
+                    (wave.signalled, wave.has_written) = (wave.signalled + 1, false)
+                }
                 Exit::AwaitBarrier => {
                     (wave.status, wave.awaited) = (Status::AtBarrier, wave.awaited + 1);
                     return Ok(());
@@ -175,8 +183,11 @@ impl Worker {
                     complete = false;
                     continue;
                 }
-                // The hardware stops counting a wave that has ended.
-                Status::Ended if !dispatch.settings.check_barriers => continue,
+                // The hardware stops counting a wave that has ended, which early returns rely on.
+                // One that went on to write has run past the barrier.
+                Status::Ended if !(wave.has_written && dispatch.settings.check_barriers) => {
+                    continue;
+                }
                 Status::Ended => format!(
                     "waits for wave {index}, which has ended without reaching this barrier; every \
                      work-item of a group must reach it"

@@ -2,7 +2,7 @@
 
 use super::access::Accesses;
 use super::setup::Dispatch;
-use super::wave::{Scalars, Wave};
+use super::wave::{File, Scalars, Wave};
 use super::{rare, set_bits};
 use crate::alu::{FloatMode, LANES, Pair, Row, Type, flush_f32, join};
 use crate::error::Step;
@@ -24,6 +24,7 @@ pub(super) struct Unit {
 struct Spare {
     results: Pair,
     flushed: [Pair; 3],
+    unflushed: Pair,
 }
 
 impl Unit {
@@ -89,8 +90,15 @@ fn interpret<const ROWS: bool>(
             }
             Op::Scalar(op) => scalar(&mut wave.scalars, op),
             Op::Vector(op) => {
-                for half in 0..halves {
-                    vector::<ROWS>(wave, half, op, &routine.constants, &mut unit.spare);
+                for (half, file) in wave.files[..halves].iter_mut().enumerate() {
+                    vector::<ROWS>(
+                        &mut wave.scalars,
+                        file,
+                        half,
+                        op,
+                        &routine.constants,
+                        &mut unit.spare,
+                    );
                 }
             }
             &Op::Splat { ref value, to } => {
@@ -146,16 +154,20 @@ fn scalar(scalars: &mut Scalars, op: &ScalarOp) {
 
 #[inline(always)]
 fn vector<const ROWS: bool>(
-    wave: &mut Wave,
+    scalars: &mut Scalars,
+    file: &mut File,
     half: usize,
     op: &VectorOp,
     constants: &[Pair],
     spare: &mut Spare,
 ) {
-    let (scalars, file, results) = (&mut wave.scalars, &mut wave.files[half], &mut spare.results);
+    let results = &mut spare.results;
     let lanes = scalars.half(op.lanes, half);
     if lanes == 0 {
         return scalars.set_half(op.flags_to, half, 0);
+    }
+    if let Some((slot, to)) = op.splat {
+        *file.row(to) = [scalars.get(slot); LANES];
     }
     let [a, b, c] = op.sources;
     let [a, b, c] = [
@@ -176,17 +188,19 @@ fn vector<const ROWS: bool>(
                 .zip(op.operation.sources)
             {
                 if of == Type::F32 && mode.flushes_sources(of) {
-                    copy[0] = source[0];
-                    flush_row(&mut copy[0]);
+                    flush_row(&source[0], &mut copy[0]);
                     *source = copy;
                 }
             }
             // SAFETY: as above.
-            let flags = unsafe { rows(sources[0], sources[1], sources[2], results, flags) };
+            let rows = |out| unsafe { rows(sources[0], sources[1], sources[2], out, flags) };
             if op.operation.result == Type::F32 && mode.flushes_results(Type::F32) {
-                flush_row(&mut results[0]);
+                let flags = rows(&mut spare.unflushed);
+                flush_row(&spare.unflushed[0], &mut results[0]);
+                flags
+            } else {
+                rows(results)
             }
-            flags
         }
         _ => lane_by_lane(op, [a, b, c], results, lanes, flags, mode),
     };
@@ -203,10 +217,11 @@ fn vector<const ROWS: bool>(
     }
 }
 
+/// Never in place, which would compile to masked stores; some CPUs are slow at those.
 #[inline(always)]
-fn flush_row(row: &mut Row) {
-    for bits in row {
-        *bits = flush_f32(*bits);
+fn flush_row(from: &Row, to: &mut Row) {
+    for (to, &bits) in to.iter_mut().zip(from) {
+        *to = flush_f32(bits);
     }
 }
 

@@ -3,11 +3,12 @@
 //! Work-groups on other threads may touch the same bytes, as on a GPU, so no reference to that
 //! memory is ever formed.
 
+use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 
 use super::set_bits;
 use super::wave::{File, select};
-use crate::alu::{LANE_BITS, LANES, Operation, Row};
+use crate::alu::{LANE_BITS, LANES, Operation, Row, join};
 use crate::op::{Register, Transfer};
 
 /// The offsets that some lanes access. Other lanes repeat one of them, so all are in `low..=high`.
@@ -18,6 +19,8 @@ pub(super) struct Lanes {
     mask: u32,
     low: u32,
     high: u32,
+    /// Whether all 32 lanes access consecutive words.
+    dense: bool,
 }
 
 impl Lanes {
@@ -26,17 +29,27 @@ impl Lanes {
     pub(super) fn new(row: &Row, added: u32, mask: u32) -> Self {
         let first = row[mask.trailing_zeros() as usize % LANES];
         let mut offsets = [0; LANES];
-        let (mut low, mut high) = (u32::MAX, 0);
+        let (mut low, mut high, mut gaps) = (u32::MAX, 0, 0);
         for lane in 0..LANES {
             let active = select(mask, lane);
             offsets[lane] = (row[lane] & active | first & !active).wrapping_add(added);
             (low, high) = (low.min(offsets[lane]), high.max(offsets[lane]));
         }
+        if high - low == 4 * (LANES as u32 - 1) {
+            for (lane, offset) in offsets.iter().enumerate() {
+                gaps |= offset.wrapping_sub(low) ^ (4 * lane as u32);
+            }
+        } else {
+            gaps = 1;
+        }
+        // Left to itself, the optimiser tests the lanes one by one.
+        let dense = black_box(gaps) == 0;
         Self {
             offsets,
             mask,
             low,
             high,
+            dense,
         }
     }
 
@@ -54,19 +67,6 @@ impl Lanes {
     #[inline(always)]
     pub(super) fn extent(&self, size: u8) -> u64 {
         u64::from(self.high - self.low) + u64::from(size)
-    }
-
-    /// Whether all 32 lanes access consecutive words.
-    #[inline(always)]
-    fn is_dense(&self) -> bool {
-        if self.high - self.low != 4 * (LANES as u32 - 1) {
-            return false;
-        }
-        let mut differences = 0;
-        for lane in 0..LANES {
-            differences |= self.offsets[lane] ^ self.low.wrapping_add(4 * lane as u32);
-        }
-        differences == 0
     }
 
     /// Whether every access has its natural alignment, if the lowest lies at `start`.
@@ -109,7 +109,7 @@ impl Lanes {
                 (4.., _) if self.low == self.high => {
                     *row = [first.cast::<u32>().read_unaligned(); LANES]
                 }
-                (4.., _) if self.is_dense() => *row = first.cast::<Row>().read_unaligned(),
+                (4.., _) if self.dense => *row = first.cast::<Row>().read_unaligned(),
                 (4.., _) => self.gather::<u32>(origin, row),
                 (2, false) => self.gather::<u16>(origin, row),
                 (2, true) => self.gather::<i16>(origin, row),
@@ -186,12 +186,15 @@ impl Lanes {
                     unsafe { self.write(origin, size, file.row(from + word)) };
                 }
             }
-            // SAFETY: the caller's promise.
             Transfer::Atomic {
                 operation,
                 data,
                 to,
-            } => unsafe { self.update(origin, file, operation, data, to, shared) },
+                ..
+            } => {
+                // SAFETY: the caller's promise.
+                unsafe { self.update(origin, file, operation, data, to, shared) }
+            }
         }
     }
 
@@ -199,7 +202,7 @@ impl Lanes {
     /// As for [`Self::read`], for writing.
     #[inline(always)]
     unsafe fn write(&self, origin: *mut u8, size: u8, row: &Row) {
-        if size >= 4 && self.mask == !0 && self.is_dense() {
+        if size >= 4 && self.mask == !0 && self.dense {
             // SAFETY: the words of dense lanes make up one row.
             return unsafe {
                 origin
@@ -235,6 +238,7 @@ impl Lanes {
     ) {
         let wide = operation.result.bits() == 64;
         let mut olds = [0; LANES];
+        let [first_data, second_data] = data.map(|register| file.source(register, &[]));
         let mut open = self.mask;
         while open != 0 {
             // Lanes that all have one address update it together, in their order.
@@ -248,13 +252,7 @@ impl Lanes {
             let mut combine = |old| {
                 set_bits(batch).fold(old, |old, lane| {
                     olds[lane] = old;
-                    (operation.lane)(
-                        old,
-                        file.lane(data[0], lane),
-                        file.lane(data[1], lane),
-                        false,
-                    )
-                    .0
+                    (operation.lane)(old, join(first_data, lane), join(second_data, lane), false).0
                 })
             };
             let place = origin.wrapping_add(self.offsets[first] as usize);
@@ -267,7 +265,9 @@ impl Lanes {
                             .fetch_update(SeqCst, SeqCst, |old| Some(combine(old)))
                     }
                     (true, false) => {
-                        let combine = |old: u32| Some(combine(old.into()) as u32);
+                        // An update that changes nothing need not take the cache line.
+                        let combine =
+                            |old: u32| Some(combine(old.into()) as u32).filter(|&new| new != old);
                         _ = AtomicU32::from_ptr(word).fetch_update(SeqCst, SeqCst, combine);
                     }
                     (false, true) => pair.write_unaligned(combine(pair.read_unaligned())),

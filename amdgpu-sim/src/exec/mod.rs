@@ -2,6 +2,7 @@
 
 mod access;
 mod buffer;
+mod formatted;
 mod grid;
 mod group;
 mod interpreter;

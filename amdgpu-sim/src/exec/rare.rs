@@ -1,8 +1,8 @@
 //! The steps that are too rare to deserve a place in the interpreter's loop.
 
-use super::buffer;
 use super::setup::Dispatch;
 use super::wave::Wave;
+use super::{buffer, formatted};
 use crate::alu::{LANES, Pair};
 use crate::error::Step;
 use crate::op::{Pattern, RareOp, Register, Shuffle, Slot, Value, register, slot};
@@ -70,6 +70,7 @@ pub(super) fn run(
                 wave.scalars.get(from.unwrap_or(0)),
             );
         }
+        RareOp::Formatted(ref op) => formatted::access(wave, op, constants, dispatch)?,
         RareOp::BufferAddress(ref op) => buffer::address(wave, op, constants, context),
     }
     Ok(())

@@ -163,6 +163,7 @@ impl Dispatch<'_> {
         let halves = program.context.halves;
         (wave.routine, wave.step, wave.status) = (0, program.start.1 as usize, Status::Running);
         (wave.pending_loads, wave.signalled, wave.awaited) = (0, 0, 0);
+        wave.has_written = false;
         wave.scratch.clear();
         wave.scratch
             .resize(halves * LANES * self.shape.scratch_words(), JUNK);

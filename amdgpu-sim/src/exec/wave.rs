@@ -1,6 +1,6 @@
 //! A wave's registers.
 
-use crate::alu::{LANE_BITS, LANES, Pair, Row, join};
+use crate::alu::{LANE_BITS, LANES, Pair, Row};
 use crate::check::waits;
 use crate::op::{Register, Slot, Value, register, slot};
 
@@ -39,6 +39,8 @@ pub(super) struct Wave {
     /// How many barriers it has signalled, and how many it has begun to wait for.
     pub(super) signalled: u64,
     pub(super) awaited: u64,
+    /// Whether it has written memory that others can see since its last barrier.
+    pub(super) has_written: bool,
     /// The lanes' IDs along each axis, and the shape of the group that they were computed for.
     pub(super) ids: [[Row; 3]; 2],
     pub(super) ids_for: ([u32; 3], usize),
@@ -57,6 +59,7 @@ impl Wave {
             pending_loads: 0,
             signalled: 0,
             awaited: 0,
+            has_written: false,
             ids: [[[0; LANES]; 3]; 2],
             ids_for: ([0; 3], 0),
         }
@@ -124,25 +127,19 @@ impl File {
     /// A source operand: a register and the next, or a constant.
     #[inline(always)]
     pub(super) fn source<'a>(&'a self, register: Register, constants: &'a [Pair]) -> &'a Pair {
-        match self
-            .0
-            .get(register as usize..)
-            .and_then(<[Row]>::first_chunk)
+        let index = register as usize;
+        if register < register::CONSTANTS
+            && let Ok(pair) = self.0[index..index + 2].try_into()
         {
-            Some(pair) => pair,
-            None => &constants[(register - register::CONSTANTS) as usize],
+            pair
+        } else {
+            &constants[index - register::CONSTANTS as usize]
         }
     }
 
     #[inline(always)]
     pub(super) fn row(&mut self, register: Register) -> &mut Row {
         &mut self.0[register as usize]
-    }
-
-    /// One lane of a register and of the next.
-    #[inline(always)]
-    pub(super) fn lane(&self, register: Register, lane: usize) -> u64 {
-        join(self.source(register, &[]), lane)
     }
 
     /// Writes `bits` of `lanes`, and leaves the rest.

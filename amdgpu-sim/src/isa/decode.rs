@@ -81,6 +81,10 @@ pub(crate) struct Buffer {
     pub(crate) scalar_offset: u16,
     pub(crate) offset: u32,
     pub(crate) data: u16,
+    /// The format of a typed instruction, which replaces the resource's.
+    pub(crate) format: Option<u32>,
+    /// Whether it also returns the status of a partly resident texture.
+    pub(crate) returns_status: bool,
     pub(crate) returns: bool,
     pub(crate) to_lds: bool,
 }
@@ -318,6 +322,11 @@ impl Isa {
             scalar_offset: self.code(second, 24, 8),
             offset: bits(first, 0, 12),
             data: self.data_registers(bit(second, 23)) + field(second, 8, 8),
+            format: typed.then_some(bits(first, 19, 7)),
+            returns_status: match self.generation {
+                11 => bit(second, 21),
+                _ => bit(second, 23) && !self.processor.has_unified_vgprs(),
+            },
             returns: bit(first, 14),
             to_lds: !typed && self.generation < 11 && bit(first, 16),
         });
@@ -339,6 +348,8 @@ impl Isa {
             scalar_offset: self.code(first, 0, 7),
             offset: third >> 8,
             data: VGPR + field(second, 0, 8),
+            format: typed.then_some(bits(second, 23, 7)),
+            returns_status: bit(first, 22),
             returns: bit(second, 20),
             to_lds: false,
         });

@@ -7,8 +7,8 @@ use crate::check::waits::{Counter, Effect};
 use crate::isa::operand::{M0, NULL, VGPR};
 use crate::isa::{Buffer, Flag, Flat, Lds, Opcode, ScalarMemory, Segment};
 use crate::op::{
-    BufferAddress, MemoryOp, Op, RareOp, Register, ScalarLoad, Slot, Space, Transfer, Value,
-    register, slot,
+    BufferAddress, Formatted, MemoryOp, Op, RareOp, Register, ScalarLoad, Slot, Space, Transfer,
+    Value, register, slot,
 };
 
 /// Where an access goes.
@@ -143,11 +143,7 @@ impl Lowering<'_> {
                 let to = data
                     .returns
                     .then(|| self.loaded_registers(data.destination, count, data.counter));
-                Transfer::Atomic {
-                    operation,
-                    data: operands,
-                    to,
-                }
+                Transfer::atomic(operation, operands, to)
             }
             _ => return None,
         };
@@ -237,11 +233,15 @@ impl Lowering<'_> {
     }
 
     pub(super) fn buffer(&mut self, opcode: &Opcode, fields: &Buffer) -> Option<()> {
-        self.issue_vector(opcode.name == "load" || (opcode.has(Flag::Atomic) && fields.returns));
+        self.issue_vector(
+            opcode.name.starts_with("load") || (opcode.has(Flag::Atomic) && fields.returns),
+        );
         if opcode.name == "cache" {
             return Some(());
         }
-        let resource = self.scalar_registers(fields.resource, 4)?;
+        let resource = self
+            .scalar_registers(fields.resource, 4)
+            .filter(|_| !fields.returns_status)?;
         let scalar_offset = self.scalar_source(fields.scalar_offset, Type::U32)?;
         // Copies, as a load may overwrite its own address.
         let mut copy = |code| {
@@ -257,6 +257,20 @@ impl Lowering<'_> {
             true => copy(fields.address + u16::from(fields.has_index))?,
             false => self.constant(0),
         };
+        let (to, lanes_to, offset) = (self.temporary(), self.temporary_slot(), fields.offset);
+        let address = BufferAddress {
+            resource,
+            index,
+            vector_offset,
+            scalar_offset,
+            offset,
+            size: 0,
+            to,
+            lanes_to,
+        };
+        if opcode.name.ends_with("_format") && !fields.to_lds {
+            return self.formatted(opcode, fields, address);
+        }
         let (transfer, place) = match fields.to_lds {
             true => (self.load_for_lds(opcode)?, None),
             false => self.transfer(
@@ -271,20 +285,13 @@ impl Lowering<'_> {
         } else {
             (registers(opcode), size(opcode).min(4))
         };
-        let (to, lanes_to, zero) = (self.temporary(), self.temporary_slot(), self.constant(0));
+        let zero = self.constant(0);
         for part in 0..u32::from(parts) {
-            let offset = fields.offset + 4 * part;
-            let address = BufferAddress {
-                resource,
-                index,
-                vector_offset,
-                scalar_offset,
-                offset,
+            self.rare(RareOp::BufferAddress(BufferAddress {
+                offset: offset + 4 * part,
                 size,
-                to,
-                lanes_to,
-            };
-            self.rare(RareOp::BufferAddress(address));
+                ..address
+            }));
             let transfer = match transfer {
                 Transfer::Load { to, signed } => {
                     self.copy(zero, to + part, !0, slot::EXEC)?;
@@ -309,6 +316,49 @@ impl Lowering<'_> {
             return self.forward_to_lds(transfer, opcode.size, fields.offset as i32);
         }
         self.merge(transfer, place)
+    }
+
+    fn formatted(
+        &mut self,
+        opcode: &Opcode,
+        fields: &Buffer,
+        address: BufferAddress,
+    ) -> Option<()> {
+        let (stores, halves) = (opcode.name == "store_format", opcode.has(Flag::Half));
+        // gfx8.0 gives each 16-bit component a register of its own.
+        let packs = halves && self.context.isa.processor.version() >= [8, 1, 0];
+        let components = u32::from(opcode.size);
+        let count = u16::from(opcode.size).div_ceil(1 + u16::from(packs));
+        let first = match stores {
+            true => self.vector_registers(fields.data, count)?,
+            false => self.loaded_registers(fields.data, count, Counter::Vector),
+        };
+        let place = |i: u32| match packs {
+            true => Place::half(first + i / 2, i % 2 == 1 || opcode.has(Flag::High)),
+            false => Place::whole(first + i),
+        };
+        let [data, _] = [self.temporary(), self.temporary()];
+        for i in (0..4).filter(|_| stores) {
+            // Components that the instruction lacks are zero, or from gfx12 on repeat the first.
+            let from = place(if i < components { i } else { 0 });
+            let given = i < components || self.generation() >= 12;
+            let value = if given {
+                self.compute_with("lshr_b32", from.register, &[from.low.into()])?
+            } else {
+                self.constant(0)
+            };
+            self.copy(value, data + i, !0, slot::EXEC)?;
+        }
+        self.rare(RareOp::Formatted(Formatted {
+            address,
+            format: fields.format,
+            data,
+            stores,
+            halves,
+        }));
+        (0..components)
+            .filter(|_| !stores)
+            .try_for_each(|i| self.write(data + i, place(i)))
     }
 
     pub(super) fn lds(&mut self, opcode: &Opcode, fields: &Lds) -> Option<()> {
@@ -408,15 +458,7 @@ impl Lowering<'_> {
             lanes: slot::FIRST_LANE,
             ..self.lane_slots(0, fields.offset.into())?
         };
-        self.access(
-            target,
-            Transfer::Atomic {
-                operation,
-                data,
-                to: Some(old),
-            },
-            4,
-        );
+        self.access(target, Transfer::atomic(operation, data, Some(old)), 4);
         self.rare(RareOp::ReadLane {
             from: old,
             lane: Some(Value::ZERO),
@@ -487,11 +529,9 @@ impl Lowering<'_> {
             self.splat(Value::slots(pair, pair + 1));
         }
         let transfer = match opcode.operation {
-            Some(operation) => Transfer::Atomic {
-                operation,
-                data: [from, from + u32::from(count)],
-                to: Some(from),
-            },
+            Some(operation) => {
+                Transfer::atomic(operation, [from, from + u32::from(count)], Some(from))
+            }
             None if opcode.name == "store" => Transfer::Store { from },
             None => return None,
         };

@@ -167,6 +167,7 @@ impl<'a> Lowering<'a> {
         VectorOp {
             operation,
             sources: std::array::from_fn(|i| sources.get(i).copied().unwrap_or(0)),
+            splat: None,
             to,
             result_registers: operation.result.registers() as u8,
             bits: !0,

@@ -42,8 +42,9 @@ impl Lowering<'_> {
     /// The first of `count` scalar registers.
     pub(super) fn scalar_registers(&mut self, code: u16, count: u16) -> Option<Slot> {
         self.effects.push(Effect::Use { first: code, count });
-        (code + count <= REGISTERS_END && !(code..code + count).contains(&NULL))
-            .then_some(code as Slot)
+        let aligned = code.is_multiple_of(count.next_power_of_two().min(4));
+        let exist = code + count <= REGISTERS_END && !(code..code + count).contains(&NULL);
+        (aligned && exist).then_some(code as Slot)
     }
 
     pub(super) fn scalar_source(&mut self, code: u16, of: Type) -> Option<Value> {

@@ -5,7 +5,7 @@ use super::operand::REGISTERS_END;
 use super::vector::{DESTINATION, Place, Source};
 use crate::alu::{Operation, Type};
 use crate::isa::operand::VGPR;
-use crate::isa::{Flag, Opcode, Vector};
+use crate::isa::{Encoding, Flag, Opcode, Vector};
 use crate::op::{Op, Register, Slot, VectorOp, slot};
 
 fn upper_is_high(source: Source, fields: &Vector) -> bool {
@@ -48,8 +48,15 @@ impl Lowering<'_> {
         } else {
             (source.high, source.neg)
         };
-        let is_register = !(REGISTERS_END..VGPR).contains(&source.code);
-        let code = source.code + u16::from(high && of.bits() == 32 && is_register);
+        let is_pair = of.bits() == 32 && !(REGISTERS_END..VGPR).contains(&source.code);
+        if is_pair && source.code % 2 == 1 {
+            return None;
+        }
+        let code = source.code + u16::from(high && is_pair);
+        let fields = &Vector {
+            encoding: Encoding::Packed,
+            ..*fields
+        };
         self.read(
             Source {
                 code,

@@ -371,6 +371,7 @@ impl Lowering<'_> {
         if operation.has_flag {
             op.flags_to = self.scalar_destination(fields.scalar_destination, self.mask_type())?[0];
         }
+        self.absorb_splat(&mut op);
         if operation.result != Type::Flag {
             return self.deliver(opcode, op, fields);
         }
@@ -380,6 +381,30 @@ impl Lowering<'_> {
             self.copy_scalar(self.mask(op.flags_to), exec)?;
         }
         Some(())
+    }
+
+    /// Takes over the step before, if that spreads one scalar which `op` does not overwrite.
+    fn absorb_splat(&mut self, op: &mut VectorOp) {
+        if let Some(&Op::Splat {
+            value:
+                Value {
+                    slots: [from, slot::ZERO],
+                    ..
+                },
+            to,
+        }) = self.ops.last()
+            && op.sources.contains(&to)
+            && op
+                .operation
+                .sources
+                .iter()
+                .zip(op.sources)
+                .all(|(of, source)| source != to || of.bits() < 64)
+            && from != op.flags_to
+        {
+            op.splat = Some((from, to));
+            self.ops.pop();
+        }
     }
 
     /// Runs `op` and takes its result to the instruction's destination.
