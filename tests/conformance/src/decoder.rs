@@ -51,7 +51,8 @@ pub fn check(target: TargetId, elf: &[u8]) -> Result<usize> {
     Ok(count)
 }
 
-fn agree(gpu: &Gpu, code: &[u8], wave_size: u32, text: &str, size: usize) -> Result<()> {
+/// Whether the decoder reads `code` as the `size` bytes that LLVM prints as `text`.
+pub fn agree(gpu: &Gpu, code: &[u8], wave_size: u32, text: &str, size: usize) -> Result<()> {
     let ours = gpu.decode(code, wave_size)?;
     let names = text.split(" :: ").map(|half| {
         let name = half.split(' ').next().unwrap_or_default();
@@ -65,7 +66,8 @@ fn agree(gpu: &Gpu, code: &[u8], wave_size: u32, text: &str, size: usize) -> Res
         "it takes {} bytes, not {size}",
         ours.size
     );
-    if ours.implemented {
+    // Hints, such as prefetches, read no register.
+    if ours.implemented && !ours.registers.is_empty() {
         let (found, listed) = (registers(&ours.registers.join(" ")), registers(text));
         // Before gfx10 these two are the last numbered registers.
         let has_alias = text.contains("flat_scratch") || text.contains("xnack_mask");

@@ -2,7 +2,7 @@
 //! PoCL's results and LLVM's disassembler. `docs/conformance.md` is the manual.
 
 pub mod compare;
-mod decoder;
+pub mod decoder;
 pub mod generate;
 mod guess;
 pub mod launch;

@@ -84,6 +84,14 @@ kernel void all_write_one_value(global const int *x, global int *y) {
     y[get_global_id(0)] = shared;
 }
 
+kernel void returns_early(global const int *x, global int *y) {
+    size_t i = get_local_id(0);
+    if (x[i] >= 128)
+        return;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[i] = 1;
+}
+
 kernel void neighbouring_bytes(global const int *x, global int *y) {
     local volatile uchar bytes[256];
     size_t i = get_local_id(0), place = i % 64 * 4 + i / 64;

@@ -60,22 +60,57 @@ impl Kernels {
         let mut text = String::new();
         for (index, body) in bodies.iter().enumerate() {
             let statements = body.split('|').map(str::trim);
-            let (mut settings, code): (Vec<_>, _) = statements.partition(|line| line.starts_with(".amdhsa_"));
-            settings.extend(id.processor().has_unified_vgprs().then_some(".amdhsa_accum_offset 32"));
-            let kernel = FRAME.replace("BODY", &code.join("\n")).replace("SETTINGS", &settings.join("\n"));
-            write!(text, "{}", kernel.replace("NAME", &format!("kernel{index}"))).unwrap();
+            let (mut settings, code): (Vec<_>, _) =
+                statements.partition(|line| line.starts_with(".amdhsa_"));
+            settings.extend(
+                id.processor()
+                    .has_unified_vgprs()
+                    .then_some(".amdhsa_accum_offset 32"),
+            );
+            let kernel = FRAME
+                .replace("BODY", &code.join("\n"))
+                .replace("SETTINGS", &settings.join("\n"));
+            write!(
+                text,
+                "{}",
+                kernel.replace("NAME", &format!("kernel{index}"))
+            )
+            .unwrap();
         }
         let toolchain = TOOLCHAIN.clone();
-        let bundle = crate::bundle(Build::new().toolchain(toolchain).targets([target]).source(Source::string("tests.s", text)));
-        let elf = Bundle::parse(&bundle).unwrap().object(&id).unwrap().to_vec();
+        let bundle = crate::bundle(
+            Build::new()
+                .toolchain(toolchain)
+                .targets([target])
+                .source(Source::string("tests.s", text)),
+        );
+        let elf = Bundle::parse(&bundle)
+            .unwrap()
+            .object(&id)
+            .unwrap()
+            .to_vec();
         let gpu = Gpu::new(target).unwrap().max_steps(10_000);
-        Self { module: gpu.load(&elf).unwrap(), gpu, elf }
+        Self {
+            module: gpu.load(&elf).unwrap(),
+            gpu,
+            elf,
+        }
     }
 
     pub fn run(&self, index: usize) -> amdgpu_sim::Result<[u32; 64]> {
-        let mut memory = [Words([0; 64]), Words(std::array::from_fn(|word| input(word as u32))), Words([0; 64])];
+        let mut memory = [
+            Words([0; 64]),
+            Words(std::array::from_fn(|word| input(word as u32))),
+            Words([0; 64]),
+        ];
         let [out, input] = [0, 1].map(|i| memory.as_mut_ptr() as u64 + 256 * i);
-        let region = |address, writable, name| Region { address, host: address, len: 256, writable, name };
+        let region = |address, writable, name| Region {
+            address,
+            host: address,
+            len: 256,
+            writable,
+            name,
+        };
         let kernarg = [out, input].map(u64::to_le_bytes);
         let launch = Launch {
             grid: [64, 1, 1],
@@ -87,8 +122,16 @@ impl Kernels {
             regions: &[region(out, true, "out"), region(input, false, "input")],
         };
         // SAFETY: both regions lie in `memory`.
-        let outcome = unsafe { self.gpu.launch(&self.module.kernel(&format!("kernel{index}"))?, &launch) };
-        assert!((0..).zip(memory[1].0).all(|(word, value)| value == self::input(word)), "read-only memory changed");
+        let outcome = unsafe {
+            self.gpu
+                .launch(&self.module.kernel(&format!("kernel{index}"))?, &launch)
+        };
+        assert!(
+            (0..)
+                .zip(memory[1].0)
+                .all(|(word, value)| value == self::input(word)),
+            "read-only memory changed"
+        );
         assert_eq!(memory[2].0, [0; 64], "memory outside the regions changed");
         outcome.map(|()| memory[0].0)
     }

@@ -17,7 +17,10 @@ fn modules() -> impl Iterator<Item = (Device, Module)> {
     static BUNDLES: LazyLock<[(&[&str], Vec<u8>); 2]> = LazyLock::new(|| {
         let build = |targets: &[&str]| Build::new().targets(targets).file(FILE).debug(true).clone();
         let (all, rdna) = (&TARGETS[..], &TARGETS[3..]);
-        [(all, crate::bundle(&mut build(all))), (rdna, crate::bundle(build(rdna).wave_size(WaveSize::Wave64)))]
+        [
+            (all, crate::bundle(&mut build(all))),
+            (rdna, crate::bundle(build(rdna).wave_size(WaveSize::Wave64))),
+        ]
     });
     BUNDLES.iter().flat_map(|(targets, bundle)| {
         targets.iter().map(|target| {
@@ -29,25 +32,42 @@ fn modules() -> impl Iterator<Item = (Device, Module)> {
 }
 
 /// Runs `kernel` with `x` counting from 0 to 255.
-fn run(gpu: &Device, module: &Module, kernel: &str, items: usize) -> amdgpu_launch::Result<Vec<i32>> {
+fn run(
+    gpu: &Device,
+    module: &Module,
+    kernel: &str,
+    items: usize,
+) -> amdgpu_launch::Result<Vec<i32>> {
     let (x, mut y) = (gpu.upload(&Vec::from_iter(0..256))?, gpu.zeros::<i32>(512)?);
     let grid = gpu.grid(items).workgroup(256);
     // SAFETY: the simulator stops any access outside the arguments.
-    unsafe { module.kernel(kernel)?.launch(grid, &mut [Arg::slice(&x), Arg::slice_mut(&mut y)])? };
+    unsafe {
+        module
+            .kernel(kernel)?
+            .launch(grid, &mut [Arg::slice(&x), Arg::slice_mut(&mut y)])?
+    };
     y.to_vec()
 }
 
 /// How a report names the line that ends with `mark`.
 fn line(mark: &str) -> String {
     let source = std::fs::read_to_string(FILE).unwrap();
-    let index = source.lines().position(|line| line.ends_with(&format!("// {mark}"))).unwrap();
+    let index = source
+        .lines()
+        .position(|line| line.ends_with(&format!("// {mark}")))
+        .unwrap();
     format!("checks.cl:{} ", index + 1)
 }
 
 fn assert_reports(kernel: &str, items: usize, parts: &[&str]) {
     for (gpu, module) in modules() {
-        let report = run(&gpu, &module, kernel, items).expect_err(kernel).to_string();
-        for part in parts.iter().chain(&[&*format!("kernel `{kernel}`"), &line(kernel)]) {
+        let report = run(&gpu, &module, kernel, items)
+            .expect_err(kernel)
+            .to_string();
+        for part in parts
+            .iter()
+            .chain(&[&*format!("kernel `{kernel}`"), &line(kernel)])
+        {
             assert!(report.contains(part), "no `{part}` in: {report}");
         }
     }
@@ -55,9 +75,24 @@ fn assert_reports(kernel: &str, items: usize, parts: &[&str]) {
 
 #[test]
 fn access_outside_a_buffer() {
-    assert_reports("overrun", 300, &["reads 4 bytes at offset 1024 of `x`, which has 1024", "work-item (256, 0, 0)"]);
-    assert_reports("underrun", 256, &["at offset -4 of `x`", "work-item (0, 0, 0)"]);
-    assert_reports("uniform_overrun", 512, &["s_load", "at offset 1024 of `x`", "work-group (1, 0, 0)"]);
+    assert_reports(
+        "overrun",
+        300,
+        &[
+            "reads 4 bytes at offset 1024 of `x`, which has 1024",
+            "work-item (256, 0, 0)",
+        ],
+    );
+    assert_reports(
+        "underrun",
+        256,
+        &["at offset -4 of `x`", "work-item (0, 0, 0)"],
+    );
+    assert_reports(
+        "uniform_overrun",
+        512,
+        &["s_load", "at offset 1024 of `x`", "work-group (1, 0, 0)"],
+    );
     assert_reports("wild_store", 256, &["writes 4 bytes at 0x0"]);
 }
 
@@ -67,9 +102,20 @@ fn access_outside_a_sub_range_leaves_the_rest_alone() {
         let (x, mut y) = (gpu.upload(&[7; 256]).unwrap(), [0; 256]);
         let kernel = module.kernel("overrun").unwrap();
         // SAFETY: the simulator stops any access outside the arguments.
-        let launched = unsafe { kernel.launch(gpu.grid(256), &mut [Arg::slice(&x), Arg::slice_mut(&mut y[..100])]) };
-        let report = launched.and_then(|()| gpu.synchronize()).unwrap_err().to_string();
-        assert!(report.contains("writes 4 bytes at offset 400 of `y`"), "{report}");
+        let launched = unsafe {
+            kernel.launch(
+                gpu.grid(256),
+                &mut [Arg::slice(&x), Arg::slice_mut(&mut y[..100])],
+            )
+        };
+        let report = launched
+            .and_then(|()| gpu.synchronize())
+            .unwrap_err()
+            .to_string();
+        assert!(
+            report.contains("writes 4 bytes at offset 400 of `y`"),
+            "{report}"
+        );
         assert!(report.contains("work-item (100, 0, 0)"), "{report}");
         assert_eq!(y[100..], [0; 156]);
     }
@@ -77,8 +123,16 @@ fn access_outside_a_sub_range_leaves_the_rest_alone() {
 
 #[test]
 fn access_outside_lds_or_private_memory() {
-    assert_reports("lds_overrun", 256, &["at offset 1024 of the LDS", "work-item (200, 0, 0)"]);
-    assert_reports("private_overrun", 256, &["of its private memory", "work-item (70, 0, 0)"]);
+    assert_reports(
+        "lds_overrun",
+        256,
+        &["at offset 1024 of the LDS", "work-item (200, 0, 0)"],
+    );
+    assert_reports(
+        "private_overrun",
+        256,
+        &["of its private memory", "work-item (70, 0, 0)"],
+    );
 }
 
 #[test]
@@ -86,7 +140,10 @@ fn lds_races() {
     for (kernel, text) in [
         ("read_races", "which wave 0 wrote"),
         ("write_races", "with no barrier between"),
-        ("atomic_races", "atomically updates LDS offset 0, which wave 0 wrote"),
+        (
+            "atomic_races",
+            "atomically updates LDS offset 0, which wave 0 wrote",
+        ),
     ] {
         assert_reports(kernel, 256, &[text, &line(&format!("{kernel}, earlier"))]);
     }
@@ -94,17 +151,33 @@ fn lds_races() {
 
 #[test]
 fn barrier_that_a_wave_skips() {
-    assert_reports("skips_barrier", 256, &["s_barrier", "waits for wave 0", "work-item (128, 0, 0)"]);
+    assert_reports(
+        "skips_barrier",
+        256,
+        &["s_barrier", "waits for wave 0", "work-item (128, 0, 0)"],
+    );
 }
 
 #[test]
 fn endless_loop() {
-    assert_reports("endless", 256, &["after 1000000 instructions", "AMDGPU_SIM_MAX_STEPS", "work-item (70, 0, 0)"]);
+    assert_reports(
+        "endless",
+        256,
+        &[
+            "after 1000000 instructions",
+            "AMDGPU_SIM_MAX_STEPS",
+            "work-item (70, 0, 0)",
+        ],
+    );
 }
 
 #[test]
 fn trap() {
-    assert_reports("traps", 256, &["s_trap raises trap 2", "work-item (70, 0, 0)"]);
+    assert_reports(
+        "traps",
+        256,
+        &["s_trap raises trap 2", "work-item (70, 0, 0)"],
+    );
 }
 
 #[test]
@@ -112,16 +185,24 @@ fn correct_kernels_pass() {
     type Expected = fn(i32) -> i32;
     let kernels: [(_, Expected); _] = [
         ("all_write_one_value", |_| 7),
+        ("returns_early", |i| (i < 128).into()),
         ("neighbouring_bytes", |i| i),
         ("compare_and_swap_loop", |_| (0..256).sum()),
         ("waits_for_last_wave", |_| 9),
-        ("nested_calls", |i| i % 8 * (i % 8) + (i + 1) % 8 * ((i + 1) % 8)),
+        ("nested_calls", |i| {
+            i % 8 * (i % 8) + (i + 1) % 8 * ((i + 1) % 8)
+        }),
         ("generic_pointers", |i| 4210 + (1 << (i % 3))),
     ];
     for (gpu, module) in modules() {
         for (kernel, expected) in kernels {
             let y = run(&gpu, &module, kernel, 256).unwrap_or_else(|error| panic!("{error}"));
-            assert_eq!(y[..256], Vec::from_iter((0..256).map(expected)), "{kernel} on {}", module.target());
+            assert_eq!(
+                y[..256],
+                Vec::from_iter((0..256).map(expected)),
+                "{kernel} on {}",
+                module.target()
+            );
         }
     }
 }
@@ -131,7 +212,8 @@ fn atomics_happen_in_the_order_of_work_groups() {
     const ITEMS: i32 = 32 * 400;
     let mut total = 0i32;
     let expected = Vec::from_iter((0..ITEMS).map(|item| {
-        let work = (0..item / 32 * 37 & 255).fold(item, |work, i| work.wrapping_mul(work).wrapping_add(i));
+        let work =
+            (0..item / 32 * 37 % 256).fold(item, |work, i| work.wrapping_mul(work).wrapping_add(i));
         let next = total.wrapping_add(work | 1);
         std::mem::replace(&mut total, next)
     }));
@@ -139,7 +221,13 @@ fn atomics_happen_in_the_order_of_work_groups() {
         let (mut counter, mut y) = ([0], vec![0; ITEMS as usize]);
         let grid = gpu.grid(ITEMS as usize).workgroup(32);
         // SAFETY: work-item i touches the counter and y[i] only.
-        unsafe { module.kernel("tickets").unwrap().launch(grid, &mut [Arg::slice_mut(&mut counter), Arg::slice_mut(&mut y)]) }.unwrap();
+        unsafe {
+            module.kernel("tickets").unwrap().launch(
+                grid,
+                &mut [Arg::slice_mut(&mut counter), Arg::slice_mut(&mut y)],
+            )
+        }
+        .unwrap();
         assert!(y == expected, "on {}", module.target());
     }
 }
@@ -148,24 +236,70 @@ fn atomics_happen_in_the_order_of_work_groups() {
 fn faults_in_assembly() {
     use ErrorKind::{Invalid, MissingWait, OutOfBounds, ReadOnly};
     let faults = [
-        ("flat_store_dword v[28:29], v0", ReadOnly, "at offset 0 of `input`, which is read-only"),
-        ("flat_load_dword v2, v[28:29] | v_not_b32 v1, v2", MissingWait, "v_not_b32 uses v2"),
-        ("flat_load_dword v2, v[28:29] | v_mov_b32 v2, 0", MissingWait, "v_mov_b32 uses v2"),
-        ("ds_read_b32 v2, v27 | v_not_b32 v1, v2", MissingWait, "v_not_b32 uses v2"),
-        ("s_load_dword s4, s[22:23], 0 | s_not_b32 s5, s4", MissingWait, "s_not_b32 uses s4"),
+        (
+            "flat_store_dword v[28:29], v0",
+            ReadOnly,
+            "at offset 0 of `input`, which is read-only",
+        ),
+        (
+            "flat_load_dword v2, v[28:29] | v_not_b32 v1, v2",
+            MissingWait,
+            "v_not_b32 uses v2",
+        ),
+        (
+            "flat_load_dword v2, v[28:29] | v_mov_b32 v2, 0",
+            MissingWait,
+            "v_mov_b32 uses v2",
+        ),
+        (
+            "ds_read_b32 v2, v27 | v_not_b32 v1, v2",
+            MissingWait,
+            "v_not_b32 uses v2",
+        ),
+        (
+            "s_load_dword s4, s[22:23], 0 | s_not_b32 s5, s4",
+            MissingWait,
+            "s_not_b32 uses s4",
+        ),
         // Only the second time around.
-        ("1: v_not_b32 v1, v2 | flat_load_dword v2, v[28:29] | s_branch 1b", MissingWait, "v_not_b32 uses v2"),
-        ("v_mov_b32 v40, 0", Invalid, "uses v40, but the kernel descriptor allocates 40"),
-        ("flat_load_dword v2, v[4:5]", OutOfBounds, "reads 4 bytes at 0x7fbadbad7fbadbad"),
-        ("s_setpc_b64 s[10:11]", OutOfBounds, "s_setpc_b64 jumps to 0x7fbadbad7fbadbad"),
-        (".long 0xffffffff", Invalid, "0xffffffff is no compute instruction"),
+        (
+            "1: v_not_b32 v1, v2 | flat_load_dword v2, v[28:29] | s_branch 1b",
+            MissingWait,
+            "v_not_b32 uses v2",
+        ),
+        (
+            "v_mov_b32 v40, 0",
+            Invalid,
+            "uses v40, but the kernel descriptor allocates 40",
+        ),
+        (
+            "flat_load_dword v2, v[4:5]",
+            OutOfBounds,
+            "reads 4 bytes at 0x7fbadbad7fbadbad",
+        ),
+        (
+            "s_setpc_b64 s[10:11]",
+            OutOfBounds,
+            "s_setpc_b64 jumps to 0x7fbadbad7fbadbad",
+        ),
+        (
+            ".long 0xffffffff",
+            Invalid,
+            "0xffffffff is no compute instruction",
+        ),
     ];
     for target in TARGETS {
         let kernels = Kernels::new(target, &faults.map(|(body, ..)| body));
         for (index, (body, kind, text)) in faults.into_iter().enumerate() {
             let error = kernels.run(index).expect_err(body);
-            assert!(error.kind() == kind && error.to_string().contains(text), "{body}: {error}");
-            assert!(error.to_string().contains(&format!("at kernel{index}+0x")), "{error}");
+            assert!(
+                error.kind() == kind && error.to_string().contains(text),
+                "{body}: {error}"
+            );
+            assert!(
+                error.to_string().contains(&format!("at kernel{index}+0x")),
+                "{error}"
+            );
         }
     }
 }
@@ -175,9 +309,24 @@ fn counted_waits_cover_the_older_loads_only() {
     let loads = "global_load_dword v1, v[28:29], off | global_load_dword v2, v[28:29], off";
     let scalar = "s_load_dword s4, s[22:23], 0 | s_load_dword s5, s[22:23], 4";
     for (target, one_left, one_scalar_left, advice) in [
-        ("gfx90c", "s_waitcnt vmcnt(1)", "s_waitcnt lgkmcnt(1)", "`s_waitcnt vmcnt(0)`"),
-        ("gfx1100", "s_waitcnt vmcnt(1)", "s_waitcnt lgkmcnt(1)", "`s_waitcnt vmcnt(0)`"),
-        ("gfx1201", "s_wait_loadcnt 1", "s_wait_kmcnt 1", "`s_wait_loadcnt 0`"),
+        (
+            "gfx90c",
+            "s_waitcnt vmcnt(1)",
+            "s_waitcnt lgkmcnt(1)",
+            "`s_waitcnt vmcnt(0)`",
+        ),
+        (
+            "gfx1100",
+            "s_waitcnt vmcnt(1)",
+            "s_waitcnt lgkmcnt(1)",
+            "`s_waitcnt vmcnt(0)`",
+        ),
+        (
+            "gfx1201",
+            "s_wait_loadcnt 1",
+            "s_wait_kmcnt 1",
+            "`s_wait_loadcnt 0`",
+        ),
     ] {
         let bodies = [
             &format!("{loads} | {one_left}"),
@@ -193,8 +342,18 @@ fn counted_waits_cover_the_older_loads_only() {
 
 #[test]
 fn barrier_awaited_without_a_signal() {
-    let error = Kernels::new("gfx1201", &[".amdhsa_wavefront_size32 1 | s_barrier_wait -1"]).run(0).unwrap_err();
-    assert!(error.to_string().contains("s_barrier_wait can never complete"), "{error}");
+    let error = Kernels::new(
+        "gfx1201",
+        &[".amdhsa_wavefront_size32 1 | s_barrier_wait -1"],
+    )
+    .run(0)
+    .unwrap_err();
+    assert!(
+        error
+            .to_string()
+            .contains("s_barrier_wait can never complete"),
+        "{error}"
+    );
 }
 
 #[test]
@@ -205,6 +364,9 @@ fn missing_instructions_are_named() {
     ] {
         let error = Kernels::new(target, &[body]).run(0).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unsupported);
-        assert!(error.to_string().contains(body.split(' ').next().unwrap()), "{error}");
+        assert!(
+            error.to_string().contains(body.split(' ').next().unwrap()),
+            "{error}"
+        );
     }
 }

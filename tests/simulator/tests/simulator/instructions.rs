@@ -110,6 +110,11 @@ const MEMORY: &[Case] = &[
     (FROM_GFX9, "RESOURCE | s_or_b32 s5, s5, 8 << 16 | s_mov_b32 s6, 10 | s_mov_b32 s7, 0x01027fac | buffer_load_dword v1, v0, s[4:7], s8 idxen | s_waitcnt 0", |i| if i < 10 { input(2 * i) } else { 0 }),
     (ALL, "RESOURCE | s_buffer_load_dwordx2 s[10:11], s[4:7], 124 | s_waitcnt 0 | s_xor_b32 s10, s10, s11 | v_mov_b32 v1, s10", |_| input(31)),
     ("90c 1030", "RESOURCE | s_mov_b32 m0, 16 | buffer_load_dword v27, s[4:7], s8 offen lds | s_waitcnt 0 | v_and_b32 v2, 124, v27 | ds_read_b32 v1, v2 offset:16 | s_waitcnt 0", |i| input(i % 32)),
+    (ALL, "RESOURCE | s_mov_b32 s7, 0x30014fac + ((.amdgcn.gfx_generation_number < 10) & 0x10000) | buffer_load_format_x v1, v27, s[4:7], s8 offen | s_waitcnt 0", |i| if i < 32 { input(i) } else { 0 }),
+    (GCN, "RESOURCE | tbuffer_load_format_xyzw v[0:3], off, s[4:7], s8 format:[BUF_DATA_FORMAT_8_8_8_8,BUF_NUM_FORMAT_SNORM] | s_waitcnt 0 | v_sub_f32 v1, v1, v2", |_| 2f32.to_bits()),
+    (RDNA, "RESOURCE | tbuffer_load_format_xyzw v[0:3], off, s[4:7], s8 format:[BUF_FMT_8_8_8_8_SNORM] | s_waitcnt 0 | v_sub_f32 v1, v1, v2", |_| 2f32.to_bits()),
+    (RDNA, "RESOURCE | tbuffer_load_format_d16_xy v1, off, s[4:7], s8 format:[BUF_FMT_8_8_SINT] offset:2 | s_waitcnt 0", |_| 0xff81_ff80),
+    (RDNA, "RESOURCE | s_mov_b64 s[4:5], s[20:21] | s_mov_b32 s6, 256 | v_mov_b32 v2, 0.5 | v_mov_b32 v3, 4.0 | tbuffer_store_format_xy v[2:3], v27, s[4:7], s8 format:[BUF_FMT_16_16_UNORM] offen | s_endpgm", |_| 0xffff_8000),
     (FROM_GFX9, "v_mov_b32 v1, 7 | global_load_sbyte_d16_hi v1, v27, s[22:23] offset:2 | s_waitcnt 0", |_| 0xff80_0007),
     (FROM_GFX9, "v_mov_b32 v2, 8 | scratch_store_dword v2, v0, off offset:4 | s_mov_b32 s4, 12 | scratch_load_dword v1, off, s4 | s_waitcnt 0", |i| i),
     (ALL, "v_not_b32 v2, v0 | ds_write2st64_b32 v27, v0, v2 offset0:1 offset1:2 | v_mov_b32 v0, v27 | ds_read2_b32 v[0:1], v0 offset0:64 offset1:128 | s_waitcnt 0", |i| !i),
@@ -120,24 +125,39 @@ const MEMORY: &[Case] = &[
 ];
 
 /// A raw buffer in s[4:7] over the first 128 bytes of the input, and a zero in s8.
-const RESOURCE: &str = "s_mov_b64 s[4:5], s[22:23] | s_mov_b32 s6, 128 | s_mov_b32 s7, 0x31027fac | s_mov_b32 s8, 0";
+const RESOURCE: &str =
+    "s_mov_b64 s[4:5], s[22:23] | s_mov_b32 s6, 128 | s_mov_b32 s7, 0x31027fac | s_mov_b32 s8, 0";
 
 #[test]
 fn lanes_get_what_the_manuals_say() {
     let mut failures = Vec::new();
     for processor in ALL.split(' ').chain(["950"]) {
         let cases = [LANES, HALVES, MODES, SCALARS, MEMORY].concat();
-        let cases = Vec::from_iter(cases.into_iter().filter(|case| case.0.split(' ').any(|it| it == processor)));
+        let cases = Vec::from_iter(
+            cases
+                .into_iter()
+                .filter(|case| case.0.split(' ').any(|it| it == processor)),
+        );
         let bodies = Vec::from_iter(cases.iter().map(|&(_, code, _)| {
             let wide = processor.len() == 4 && !code.contains("wavefront_size32");
-            code.replace("RESOURCE", RESOURCE) + if wide { "| .amdhsa_wavefront_size32 0" } else { "" }
+            code.replace("RESOURCE", RESOURCE)
+                + if wide {
+                    "| .amdhsa_wavefront_size32 0"
+                } else {
+                    ""
+                }
         }));
-        let kernels = Kernels::new(&format!("gfx{processor}"), &Vec::from_iter(bodies.iter().map(String::as_str)));
+        let kernels = Kernels::new(
+            &format!("gfx{processor}"),
+            &Vec::from_iter(bodies.iter().map(String::as_str)),
+        );
         for (index, (_, code, expected)) in cases.into_iter().enumerate() {
             let expected: [u32; 64] = std::array::from_fn(|lane| expected(lane as u32));
             match kernels.run(index) {
                 Ok(results) if results == expected => {}
-                Ok(results) => failures.push(format!("gfx{processor}: {code}\n got {results:x?}\n not {expected:x?}")),
+                Ok(results) => failures.push(format!(
+                    "gfx{processor}: {code}\n got {results:x?}\n not {expected:x?}"
+                )),
                 Err(error) => failures.push(format!("{code}\n{error}")),
             }
         }

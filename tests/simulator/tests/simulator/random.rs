@@ -14,7 +14,11 @@ fn random_bytes_never_panic() {
     for processor in PROCESSORS {
         let body = format!(".fill {ROOM}, 4, {MARK}");
         let mut kernels = Kernels::new(processor, &[&body]);
-        let start = kernels.elf.windows(4).position(|bytes| bytes == MARK.to_le_bytes()).unwrap();
+        let start = kernels
+            .elf
+            .windows(4)
+            .position(|bytes| bytes == MARK.to_le_bytes())
+            .unwrap();
         let (mut ended, mut faulted) = (0, 0);
         for seed in 0..rounds {
             let mut random = fastrand::Rng::with_seed(seed);
@@ -38,6 +42,9 @@ fn random_bytes_never_panic() {
                 }
             }
         }
-        assert!(ended > 300 && faulted > 300, "{processor}: {ended} ended, {faulted} faulted");
+        assert!(
+            ended > 300 && faulted > 300,
+            "{processor}: {ended} ended, {faulted} faulted"
+        );
     }
 }
