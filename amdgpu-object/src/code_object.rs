@@ -1,9 +1,12 @@
 //! AMDGPU ELF files: the header, symbols and kernel descriptors.
 
 use std::fmt;
+use std::sync::OnceLock;
 
-use object::read::elf::{ElfFile64, FileHeader};
-use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, elf};
+use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader};
+use object::{
+    LittleEndian as LE, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, SymbolIndex, elf,
+};
 
 use crate::error::{bail, error};
 use crate::{Feature, KernelDescriptor, Processor, Result, TargetId};
@@ -69,11 +72,30 @@ pub struct Symbol<'a> {
     pub global: bool,
 }
 
+impl<'a> Symbol<'a> {
+    fn new(symbol: ElfSymbol64<'a, '_, LE>) -> Option<Self> {
+        Some(Self {
+            name: symbol.name().ok().filter(|name| !name.is_empty())?,
+            address: symbol.address(),
+            size: symbol.size(),
+            kind: match symbol.kind() {
+                _ if symbol.is_undefined() => SymbolKind::Undefined,
+                object::SymbolKind::Text => SymbolKind::Function,
+                object::SymbolKind::Data => SymbolKind::Data,
+                _ => SymbolKind::Other,
+            },
+            global: symbol.is_global(),
+        })
+    }
+}
+
 /// One target's machine code: a linked or relocatable ELF file, borrowed.
 pub struct CodeObject<'a> {
     pub(crate) file: ElfFile64<'a, LE>,
     version: CodeObjectVersion,
     target: TargetId,
+    /// The symbols in the order of their names, so that looking up every kernel is not quadratic.
+    by_name: OnceLock<Vec<SymbolIndex>>,
 }
 
 impl<'a> CodeObject<'a> {
@@ -109,6 +131,7 @@ impl<'a> CodeObject<'a> {
             file: ElfFile64::parse(bytes)?,
             version,
             target,
+            by_name: OnceLock::new(),
         })
     }
 
@@ -134,20 +157,7 @@ impl<'a> CodeObject<'a> {
 
     /// The named symbols: those of the full table or, in a stripped file, the dynamic ones.
     pub fn symbols(&self) -> impl Iterator<Item = Symbol<'a>> {
-        self.elf_symbols().filter_map(|symbol| {
-            Some(Symbol {
-                name: symbol.name().ok().filter(|name| !name.is_empty())?,
-                address: symbol.address(),
-                size: symbol.size(),
-                kind: match symbol.kind() {
-                    _ if symbol.is_undefined() => SymbolKind::Undefined,
-                    object::SymbolKind::Text => SymbolKind::Function,
-                    object::SymbolKind::Data => SymbolKind::Data,
-                    _ => SymbolKind::Other,
-                },
-                global: symbol.is_global(),
-            })
-        })
+        self.elf_symbols().filter_map(Symbol::new)
     }
 
     fn elf_symbols(&self) -> object::read::elf::ElfSymbolIterator64<'a, '_, LE> {
@@ -157,9 +167,28 @@ impl<'a> CodeObject<'a> {
         }
     }
 
+    fn elf_symbol(&self, name: &str) -> Option<ElfSymbol64<'a, '_, LE>> {
+        let table = self
+            .file
+            .symbol_table()
+            .or(self.file.dynamic_symbol_table())?;
+        let name_of = |&index: &SymbolIndex| table.symbol_by_index(index).ok()?.name_bytes().ok();
+        let by_name = self.by_name.get_or_init(|| {
+            let mut indices: Vec<_> = table.symbols().map(|symbol| symbol.index()).collect();
+            indices.sort_by_cached_key(name_of);
+            indices
+        });
+        let wanted = Some(name.as_bytes());
+        let found = by_name.get(by_name.partition_point(|index| name_of(index) < wanted))?;
+        table
+            .symbol_by_index(*found)
+            .ok()
+            .filter(|_| name_of(found) == wanted)
+    }
+
     /// The symbol called `name`.
     pub fn symbol(&self, name: &str) -> Option<Symbol<'a>> {
-        self.symbols().find(|symbol| symbol.name == name)
+        Symbol::new(self.elf_symbol(name)?)
     }
 
     /// The address and contents of the section called `name`.
@@ -174,7 +203,7 @@ impl<'a> CodeObject<'a> {
     }
 
     fn bytes_at(&self, name: &str, size: Option<u64>) -> Result<&'a [u8]> {
-        let symbol = self.elf_symbols().find(|symbol| symbol.name() == Ok(name));
+        let symbol = self.elf_symbol(name);
         let (index, symbol) = symbol
             .and_then(|symbol| Some((symbol.section_index()?, symbol)))
             .ok_or_else(|| error!("the {} code object defines no symbol `{name}`", self.target))?;
