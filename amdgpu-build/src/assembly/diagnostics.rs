@@ -8,6 +8,8 @@ use super::syntax;
 
 /// How many errors and warnings are shown.
 const MAX_SHOWN: usize = 20;
+/// How many lines of messages are read. A runaway macro can cause millions.
+const MAX_LINES: usize = 50_000;
 
 /// Parts of the messages for code that suits another GPU or wave size.
 const WRONG_TARGET: [&str; 8] = [
@@ -69,6 +71,7 @@ fn split(output: &str) -> Vec<Message<'_>> {
     let mut messages: Vec<Message> = Vec::new();
     for line in output
         .lines()
+        .take(MAX_LINES)
         .filter(|line| !line.starts_with("Included from "))
     {
         let kinds = [": error: ", ": warning: ", ": note: "];

@@ -307,7 +307,7 @@ fn legacy_kernels(elf: &Elf, headers: Vec<Header>) -> Result<Vec<Kernel>, String
             section,
             offset: label.address(),
         };
-        if legacy.entry_shift() % header::SIZE != 0 {
+        if !legacy.entry_shift().is_multiple_of(header::SIZE) {
             return Err(format!(
                 "`kernel_code_entry_byte_offset` of `{name}` must be a multiple of 256"
             ));

@@ -1,5 +1,7 @@
 //! The metadata that HIP needs, for kernels whose source lacks it or has it in a legacy form.
 
+use std::collections::BTreeMap;
+
 use amdgpu_object::signature::OPAQUE_ARG_NAME;
 use amdgpu_object::{CodeObjectVersion, MetadataValue as Value, Processor, metadata_directive};
 
@@ -56,50 +58,8 @@ pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<String>, Strin
         .and_then(Value::as_array)
         .into_iter()
         .flatten();
-    let mut entries: Vec<Map> = listed.filter_map(Value::as_map).cloned().collect();
-    let symbol_of = |entry: &Map| {
-        get(entry, ".symbol")
-            .and_then(Value::as_str)
-            .map(String::from)
-    };
-    let described: Vec<_> = entries.iter().filter_map(symbol_of).collect();
-    let descriptors: Vec<_> = probe
-        .kernels
-        .iter()
-        .map(|kernel| format!("{}.kd", kernel.name))
-        .collect();
-    let old_symbols = old
-        .kernels
-        .iter()
-        .map(|kernel| format!("{}.kd", kernel.name));
-    if let Some(stray) = described
-        .iter()
-        .cloned()
-        .chain(old_symbols)
-        .find(|symbol| !descriptors.contains(symbol))
-    {
-        return Err(format!(
-            "its metadata describes `{stray}`, but the kernel descriptors are: {}. Correct the name, \
-             or add the `.amdhsa_kernel` block",
-            if descriptors.is_empty() {
-                "none".into()
-            } else {
-                descriptors.join(", ")
-            }
-        ));
-    }
-    for (kernel, symbol) in probe.kernels.iter().zip(&descriptors) {
-        let index = described
-            .iter()
-            .position(|known| known == symbol)
-            .unwrap_or_else(|| {
-                let old = old.kernels.iter().find(|old| old.name == kernel.name);
-                entries.push(describe(kernel, old, job.target.processor()));
-                entries.len() - 1
-            });
-        cover_segments(&mut entries[index], kernel);
-        cover_arguments(&mut entries[index], kernel);
-    }
+    let listed = listed.filter_map(Value::as_map).cloned().collect();
+    let entries = kernel_entries(listed, &old.kernels, &probe.kernels, job.target.processor())?;
     set(
         &mut document,
         KERNELS,
@@ -113,6 +73,48 @@ pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<String>, Strin
     metadata_directive(&document)
         .map(Some)
         .map_err(|cause| cause.to_string())
+}
+
+/// The source's own `entries`, completed, and then one for each kernel that they leave out.
+fn kernel_entries(
+    mut entries: Vec<Map>,
+    old: &[legacy::Kernel],
+    kernels: &[Kernel],
+    processor: Processor,
+) -> Result<Vec<Map>, String> {
+    let symbol = |name: &str| format!("{name}.kd");
+    let symbol_of = |entry: &Map| {
+        get(entry, ".symbol")
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+            .to_owned()
+    };
+    let mut described: BTreeMap<_, _> = entries.iter().map(symbol_of).zip(0..).collect();
+    let mut old: BTreeMap<_, _> = old
+        .iter()
+        .map(|kernel| (symbol(&kernel.name), kernel))
+        .collect();
+    for kernel in kernels {
+        let old = old.remove(&symbol(&kernel.name));
+        let index = described.remove(&symbol(&kernel.name)).unwrap_or_else(|| {
+            entries.push(describe(kernel, old, processor));
+            entries.len() - 1
+        });
+        cover_segments(&mut entries[index], kernel);
+        cover_arguments(&mut entries[index], kernel);
+    }
+    let Some(stray) = described.keys().chain(old.keys()).next() else {
+        return Ok(entries);
+    };
+    Err(format!(
+        "its metadata describes `{stray}`, but the kernel descriptors are: [{}]. Correct the name, \
+         or add the `.amdhsa_kernel` block",
+        kernels
+            .iter()
+            .map(|kernel| symbol(&kernel.name))
+            .collect::<Vec<_>>()
+            .join(", ")
+    ))
 }
 
 fn describe(kernel: &Kernel, old: Option<&legacy::Kernel>, processor: Processor) -> Map {

@@ -32,14 +32,14 @@ const ALWAYS_STATED: [&str; 10] = [
 pub fn stated_target(source: &Path) -> io::Result<Option<TargetId>> {
     let text = stage::read(source)?;
     Ok(syntax::lines(&text).find_map(|line| match line.word() {
-        ".amdgcn_target" | ".amd_amdgpu_isa" => rewrite::stated_target(&line),
+        ".amdgcn_target" | ".amd_amdgpu_isa" => legacy::target(rewrite::stated_id(&line)?),
         ".hsa_code_object_isa" => {
             let mut numbers = line
                 .operands()
                 .split(',')
-                .map(|number| number.trim().parse().ok());
-            let version = [numbers.next()??, numbers.next()??, numbers.next()??];
-            Processor::from_version(version).map(TargetId::from)
+                .map(|number| number.trim().parse::<u8>().ok());
+            let [major, minor, stepping] = [numbers.next()??, numbers.next()??, numbers.next()??];
+            legacy::target(&format!("gfx{major}{minor}{stepping:x}"))
         }
         _ => None,
     }))

@@ -198,30 +198,27 @@ fn record(index: u32, value: &str) -> Statements {
     all(When::Probing, statements)
 }
 
-/// The target that an `.amdgcn_target` or `.amd_amdgpu_isa` line states.
-///
-/// In the old spelling, `gfx906+xnack+sram-ecc`, features only added to what the code could do.
-pub(super) fn stated_target(line: &Line) -> Option<TargetId> {
-    let (id, _) = line.string_operand()?;
-    let id = &id[id.rfind("-gfx")? + 1..];
-    let id = if id.contains(':') {
-        id
-    } else {
-        id.split('+').next()?
-    };
-    id.parse().ok()
+/// The target ID in an `.amdgcn_target` or `.amd_amdgpu_isa` line.
+pub(super) fn stated_id<'a>(line: &'a Line) -> Option<&'a str> {
+    let (triple, _) = line.string_operand()?;
+    Some(&triple[triple.rfind("-gfx")? + 1..])
 }
 
 /// LLVM wants the directive to equal the target ID. Here it only has to be safe for it.
 fn check_target(line: &Line, target: TargetId) -> Option<Vec<String>> {
-    let stated = stated_target(line)?;
-    // Code that copes with a feature being on is what compilers emit when it may be either.
-    let copes =
-        |feature| stated.feature(feature) != Some(false) || target.feature(feature) == Some(false);
-    if stated.covers_processor(&target) && Feature::ALL.into_iter().all(copes) {
+    // Only the assembler knows what a macro argument stands for.
+    let id = stated_id(line).filter(|id| !id.contains('\\'))?;
+    let suits = |stated: TargetId| {
+        // Code that copes with a feature being on is what compilers emit when it may be either.
+        let copes = |feature| {
+            stated.feature(feature) != Some(false) || target.feature(feature) == Some(false)
+        };
+        stated.covers_processor(&target) && Feature::ALL.into_iter().all(copes)
+    };
+    if legacy::target(id).is_some_and(suits) {
         return Some(vec![]);
     }
-    let message = format!("{OTHER_TARGET}{stated}; without this line, it is built for any target");
+    let message = format!("{OTHER_TARGET}{id}; without this line, it is built for any target");
     Some(vec![syntax::error(&message)])
 }
 

@@ -117,7 +117,7 @@ impl Listing<'_> {
         }
 
         let (words, _) = bytes.as_chunks::<4>();
-        let Some(first) = words.first().filter(|_| address % 4 == 0) else {
+        let Some(first) = words.first().filter(|_| address.is_multiple_of(4)) else {
             return (format!("\t.byte {:#04x}\n", bytes[0]), 1);
         };
         let hex = |word: &[u8; 4]| format!("{:#010x}", u32::from_le_bytes(*word));

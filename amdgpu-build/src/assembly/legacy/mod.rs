@@ -8,6 +8,8 @@ pub(super) mod altmacro;
 pub(super) mod header;
 pub(super) mod metadata;
 
+use amdgpu_object::TargetId;
+
 use super::syntax::{self, Line};
 
 /// Symbols that the assembler defined only for code object v2, and their successors.
@@ -27,6 +29,34 @@ const SYMBOLS: [(&str, &str); 5] = [
         ".amdgcn.gfx_generation_stepping",
     ),
 ];
+
+/// Names that v2 had for a processor with xnack on, or for one of its steppings.
+const PROCESSORS: [(&str, &str); 7] = [
+    ("gfx800", "gfx802"),
+    ("gfx804", "gfx803"),
+    ("gfx901", "gfx900"),
+    ("gfx903", "gfx902"),
+    ("gfx905", "gfx904"),
+    ("gfx907", "gfx906"),
+    ("gfx90d", "gfx90c"),
+];
+
+/// The target that an ID means, in today's spelling or an older one.
+///
+/// In the old spelling, `gfx906+xnack+sram-ecc`, features only added to what the code could do.
+pub(super) fn target(id: &str) -> Option<TargetId> {
+    let id = if id.contains(':') {
+        id
+    } else {
+        id.split('+').next()?
+    };
+    PROCESSORS
+        .iter()
+        .find(|(old, _)| *old == id)
+        .map_or(id, |(_, new)| new)
+        .parse()
+        .ok()
+}
 
 /// Renames those symbols in an expression.
 pub(super) fn rename_symbols(code: &str) -> String {

@@ -140,7 +140,7 @@ fn what_could_not_be_launched_is_refused() {
         ),
         (
             kernel.clone() + stray,
-            "describes `other.kd`, but the kernel descriptors are: k.kd",
+            "describes `other.kd`, but the kernel descriptors are: [k.kd]",
         ),
         (
             legacy_around("", "").replace("k:\n", "k:\ns_nop 0\n"),

@@ -161,6 +161,38 @@ fn altmacro_leaves_bare_names_alone_as_it_did() {
     assert_matches(&expected, &migrated(&project, &source, "gfx900"));
 }
 
+#[test]
+fn what_clang_15_compiles_for_v2_builds() {
+    let project = Project::new();
+    let source = project.file("k.cl", "kernel void k(char c, double d, global int *out, local int *tile) { *tile = c; *out = d + tile[c]; }");
+    let compile = |version: &str| {
+        let path = project.path(&format!("v{version}.s"));
+        let mut clang = Command::new("clang-15");
+        clang.args(
+            "-target amdgcn-amd-amdhsa -mcpu=gfx900 -nogpulib -O2 -cl-kernel-arg-info -S"
+                .split(' '),
+        );
+        succeeds(
+            clang
+                .arg(format!("-mcode-object-version={version}"))
+                .arg(&source)
+                .arg("-o")
+                .arg(&path),
+        );
+        path
+    };
+    let [old, new] = [compile("2"), compile("4")];
+    let [built, expected] = [&old, &new].map(|path| Built::new(&project.build(path, "gfx900")));
+    assert_matches(
+        &reference(&project, &old, "gfx900"),
+        &built.object("gfx900"),
+    );
+    assert_eq!(
+        built.metadata("gfx900", "k").args,
+        expected.metadata("gfx900", "k").args
+    );
+}
+
 /// Kernels whose headers set a random half of the fields, each to a random value.
 fn random_headers(seed: u64, gfx10: bool) -> String {
     let fields = "granulated_workitem_vgpr_count:6 compute_pgm_rsrc1_vgprs:6 \
