@@ -36,9 +36,10 @@ kernel void span(Segment segment, global Point *out) {
     out->at = segment.to.at - segment.from.at;
 }
 
+// The compiler drops the padding of `value`, so this reads the argument bytes themselves.
 kernel void expose(Padded value, global const Padded *stored, global uchar *out) {
     for (size_t i = 0; i < sizeof(Padded); i++) {
-        out[i] = ((private uchar *)&value)[i];
+        out[i] = ((constant uchar *)__builtin_amdgcn_kernarg_segment_ptr())[i];
         out[sizeof(Padded) + i] = ((global const uchar *)stored)[i];
     }
 }

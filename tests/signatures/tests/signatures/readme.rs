@@ -83,7 +83,7 @@ fn without_the_simulator_or_a_gpu_the_error_lists_what_was_tried() {
     });
     let message = fails(Command::new(consumer.build()).env_remove("AMDGPU_BACKEND"));
     assert!(
-        ["HIP", "HSA", "sim"]
+        ["hip: ", "hsa: ", "`sim` feature"]
             .iter()
             .all(|part| message.contains(part)),
         "{message}"
