@@ -108,9 +108,8 @@ impl Build {
     }
 
     pub(crate) fn is_for_cargo(&self) -> bool {
-        // Cargo sets this for build scripts, but not for the programs and tests that it runs.
         self.cargo_metadata
-            .unwrap_or_else(|| crate::env::var("CARGO_CFG_TARGET_ARCH").is_some())
+            .unwrap_or_else(crate::env::is_build_script)
     }
 
     /// Uses this toolchain, whatever the environment says.

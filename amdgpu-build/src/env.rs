@@ -39,6 +39,11 @@ pub(crate) fn path(name: &str) -> Option<PathBuf> {
     var(name).map(PathBuf::from)
 }
 
+pub(crate) fn is_build_script() -> bool {
+    // Cargo sets this for build scripts, but not for the programs and tests that it runs.
+    var("CARGO_CFG_TARGET_ARCH").is_some()
+}
+
 /// The folders of `PATH`.
 pub(crate) fn search_path() -> Vec<PathBuf> {
     var("PATH").map_or_else(Vec::new, |path| std::env::split_paths(&path).collect())

@@ -172,7 +172,9 @@ pub(crate) fn group<'a>(
 /// The targets that the user named, if any.
 pub(crate) fn named_targets(build: &Build) -> Result<Option<Vec<TargetId>>> {
     let named = build.targets.as_deref().map(targets::parse);
-    match env::text("AMDGPU_TARGETS").filter(|_| build.is_for_cargo() || named.is_none()) {
+    match env::text("AMDGPU_TARGETS")
+        .filter(|_| env::is_build_script() || build.is_for_cargo() || named.is_none())
+    {
         Some(list) => targets::parse(&list)
             .map(Some)
             .map_err(|cause| error!(Config, "AMDGPU_TARGETS: {cause}")),
