@@ -4,7 +4,7 @@ use super::access::Accesses;
 use super::setup::Dispatch;
 use super::wave::{File, Scalars, Wave};
 use super::{rare, set_bits};
-use crate::alu::{FloatMode, LANES, Pair, Row, Type, flush_f32, join};
+use crate::alu::{FloatMode, LANES, Pair, Type, flush_f32, join};
 use crate::error::Step;
 use crate::op::{Exit, Op, ScalarOp, VectorOp, slot};
 use crate::routine::Routine;
@@ -181,22 +181,18 @@ fn vector<const ROWS: bool>(
         // SAFETY: `ROWS` is set only where the CPU has the features.
         Some(rows) if ROWS && unusual == 0 => unsafe { rows(a, b, c, results, flags) },
         Some(rows) if ROWS && unusual & !FloatMode::SINGLE_SUBNORMALS == 0 => {
-            let mut sources = [a, b, c];
-            for ((source, copy), &of) in sources
-                .iter_mut()
-                .zip(&mut spare.flushed)
-                .zip(op.operation.sources)
-            {
-                if of == Type::F32 && mode.flushes_sources(of) {
-                    flush_row(&source[0], &mut copy[0]);
-                    *source = copy;
-                }
-            }
+            let [a_copy, b_copy, c_copy] = &mut spare.flushed;
+            let flushes = |i| {
+                mode.flushes_sources(Type::F32) && op.operation.sources.get(i) == Some(&Type::F32)
+            };
+            let a = if flushes(0) { flushed(a, a_copy) } else { a };
+            let b = if flushes(1) { flushed(b, b_copy) } else { b };
+            let c = if flushes(2) { flushed(c, c_copy) } else { c };
             // SAFETY: as above.
-            let rows = |out| unsafe { rows(sources[0], sources[1], sources[2], out, flags) };
+            let rows = |out| unsafe { rows(a, b, c, out, flags) };
             if op.operation.result == Type::F32 && mode.flushes_results(Type::F32) {
                 let flags = rows(&mut spare.unflushed);
-                flush_row(&spare.unflushed[0], &mut results[0]);
+                flushed(&spare.unflushed, results);
                 flags
             } else {
                 rows(results)
@@ -219,10 +215,11 @@ fn vector<const ROWS: bool>(
 
 /// Never in place, which would compile to masked stores; some CPUs are slow at those.
 #[inline(always)]
-fn flush_row(from: &Row, to: &mut Row) {
-    for (to, &bits) in to.iter_mut().zip(from) {
+fn flushed<'a>(from: &Pair, to: &'a mut Pair) -> &'a Pair {
+    for (to, &bits) in to[0].iter_mut().zip(&from[0]) {
         *to = flush_f32(bits);
     }
+    to
 }
 
 #[inline(never)]
