@@ -188,6 +188,24 @@ impl Kernel {
         })
     }
 
+    /// The name of its last `local` argument, which ends the LDS, and where the arguments hold that.
+    pub(crate) fn last_local_argument(&self) -> Option<(String, u32)> {
+        let metadata = CodeObject::parse(&self.module.0.elf)
+            .ok()?
+            .metadata()
+            .ok()?;
+        let arg = metadata
+            .kernel(self.name())?
+            .args
+            .iter()
+            .rfind(|arg| arg.address_space.as_deref() == Some("local"))?;
+        let name = arg.name.as_ref().map(|name| format!("`{name}`"));
+        Some((
+            name.unwrap_or_else(|| "the last `local` argument".into()),
+            arg.offset,
+        ))
+    }
+
     /// An instruction's function, its address as a disassembler shows it, and its source line.
     pub(crate) fn describe(&self, address: u64) -> String {
         let address = address.wrapping_sub(self.module.0.base);
@@ -205,7 +223,10 @@ impl Kernel {
             ),
             None => format!("address {address:#x}"),
         };
-        source_line(&object, address)
-            .map_or_else(|| place.clone(), |line| format!("{line} ({place})"))
+        match source_line(&object, address) {
+            Some(line) => format!("{line} ({place})"),
+            None if object.section(".debug_line").is_some() => place,
+            None => format!("{place} (build with `.debug(true)` for the source line)"),
+        }
     }
 }

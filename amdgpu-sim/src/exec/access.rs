@@ -315,7 +315,14 @@ fn explain(miss: Miss, op: &MemoryOp, dispatch: &Dispatch<'_>) -> Box<Fault> {
         }
         Miss::Lds(offset) => {
             let (offset, size) = (offset as i32, dispatch.shape.lds_bytes);
-            let text = format!("{access} at offset {offset} of the LDS, which has {size} bytes");
+            let mut text =
+                format!("{access} at offset {offset} of the LDS, which has {size} bytes");
+            if let Some((name, start)) = last_local_argument(dispatch)
+                && offset >= start
+            {
+                let (offset, size) = (offset - start, size as i32 - start);
+                text += &format!("; that is offset {offset} of {name}, which has {size} bytes");
+            }
             Fault::new(ErrorKind::LdsOutOfRange, text)
         }
         Miss::Scratch(offset) => {
@@ -326,4 +333,14 @@ fn explain(miss: Miss, op: &MemoryOp, dispatch: &Dispatch<'_>) -> Box<Fault> {
             Fault::new(ErrorKind::OutOfBounds, text)
         }
     }
+}
+
+/// The name of the argument that ends the LDS, and where it starts.
+fn last_local_argument(dispatch: &Dispatch<'_>) -> Option<(String, i32)> {
+    let (name, place) = dispatch.kernel?.last_local_argument()?;
+    let mut start = [0xff; 4];
+    dispatch
+        .memory
+        .read_some(dispatch.kernarg + u64::from(place), &mut start);
+    Some((name, u32::from_le_bytes(start).try_into().ok()?))
 }

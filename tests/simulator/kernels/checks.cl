@@ -27,6 +27,12 @@ kernel void lds_overrun(global const int *x, global int *y) {
     y[i] = tile[i];
 }
 
+kernel void local_argument_overrun(local volatile int *words) {
+    local volatile int fixed[32];
+    fixed[0] = 1;
+    words[get_local_id(0)] = 1;
+}
+
 kernel void private_overrun(global const int *x, global int *y) {
     volatile int table[8];
     size_t i = get_global_id(0);

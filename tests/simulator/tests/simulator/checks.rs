@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use amdgpu_build::{Build, WaveSize};
 use amdgpu_launch::sim::Simulator;
-use amdgpu_launch::{Arg, Device, Module};
+use amdgpu_launch::{Arg, Device, Local, Module};
 use amdgpu_sim::ErrorKind;
 
 use crate::TARGETS;
@@ -133,6 +133,22 @@ fn access_outside_lds_or_private_memory() {
         256,
         &["of its private memory", "work-item (70, 0, 0)"],
     );
+}
+
+#[test]
+fn overrun_of_a_local_argument_names_it() {
+    for (gpu, module) in modules() {
+        let kernel = module.kernel("local_argument_overrun").unwrap();
+        let args = &mut [Arg::local(Local::<i32>::new(50))];
+        // SAFETY: the kernel touches LDS only.
+        let error = unsafe { kernel.launch(gpu.grid(64), args) }
+            .unwrap_err()
+            .to_string();
+        assert!(
+            error.contains("offset 200 of `words`, which has 200 bytes"),
+            "{error}"
+        );
+    }
 }
 
 #[test]
