@@ -172,7 +172,10 @@ fn compare_kernels(
     };
     for kernel in first.module.kernel_names().filter(|kernel| wanted(kernel)) {
         let verdicts = match usable_launch(source, first, &first.signature(kernel)?, &reference) {
-            Ok((launch, expected)) => on_each(&|program| check(program, &launch, &expected).into()),
+            Ok((launch, expected)) => on_each(&|program| {
+                let result = check(program, &launch, &expected);
+                result.map_or_else(|error| judge(source, &launch, error), |()| Verdict::Passed)
+            }),
             Err(verdict) => on_each(&|_| verdict.clone()),
         };
         cases.push((kernel.to_owned(), verdicts));
@@ -181,8 +184,6 @@ fn compare_kernels(
 }
 
 /// The first guess at a launch that is well defined and writes something, with PoCL's results.
-///
-/// The simulator's own word is never a reason to drop a guess: Oclgrind must object to it too.
 fn usable_launch(
     source: &Source,
     program: &Simulated,
@@ -204,16 +205,24 @@ fn usable_launch(
         match outcome {
             Ok(Some(expected)) => return Ok((launch, expected)),
             Ok(None) => {}
-            Err(error) => match oclgrind::complaint(source, &launch) {
-                Ok(Some(complaint)) => {
-                    reason = format!("Oclgrind rejects the guesses: {complaint}\nours: {error}");
-                }
-                Ok(None) => return Err(Err(error).into()),
-                Err(trouble) => return Err(Verdict::Failed(format!("{error}\n{trouble}"))),
+            Err(error) => match judge(source, &launch, error) {
+                Verdict::Skipped(complaint) => reason = complaint,
+                failure => return Err(failure),
             },
         }
     }
     Err(Verdict::Skipped(reason))
+}
+
+/// The simulator's own word is never a reason to drop a guess: Oclgrind must object to it too.
+fn judge(source: &Source, launch: &Launch, error: anyhow::Error) -> Verdict {
+    match oclgrind::complaint(source, launch) {
+        Ok(Some(complaint)) => Verdict::Skipped(format!(
+            "Oclgrind rejects the guess: {complaint}\nours: {error}"
+        )),
+        Ok(None) => Err(error).into(),
+        Err(trouble) => Verdict::Failed(format!("{error}\n{trouble}")),
+    }
 }
 
 /// Turns a reference's buffers into expectations, with a tolerance for each argument's name.

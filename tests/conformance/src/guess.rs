@@ -8,7 +8,7 @@ use crate::program::Simulated;
 use crate::report::Verdict;
 use crate::values::{Number, fill, stride};
 
-const BUFFER_BYTES: usize = 1 << 20;
+const BUFFER_BYTES: usize = 1 << 18;
 /// OpenCL promises `constant` buffers of this size.
 const CONSTANT_BYTES: usize = 64 << 10;
 const LOCAL_BYTES: usize = 32 << 10;

@@ -1,6 +1,6 @@
 //! A kernel launch as plain data, which the simulator and OpenCL implementations all run.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// One argument of a [`Launch`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,7 +36,28 @@ pub struct Finished {
     /// The contents of each argument; empty for those that are not buffers.
     pub buffers: Vec<Vec<u8>>,
     /// From submitting the kernel to its end, without any copy.
-    pub time: Duration,
+    pub time: Time,
+}
+
+/// How long something took.
+#[derive(Clone, Copy, Debug)]
+pub struct Time {
+    /// By the clock.
+    pub wall: Duration,
+    /// Summed over the process's threads, which other load on the machine hardly changes.
+    pub cpu: Duration,
+}
+
+impl Time {
+    /// Times `work`.
+    pub fn of(work: impl FnOnce() -> anyhow::Result<()>) -> anyhow::Result<Self> {
+        let (wall, cpu) = (Instant::now(), cpu_time::ProcessTime::now());
+        work()?;
+        Ok(Self {
+            wall: wall.elapsed(),
+            cpu: cpu.elapsed(),
+        })
+    }
 }
 
 /// A compiled program on some device.

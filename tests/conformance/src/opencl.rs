@@ -5,12 +5,11 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{null, null_mut};
-use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
 
-use crate::launch::{Argument, Finished, Launch, Runner};
+use crate::launch::{Argument, Finished, Launch, Runner, Time};
 use crate::program::Source;
 
 type Handle = *mut c_void;
@@ -224,21 +223,21 @@ impl Runner for Program<'_> {
                 check(&format!("set argument {index}"), status)?;
             }
 
-            let start = Instant::now();
-            let status = (api.clEnqueueNDRangeKernel)(
-                queue,
-                kernel.0,
-                launch.grid.len() as u32,
-                sizes(&launch.offset),
-                launch.grid.as_ptr(),
-                sizes(&launch.workgroup),
-                0,
-                null_mut(),
-                null_mut(),
-            );
-            check("launch", status)?;
-            check("finish", (api.clFinish)(queue))?;
-            let time = start.elapsed();
+            let time = Time::of(|| {
+                let status = (api.clEnqueueNDRangeKernel)(
+                    queue,
+                    kernel.0,
+                    launch.grid.len() as u32,
+                    sizes(&launch.offset),
+                    launch.grid.as_ptr(),
+                    sizes(&launch.workgroup),
+                    0,
+                    null_mut(),
+                    null_mut(),
+                );
+                check("launch", status)?;
+                check("finish", (api.clFinish)(queue))
+            })?;
 
             let mut buffers = vec![Vec::new(); launch.arguments.len()];
             for (index, size, buffer) in memory {

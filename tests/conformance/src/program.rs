@@ -3,7 +3,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
-use std::time::Instant;
 
 use amdgpu_build::{Build, Toolchain};
 use amdgpu_launch::sim::Simulator;
@@ -13,7 +12,7 @@ use amdgpu_object::{Bundle, CodeObject, TargetId};
 use anyhow::{Context, Result, anyhow};
 
 use crate::decoder;
-use crate::launch::{Argument, Finished, Launch, Runner};
+use crate::launch::{Argument, Finished, Launch, Runner, Time};
 use crate::report::{Options, Report, Verdict, first_error};
 
 /// The compiler that `amdgpu-build` finds.
@@ -231,11 +230,11 @@ impl Runner for Simulated {
         };
 
         self.device.synchronize()?;
-        let start = Instant::now();
-        // SAFETY: the simulator checks every access.
-        unsafe { kernel.launch(grid, &mut arguments) }?;
-        self.device.synchronize()?;
-        let time = start.elapsed();
+        let time = Time::of(|| {
+            // SAFETY: the simulator checks every access.
+            unsafe { kernel.launch(grid, &mut arguments) }?;
+            Ok(self.device.synchronize()?)
+        })?;
 
         drop(arguments);
         let buffers = buffers.iter().map(|buffer| buffer.to_vec());

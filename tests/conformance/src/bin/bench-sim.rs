@@ -1,7 +1,7 @@
 //! Times the simulator, Oclgrind and PoCL on the same launches, each on all cores.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use amdgpu_launch::Arg;
 use amdgpu_object::TargetId;
@@ -9,7 +9,7 @@ use amdgpu_object::signature::{Scalar, Type};
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use conformance::compare::expect;
-use conformance::launch::{Argument, Finished, Launch, Runner};
+use conformance::launch::{Argument, Finished, Launch, Runner, Time};
 use conformance::opencl::OpenCl;
 use conformance::program::{Simulated, Source};
 use conformance::values::{Number, Tolerance, fill};
@@ -25,16 +25,30 @@ struct Command {
     /// The GPUs that the simulator plays
     #[arg(long, value_delimiter = ',', default_value = "gfx90c,gfx1100")]
     targets: Vec<TargetId>,
+    /// Count CPU time instead of wall time, for a machine that has other work
+    #[arg(long)]
+    cpu_time: bool,
 }
 
+type Clock = fn(Time) -> Duration;
+
 fn main() -> Result<()> {
-    let Command { filter, targets } = Command::parse();
+    let Command {
+        filter,
+        targets,
+        cpu_time,
+    } = Command::parse();
+    let clock: Clock = if cpu_time {
+        |time| time.cpu
+    } else {
+        |time| time.wall
+    };
     let source = Source::new(Path::new(KERNELS))?;
     let simulators = targets.iter().map(|target| source.build_one(*target, &[]));
     let simulators = simulators.collect::<Result<Vec<_>>>()?;
     // First, before the other implementations raise the peak of memory use.
     for (target, simulator) in targets.iter().zip(&simulators) {
-        overheads(target, simulator)?;
+        overheads(target, simulator, clock)?;
     }
 
     let (oclgrind, pocl) = (OpenCl::oclgrind()?, OpenCl::pocl()?);
@@ -43,16 +57,19 @@ fn main() -> Result<()> {
     let mut ratios = vec![Vec::new(); targets.len()];
     for launch in launches().iter().filter(|l| l.kernel.contains(&filter)) {
         let kernel = &launch.kernel;
-        let (slow, reference) = (fastest(&oclgrind, launch, 2)?, fastest(&pocl, launch, 10)?);
+        let (slow, reference) = (
+            fastest(&oclgrind, launch, 2, clock)?,
+            fastest(&pocl, launch, 10, clock)?,
+        );
         let signature = &simulators[0].signature(kernel)?;
         for ((target, simulator), ratios) in targets.iter().zip(&simulators).zip(&mut ratios) {
-            let ours = fastest(simulator, launch, 10)?;
+            let ours = fastest(simulator, launch, 10, clock)?;
             for expected in expect(signature, &reference.buffers, |_| Tolerance::Relative(1e-4)) {
                 (expected.check(&ours.buffers)).with_context(|| format!("{kernel} on {target}"))?;
                 (expected.check(&slow.buffers)).with_context(|| format!("{kernel} on Oclgrind"))?;
             }
             let [slow, fast, ours] =
-                [&slow, &reference, &ours].map(|run| run.time.as_secs_f64() * 1e3);
+                [&slow, &reference, &ours].map(|run| clock(run.time).as_secs_f64() * 1e3);
             let (ahead, behind, target) = (slow / ours, ours / fast, target.to_string());
             println!(
                 "{kernel:15} {target:8} {slow:12.0} {fast:9.2} {ours:9.2} {ahead:13.0} {behind:9.1}"
@@ -79,10 +96,10 @@ fn main() -> Result<()> {
 }
 
 /// The best of several runs. The first one also pays for decoding, or for compiling.
-fn fastest(runner: &impl Runner, launch: &Launch, runs: usize) -> Result<Finished> {
+fn fastest(runner: &impl Runner, launch: &Launch, runs: usize, clock: Clock) -> Result<Finished> {
     (1..runs).try_fold(runner.run(launch)?, |best, _| {
         Ok(std::cmp::min_by_key(best, runner.run(launch)?, |run| {
-            run.time
+            clock(run.time)
         }))
     })
 }
@@ -132,7 +149,7 @@ fn launches() -> Vec<Launch> {
 }
 
 /// Prints the cost of a tiny launch, and the memory that a huge grid adds.
-fn overheads(target: &TargetId, simulator: &Simulated) -> Result<()> {
+fn overheads(target: &TargetId, simulator: &Simulated, clock: Clock) -> Result<()> {
     const BATCHES: u32 = 20;
     const BATCH: u32 = 500;
     let (device, kernel) = (&simulator.device, simulator.module.kernel("last_writes")?);
@@ -144,9 +161,8 @@ fn overheads(target: &TargetId, simulator: &Simulated) -> Result<()> {
     };
     let mut tiny = Duration::MAX;
     for _ in 0..BATCHES {
-        let start = Instant::now();
-        (0..BATCH).try_for_each(|_| launch(64))?;
-        tiny = tiny.min(start.elapsed() / BATCH);
+        let time = Time::of(|| Ok((0..BATCH).try_for_each(|_| launch(64))?))?;
+        tiny = tiny.min(clock(time) / BATCH);
     }
     launch(1 << 16)?;
     let before = peak_kilobytes()?;
