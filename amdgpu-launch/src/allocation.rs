@@ -4,7 +4,7 @@
 //! consults this record.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use crate::Result;
@@ -23,6 +23,9 @@ pub(crate) struct Allocation {
     /// Whether its address has been handed out, so that any work may use it unrecorded.
     exposed: AtomicBool,
     uses: Mutex<Vec<Use>>,
+    /// The [`Access::key`] of the latest claim, if that was of all of it and met no conflict, or 0.
+    /// A launch that repeats such a claim has nothing to record.
+    last_claim: AtomicU64,
 }
 
 /// What one timeline has been asked to do with an allocation.
@@ -84,6 +87,7 @@ impl Allocation {
             size,
             owned: false,
             exposed: AtomicBool::new(false),
+            last_claim: AtomicU64::new(0),
             uses,
         }
     }
@@ -215,9 +219,23 @@ pub(crate) struct Access<'a> {
 }
 
 impl Access<'_> {
-    /// Records this as part of the timeline's latest operation, and lists the operations of
-    /// other timelines that must come first.
+    /// Equal for claims of the same kind under one ticket, and never 0.
     #[inline]
+    fn key(&self, ticket: Ticket) -> u64 {
+        ticket << 1 | u64::from(self.writes)
+    }
+
+    /// Whether [`Access::claim`] would change nothing and find no conflict.
+    ///
+    /// A conflicting claim ended its borrow before this one's began, so it is seen without a lock.
+    #[inline]
+    pub fn is_claimed(&self, ticket: Ticket) -> bool {
+        let last = self.span.allocation.last_claim.load(Ordering::Relaxed);
+        last == self.key(ticket) || last == self.span.write().key(ticket)
+    }
+
+    /// Records this under the timeline's ticket, and lists the operations of other timelines that
+    /// must come first.
     pub fn claim(
         &self,
         timeline: &Arc<Timeline>,
@@ -229,7 +247,7 @@ impl Access<'_> {
         }
         let is_own = |entry: &Use| entry.timeline.as_ptr() == Arc::as_ptr(timeline);
         let mut uses = lock(&self.span.allocation.uses);
-        let mut own = None;
+        let (mut own, earlier_conflicts) = (None, conflicts.len());
         for (index, entry) in uses.iter().enumerate() {
             if is_own(entry) {
                 own = Some(index);
@@ -262,6 +280,12 @@ impl Access<'_> {
             ticket: state.ticket,
             bytes,
         };
+        let allocation = self.span.allocation;
+        let is_plain = self.span.len == allocation.size && conflicts.len() == earlier_conflicts;
+        allocation.last_claim.store(
+            if is_plain { self.key(state.ticket) } else { 0 },
+            Ordering::Relaxed,
+        );
     }
 
     /// Blocks until the host may make this access.

@@ -112,11 +112,11 @@ impl EmbeddedKernel {
     #[cold]
     fn prepare<'a>(&self, shared: &Shared, place: &'a Place) -> Result<&'a Plan> {
         let plan = program(shared, &self.bundle)?.plan(self.name)?;
-        Ok(place.get_or_init(|| Box::new(plan)))
+        Ok(place.get_or_init(|| plan))
     }
 }
 
-type Place = OnceLock<Box<Plan>>;
+type Place = OnceLock<Plan>;
 
 /// What a device has loaded of the program's own bundles.
 #[derive(Default)]

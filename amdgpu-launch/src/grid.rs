@@ -63,7 +63,8 @@ pub(crate) struct Shape {
     size: [i64; 3],
     dimensions: u8,
     workgroup: Option<[i64; 3]>,
-    pub offset: [i64; 3],
+    /// `None` for an offset of zero.
+    pub offset: Option<[i64; 3]>,
     pub dynamic_lds: usize,
     pub stack: Option<u32>,
 }
@@ -88,7 +89,7 @@ impl<'a> Grid<'a> {
     /// Sets the global ID of the first work-item, as OpenCL's `global_work_offset` does.
     #[inline]
     pub fn offset(mut self, offset: impl Extent) -> Self {
-        self.shape.offset = offset.axes(0).0;
+        self.shape.offset = Some(offset.axes(0).0).filter(|&offset| offset != [0; 3]);
         self
     }
 
@@ -144,14 +145,15 @@ impl Shape {
             size,
             dimensions,
             workgroup: None,
-            offset: [0; 3],
+            offset: None,
             dynamic_lds: 0,
             stack: None,
         }
     }
 
     /// Checks the shape for `kernel`. `None` if there is nothing to launch.
-    #[inline]
+    // Inlined, because copying the result out costs a tenth of a launch.
+    #[inline(always)]
     pub fn resolve(&self, kernel: &KernelInfo) -> Result<Option<Geometry>> {
         if self.size.iter().any(|&size| u32::try_from(size).is_err()) {
             bail!(
@@ -178,7 +180,7 @@ impl Shape {
         });
         Ok(Some(Geometry {
             grid,
-            workgroup: workgroup.map(|size| size as u16),
+            workgroup,
             dimensions,
         }))
     }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use amdgpu_object::Hidden;
-
 use crate::allocation::Span;
 use crate::arg::ArgKind;
 use crate::backend::{Dispatch, Geometry, Place};
@@ -116,7 +114,7 @@ pub(crate) unsafe fn on_timeline(
     };
     // SAFETY: the caller's promise.
     let run = |printf_buffer: Option<Span<'_>>| unsafe {
-        dispatch(plan, timeline, shape, geometry, args, printf_buffer)
+        dispatch(plan, timeline, shape, &geometry, args, printf_buffer)
     };
     match &plan.printing {
         None => run(None),
@@ -130,14 +128,12 @@ unsafe fn dispatch(
     plan: &Plan,
     timeline: &Arc<Timeline>,
     shape: &Shape,
-    geometry: Geometry,
+    geometry: &Geometry,
     args: &[Arg<'_>],
     printf_buffer: Option<Span<'_>>,
 ) -> Result<()> {
     let context = &timeline.context;
-    if shape.offset != [0; 3] {
-        check_offset(plan, shape)?;
-    }
+
     let printf_access = printf_buffer.map(Span::write);
     let state = &mut *timeline.begin(args.iter().filter_map(Arg::access).chain(printf_access))?;
     let scratch = scratch(plan, shape, state.facts.stack_limit)?;
@@ -151,13 +147,16 @@ unsafe fn dispatch(
         &mut state.kernarg,
     )?;
     let implicit = pack::Implicit {
-        geometry: &geometry,
-        offset: shape.offset,
+        geometry,
+
         dynamic_lds: packed.lds - plan.info.lds,
         printf_buffer: printf_buffer.map_or(0, |buffer| buffer.start().address),
         queue: &state.facts,
     };
     pack::hidden(plan, &implicit, &mut state.kernarg);
+    if let Some(offset) = &shape.offset {
+        pack::offset(plan, offset, &mut state.kernarg)?;
+    }
     let mut dispatch = Dispatch {
         entry: &plan.entry,
         geometry,
@@ -201,28 +200,6 @@ fn scratch(plan: &Plan, shape: &Shape, stack_limit: Option<u32>) -> Result<u32> 
         );
     }
     Ok(scratch)
-}
-
-#[cold]
-fn check_offset(plan: &Plan, shape: &Shape) -> Result<()> {
-    if shape.offset.iter().any(|&offset| offset < 0) {
-        bail!(
-            InvalidArgument,
-            "the offset is {:?}, and must not be negative",
-            shape.offset
-        );
-    }
-    if !plan
-        .hidden
-        .iter()
-        .any(|(kind, _)| matches!(kind, Hidden::GlobalOffset(_)))
-    {
-        bail!(
-            InvalidArgument,
-            "it takes no global offset; leave `.offset(…)` out, or pass the offset as an argument"
-        );
-    }
-    Ok(())
 }
 
 #[cold]

@@ -28,7 +28,7 @@ pub(crate) struct Packed {
 #[inline]
 pub(crate) fn check_memory(plan: &Plan, args: &[Arg<'_>], context: &Arc<Context>) -> Result<()> {
     args.iter().enumerate().try_for_each(|(index, arg)| {
-        let checked = match arg.kind {
+        let checked = match &arg.kind {
             ArgKind::Memory(access) => access.span.check_device(context),
             ArgKind::Missing => Err(error!(
                 InvalidArgument,
@@ -118,33 +118,55 @@ pub(crate) fn explicit(
 /// What the hidden arguments are made from.
 pub(crate) struct Implicit<'a> {
     pub geometry: &'a Geometry,
-    pub offset: [i64; 3],
     pub dynamic_lds: u32,
     pub printf_buffer: u64,
     pub queue: &'a QueueFacts,
 }
 
-/// Writes the hidden arguments that the kernel lists.
+/// Writes the hidden arguments that the kernel lists, but for the [`offset`].
 #[inline]
 pub(crate) fn hidden(plan: &Plan, launch: &Implicit<'_>, out: &mut [u8]) {
     let grid = |axis: u8| launch.geometry.grid[usize::from(axis)];
-    let group = |axis: u8| u32::from(launch.geometry.workgroup[usize::from(axis)]);
+    let group = |axis: u8| launch.geometry.workgroup[usize::from(axis)];
     for &(kind, slot) in &plan.hidden {
         let value = match kind {
             Hidden::BlockCount(axis) => (grid(axis) / group(axis)).into(),
             Hidden::GroupSize(axis) => group(axis).into(),
             Hidden::Remainder(axis) => (grid(axis) % group(axis)).into(),
-            Hidden::GlobalOffset(axis) => launch.offset[usize::from(axis)] as u64,
             Hidden::GridDims => launch.geometry.dimensions.into(),
             Hidden::PrintfBuffer => launch.printf_buffer,
             Hidden::DynamicLdsSize => launch.dynamic_lds.into(),
             Hidden::PrivateBase => launch.queue.private_base.into(),
             Hidden::SharedBase => launch.queue.shared_base.into(),
             Hidden::QueuePtr => launch.queue.address,
-            Hidden::HostService => 0,
+            Hidden::GlobalOffset(_) | Hidden::HostService => 0,
         };
         store_integer(value, &mut out[slot.offset..][..slot.size]);
     }
+}
+
+/// Writes the hidden arguments for a grid that does not start at zero.
+#[cold]
+pub(crate) fn offset(plan: &Plan, offset: &[i64; 3], out: &mut [u8]) -> Result<()> {
+    if offset.iter().any(|&offset| offset < 0) {
+        bail!(
+            InvalidArgument,
+            "the offset is {offset:?}, and must not be negative"
+        );
+    }
+    if plan.offsets.is_empty() {
+        bail!(
+            InvalidArgument,
+            "it takes no global offset; leave `.offset(…)` out, or pass the offset as an argument"
+        );
+    }
+    for &(axis, slot) in &plan.offsets {
+        store_integer(
+            offset[usize::from(axis)] as u64,
+            &mut out[slot.offset..][..slot.size],
+        );
+    }
+    Ok(())
 }
 
 /// Writes as many of the low bytes as fit.

@@ -65,6 +65,8 @@ pub(crate) struct Plan {
     /// For each parameter, the last `&'static Layout` that was found to fit it.
     pub fitting: Vec<AtomicPtr<Layout>>,
     pub hidden: Vec<(Hidden, Slot)>,
+    /// Each axis's hidden global offset, which few launches need to write.
+    pub offsets: Vec<(u8, Slot)>,
     pub printing: Option<Arc<Printing>>,
 }
 
@@ -91,7 +93,7 @@ impl Plan {
             );
         }
         let descriptor = object.descriptor(&kernel.symbol)?;
-        let (mut slots, mut hidden) = (Vec::new(), Vec::new());
+        let (mut slots, mut hidden, mut offsets) = (Vec::new(), Vec::new(), Vec::new());
         let mut kernarg_size = kernel.kernarg_segment_size.max(descriptor.kernarg_size) as usize;
         for arg in &kernel.args {
             let lds_align = arg.pointee_align.unwrap_or(1).max(1) as usize;
@@ -102,6 +104,7 @@ impl Plan {
             };
             kernarg_size = kernarg_size.max(slot.offset.saturating_add(slot.size));
             match arg.hidden() {
+                Some(Hidden::GlobalOffset(axis)) => offsets.push((axis, slot)),
                 Some(kind) => hidden.push((kind, slot)),
                 None if arg.is_hidden() => {}
                 None => slots.push(slot),
@@ -164,6 +167,7 @@ impl Plan {
             kernarg_size,
             slots,
             hidden,
+            offsets,
             printing: printing.filter(|_| prints).cloned(),
         })
     }

@@ -1,7 +1,8 @@
-//! A queue whose operations are numbered, so that memory can remember which ones use it.
+//! A queue whose work is numbered, so that memory can remember what uses it.
 //!
 //! Nothing is recorded on the device for an ordinary operation. Whoever must wait for one gets a
-//! mark after it, which is made then unless there already is one.
+//! mark after it, which is made then unless there already is one. So operations with no mark
+//! between them need not be told apart, and share a ticket.
 
 use std::collections::VecDeque;
 use std::ffi::c_void;
@@ -14,8 +15,14 @@ use crate::backend::{Mark, Queue, QueueFacts};
 use crate::context::Context;
 use crate::lock::lock;
 
-/// An operation's number on its timeline, from 1.
+/// The number of a timeline's operations between two marks. No two timelines have one in common.
 pub(crate) type Ticket = u64;
+
+/// A number above all earlier ones, and above 0.
+fn new_ticket() -> Ticket {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
 
 /// With fewer, a wait for an old operation also waits for some after it.
 const REMEMBERED_MARKS: usize = 16;
@@ -32,7 +39,7 @@ pub(crate) struct State {
     pub facts: QueueFacts,
     /// Room to pack a launch's arguments.
     pub kernarg: Vec<u8>,
-    /// The latest operation.
+    /// That of the operations since the last mark.
     pub ticket: Ticket,
     /// The latest operation of each other timeline that this one has been made to follow.
     follows: Vec<(Weak<Timeline>, Ticket)>,
@@ -63,14 +70,20 @@ impl State {
             .any(|(known, latest)| known.ptr_eq(other) && *latest >= ticket)
     }
 
+    /// Gives the ticket of the work so far, and later work a new one.
+    pub fn end_ticket(&mut self) -> Ticket {
+        std::mem::replace(&mut self.ticket, new_ticket())
+    }
+
     /// Marks the end of the work so far, for anyone who has to wait for it.
-    pub fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>> {
+    pub fn mark(&mut self, timed: bool) -> Result<(Ticket, Arc<dyn Mark>)> {
         let mark = self.queue.mark(timed)?;
         if self.marks.len() == REMEMBERED_MARKS {
             self.marks.pop_front();
         }
-        self.marks.push_back((self.ticket, mark.clone()));
-        Ok(mark)
+        let marked = (self.end_ticket(), mark);
+        self.marks.push_back(marked.clone());
+        Ok(marked)
     }
 }
 
@@ -80,7 +93,7 @@ impl Timeline {
             facts: queue.facts(),
             queue,
             kernarg: Vec::new(),
-            ticket: 0,
+            ticket: new_ticket(),
             follows: Vec::new(),
             marks: VecDeque::new(),
             closed: false,
@@ -117,16 +130,23 @@ impl Timeline {
         self: &Arc<Self>,
         accesses: impl Iterator<Item = Access<'a>> + Clone,
     ) -> Result<MutexGuard<'_, State>> {
-        let claim_all = |conflicts: &mut Vec<_>| {
-            let mut state = lock(&self.state);
-            state.ticket += 1;
-            accesses
-                .clone()
-                .for_each(|access| access.claim(self, &state, conflicts));
-            state
-        };
+        let state = lock(&self.state);
+        if accesses
+            .clone()
+            .all(|access| access.is_claimed(state.ticket))
+        {
+            return Ok(state);
+        }
+        self.claim(state, &|visit| accesses.clone().for_each(visit))
+    }
+
+    fn claim<'a>(
+        self: &'a Arc<Self>,
+        state: MutexGuard<'a, State>,
+        for_each_access: &dyn Fn(&mut dyn FnMut(Access<'_>)),
+    ) -> Result<MutexGuard<'a, State>> {
         let mut conflicts = Vec::new();
-        let state = claim_all(&mut conflicts);
+        for_each_access(&mut |access| access.claim(self, &state, &mut conflicts));
         if conflicts.is_empty() {
             return Ok(state);
         }
@@ -137,7 +157,11 @@ impl Timeline {
                 .point_after(*ticket)?
                 .map_or(Ok(()), |point| self.follow(&point))?;
         }
-        Ok(claim_all(&mut conflicts))
+        // Again, as the ticket may have changed. Any new conflict is with work that began after
+        // this call, so it is only an overlap of the recorded ranges.
+        let state = lock(&self.state);
+        for_each_access(&mut |access| access.claim(self, &state, &mut conflicts));
+        Ok(state)
     }
 
     /// Makes later work wait for a point of any timeline of this device.
@@ -160,10 +184,11 @@ impl Timeline {
         if state.closed {
             return Ok(None);
         }
+        let (ticket, mark) = state.mark(timed)?;
         Ok(Some(Point {
-            mark: state.mark(timed)?,
+            mark,
             timeline: self.clone(),
-            ticket: state.ticket,
+            ticket,
         }))
     }
 

@@ -62,7 +62,7 @@ pub(crate) unsafe fn read(timeline: &Arc<Timeline>, to: *mut u8, from: Span<'_>)
     let mut state = timeline.begin(once(from.read()))?;
     // SAFETY: the caller's promise, and `begin` orders it.
     unsafe { state.queue.download(to, from.start(), from.len)? };
-    timeline.note_done(state.ticket);
+    timeline.note_done(state.end_ticket());
     Ok(())
 }
 

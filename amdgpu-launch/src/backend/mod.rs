@@ -195,14 +195,15 @@ pub(crate) struct QueueFacts {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Geometry {
     pub grid: [u32; 3],
-    pub workgroup: [u16; 3],
+    /// At most 1024 in all.
+    pub workgroup: [u32; 3],
     pub dimensions: u8,
 }
 
 /// One kernel launch.
 pub(crate) struct Dispatch<'a> {
     pub entry: &'a Entry,
-    pub geometry: Geometry,
+    pub geometry: &'a Geometry,
     /// Bytes of LDS for each group, fixed and dynamic.
     pub lds: u32,
     /// Bytes of scratch for each work-item, any dynamic stack included.

@@ -182,7 +182,7 @@ impl Queue for Immediate {
         drop(heap);
         let launch = Launch {
             grid: dispatch.geometry.grid,
-            workgroup: dispatch.geometry.workgroup,
+            workgroup: dispatch.geometry.workgroup.map(|size| size as u16),
             dimensions: dispatch.geometry.dimensions,
             group_segment_size: dispatch.lds,
             private_segment_size: dispatch.scratch,

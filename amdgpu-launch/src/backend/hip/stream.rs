@@ -120,7 +120,7 @@ impl Queue for Stream {
             without_provenance_mut(ffi::HIP_LAUNCH_PARAM_END),
         ];
         let [x, y, z] = dispatch.geometry.grid;
-        let [width, height, depth] = dispatch.geometry.workgroup.map(u32::from);
+        let [width, height, depth] = dispatch.geometry.workgroup;
         let lds = (dispatch.lds - function.fixed_lds) as usize;
         // SAFETY: the caller's promise. HIP copies the arguments before it returns.
         #[rustfmt::skip]

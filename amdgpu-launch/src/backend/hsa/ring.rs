@@ -31,6 +31,15 @@ const fn header(kind: u16, acquire: u16, release: u16) -> u16 {
         | release << ffi::HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE
 }
 
+#[inline]
+fn prefetch(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing and never faults, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_ET0 }>(_address.cast());
+    }
+}
+
 pub(super) struct Ring {
     gpu: Arc<Gpu>,
     queue: *mut ffi::amd_queue_t,
@@ -150,7 +159,7 @@ impl Ring {
         self.publish(ffi::hsa_kernel_dispatch_packet_t {
             header: header(ffi::HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, AGENT),
             setup: dispatch.geometry.dimensions.into(),
-            workgroup_size: dispatch.geometry.workgroup,
+            workgroup_size: dispatch.geometry.workgroup.map(|size| size as u16),
             reserved0: 0,
             grid_size: dispatch.geometry.grid,
             private_segment_size: dispatch.scratch,
@@ -213,6 +222,18 @@ impl Ring {
         Ok(())
     }
 
+    #[inline]
+    fn slot(&self, index: u64) -> *mut u32 {
+        // SAFETY: the queue is live, and its size is a power of two.
+        unsafe {
+            let slot = (index & u64::from((*self.queue).size - 1)) as usize;
+            (*self.queue)
+                .base_address
+                .byte_add(slot * PACKET_BYTES)
+                .cast()
+        }
+    }
+
     /// Writes a packet's body, then its first word, which makes it valid, and rings the doorbell.
     #[inline]
     fn publish<Packet>(&mut self, packet: Packet) {
@@ -222,11 +243,7 @@ impl Ring {
         // SAFETY: `index` is at most `last`, so its slot is free, and only this ring writes to
         // the queue. Packets have no padding.
         unsafe {
-            let slot = (index & u64::from((*self.queue).size - 1)) as usize;
-            let slot = (*self.queue)
-                .base_address
-                .byte_add(slot * PACKET_BYTES)
-                .cast::<u32>();
+            let slot = self.slot(index);
             slot.add(1)
                 .copy_from_nonoverlapping(packet.add(1), PACKET_BYTES / 4 - 1);
             AtomicU32::from_ptr(slot).store(*packet, Ordering::Release);
@@ -234,6 +251,14 @@ impl Ring {
             (functions.hsa_signal_store_screlease)((*self.queue).doorbell_signal, index as i64);
         }
         self.next = index + 1;
+        // The GPU read these last, and unlocking the stream would wait for each store to them.
+        prefetch(self.slot(self.next + 1).cast());
+        let kernarg = self
+            .kernargs
+            .start
+            .add(self.section * SECTION_BYTES + self.used + KERNARG_ALIGN);
+        prefetch(kernarg.as_ptr());
+        prefetch(kernarg.add(PACKET_BYTES).as_ptr());
     }
 }
 

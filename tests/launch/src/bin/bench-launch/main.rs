@@ -15,7 +15,7 @@ const TARGET: &str = "gfx90c";
 const ITEMS: u32 = 1024;
 /// Few enough that no queue fills, so that nobody waits for the driver.
 const BATCH: u32 = 2000;
-const BATCHES: usize = 200;
+const BATCHES: usize = 150;
 const PROCESSES: usize = 21;
 
 fn main() -> Result<()> {
@@ -86,10 +86,20 @@ fn thread_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
-fn nanoseconds_each(mut launch: impl FnMut() -> Result<()>) -> Result<f64> {
-    let start = thread_time();
-    (0..BATCH).try_for_each(|_| launch())?;
-    Ok((thread_time() - start).as_nanos() as f64 / f64::from(BATCH))
+/// Times the second of two batches. HIP frees a batch's commands while the next one starts, so each
+/// side then pays for its own.
+fn nanoseconds_each(
+    mut launch: impl FnMut() -> Result<()>,
+    synchronize: impl Fn() -> Result<()>,
+) -> Result<f64> {
+    let mut spent = Duration::ZERO;
+    for _ in 0..2 {
+        let start = thread_time();
+        (0..BATCH).try_for_each(|_| launch())?;
+        spent = thread_time() - start;
+        synchronize()?;
+    }
+    Ok(spent.as_nanos() as f64 / f64::from(BATCH))
 }
 
 fn object() -> Result<Vec<u8>> {
@@ -110,17 +120,20 @@ fn warm(library: &str) -> Result<()> {
     }
     let mut raw_times = Vec::new();
     for _ in 0..BATCHES {
-        raw_times.push(nanoseconds_each(|| {
-            raw.launch();
-            Ok(())
-        })?);
-        raw.synchronize();
+        raw_times.push(nanoseconds_each(
+            || {
+                raw.launch();
+                Ok(())
+            },
+            || {
+                raw.synchronize();
+                Ok(())
+            },
+        )?);
         for (x, y, gpu, times) in &mut ours {
             // SAFETY: work-item i touches element i.
-            times.push(nanoseconds_each(|| unsafe {
-                saxpy(gpu.grid(ITEMS), 2.0, &*x, &mut *y)
-            })?);
-            gpu.synchronize()?;
+            let launch = || unsafe { saxpy(gpu.grid(ITEMS), 2.0, &*x, &mut *y) };
+            times.push(nanoseconds_each(launch, || gpu.synchronize())?);
         }
     }
     let raw = median(raw_times);
