@@ -20,8 +20,14 @@ fn hash_tree(path: &Path, hasher: &mut DefaultHasher) -> io::Result<()> {
 
 fn main() -> io::Result<()> {
     let mut hasher = DefaultHasher::new();
-    hash_tree(Path::new("src"), &mut hasher)?;
-    println!("cargo:rerun-if-changed=src");
+    // Entries also hold what amdgpu-object wrote. Outside a checkout, its exact version is enough.
+    for dir in ["src", "../amdgpu-object/src"]
+        .into_iter()
+        .filter(|dir| Path::new(dir).is_dir())
+    {
+        hash_tree(Path::new(dir), &mut hasher)?;
+        println!("cargo:rerun-if-changed={dir}");
+    }
     println!("cargo:rustc-env=SOURCE_FINGERPRINT={:x}", hasher.finish());
     Ok(())
 }

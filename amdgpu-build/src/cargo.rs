@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use amdgpu_object::handoff::{BundleFile, Handoff};
 
 use crate::files::{Inputs, utf8};
+use crate::plan::STRING_SOURCES;
 use crate::session::Session;
 use crate::{Error, ErrorKind, Output, Result, Toolchain, env};
 
@@ -21,6 +22,10 @@ pub(crate) struct Watched {
 impl Watched {
     pub fn file(&mut self, path: impl Into<PathBuf>) {
         self.paths.insert(path.into());
+    }
+
+    pub fn variable(&mut self, name: &'static str) {
+        self.variables.insert(name);
     }
 
     pub fn toolchain(&mut self, toolchain: &Toolchain) {
@@ -41,27 +46,26 @@ impl Watched {
     }
 
     pub fn print(&self, out_dir: &Path) {
-        // Cargo takes a missing file for a changed one, so its folder is watched in its place. Not
-        // a folder that holds the build's own output, which changes with every build.
         let real = |path: &Path| std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let out_dir = real(out_dir);
+        // What the script itself writes is always newer than its last run.
+        let generated = [env::path("OUT_DIR"), Some(out_dir.join(STRING_SOURCES))];
+        let generated: Vec<_> = generated.iter().flatten().map(|dir| real(dir)).collect();
+        // Cargo takes a missing file for a changed one, so its folder is watched in its place. Not
+        // a folder that may hold the build's own output, which changes with every build.
+        let changing = [&generated[..], &[real(Path::new("."))]].concat();
         let folders: BTreeSet<_> = self
             .absent
             .iter()
             .filter_map(|path| Path::new(path).ancestors().find(|dir| dir.is_dir()))
             .collect();
-        let package = real(Path::new("."));
         let folders = folders
             .into_iter()
-            .filter(|dir| !out_dir.starts_with(real(dir)) && !package.starts_with(real(dir)));
-        for path in self
-            .paths
-            .iter()
-            .map(PathBuf::as_path)
-            .chain(folders)
-            .filter(|path| !real(path).starts_with(&out_dir))
-        {
-            rerun_if_changed(path);
+            .filter(|dir| !changing.iter().any(|inner| inner.starts_with(real(dir))));
+        for path in self.paths.iter().map(PathBuf::as_path).chain(folders) {
+            let real = real(path);
+            if !generated.iter().any(|dir| real.starts_with(dir)) {
+                rerun_if_changed(path);
+            }
         }
         for variable in env::watched().chain(self.variables.iter().copied()) {
             println!("cargo:rerun-if-env-changed={variable}");

@@ -308,6 +308,16 @@ fn typed_flags(language: Language, target: &TargetId, values: &Values) -> Result
         format!("{VERSION_FLAG}{}", version.number()),
         format!("-O{level}"),
     ];
+    match values.max_workgroup_size {
+        Some(size @ (0 | 1025..)) => bail!(
+            Config,
+            "max_workgroup_size is {size}; give a size from 1 to 1024"
+        ),
+        Some(size) if language == Language::Hip => {
+            flags.push(format!("--gpu-max-threads-per-block={size}"))
+        }
+        _ => {}
+    }
     let mut add = |wanted: bool, more: &[&str]| {
         flags.extend(strings(more.iter().copied().filter(|_| wanted)))
     };

@@ -84,6 +84,7 @@ pub(crate) struct Values {
     pub denormals: Option<Denormals>,
     pub code_object_version: Option<CodeObjectVersion>,
     pub opencl_version: Option<OpenClVersion>,
+    pub max_workgroup_size: Option<u32>,
     pub ir_steps: Vec<IrStep>,
     pub pass_plugins: Vec<PathBuf>,
     pub conditional: Vec<(Selection, Values)>,
@@ -109,6 +110,7 @@ impl Values {
         self.denormals = other.denormals.or(self.denormals);
         self.code_object_version = other.code_object_version.or(self.code_object_version);
         self.opencl_version = other.opencl_version.or(self.opencl_version);
+        self.max_workgroup_size = other.max_workgroup_size.or(self.max_workgroup_size);
         self.ir_steps.extend_from_slice(&other.ir_steps);
         self.pass_plugins.extend_from_slice(&other.pass_plugins);
         for (selection, values) in &other.conditional {
@@ -197,6 +199,13 @@ macro_rules! option_methods {
         /// Sets the language version of `.cl` files.
         pub fn opencl_version(&mut self, version: $crate::OpenClVersion) -> &mut Self {
             self.values.opencl_version = Some(version);
+            self
+        }
+
+        /// Sets the most work-items that a group may have, up to 1024, for kernels that do not say.
+        /// The default is 256 in OpenCL and 1024 in HIP. Larger groups leave fewer registers.
+        pub fn max_workgroup_size(&mut self, size: u32) -> &mut Self {
+            self.values.max_workgroup_size = Some(size);
             self
         }
 

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
+use amdgpu_object::TargetId;
+
 use crate::cache::Cache;
 use crate::cargo::{self, Watched};
 use crate::compile::{self, Intermediates, Order};
@@ -15,7 +17,7 @@ use crate::package::{self, Entry};
 use crate::plan::{self, Part, Plan};
 use crate::session::Session;
 use crate::source::Language;
-use crate::{Build, Error, Output, Progress, Result, Source, Toolchain, env, link};
+use crate::{Build, Error, Output, Progress, Result, Source, Toolchain, env, link, targets};
 
 /// Bundles are built a few at a time, so that memory does not grow with their number. This many
 /// code objects for each worker keep all of them busy.
@@ -96,6 +98,14 @@ impl Pipeline<'_> {
             .iter()
             .filter(|source| source.text.is_none())
             .for_each(|source| self.watched.file(&source.path));
+        let lists = [build.targets.clone(), env::text("AMDGPU_TARGETS")];
+        if lists
+            .iter()
+            .flatten()
+            .any(|list| TargetId::split_list(list).any(targets::is_native))
+        {
+            self.watched.variable(targets::OVERRIDE);
+        }
         let named = plan::named_targets(build)?;
         let plans = groups.iter().map(|(name, sources)| {
             Plan::new(name.clone(), sources, named.as_deref(), whole, self.out_dir)

@@ -14,6 +14,9 @@ use crate::source::Language;
 use crate::toolchain::INSTALL_HINT;
 use crate::{Build, DEFAULT_TARGETS, Result, Source, Toolchain, env, files, targets};
 
+/// The folder, in the output folder, to which sources given as text are written.
+pub(crate) const STRING_SOURCES: &str = "amdgpu-sources";
+
 /// A source, as a file on disk.
 pub(crate) struct Input<'a> {
     pub source: &'a Source,
@@ -38,7 +41,7 @@ impl<'a> Input<'a> {
             let bytes = unmarked.unwrap_or(&bytes);
             let folder = blake3::Hash::from_bytes(digest(bytes)).to_hex();
             path = out_dir
-                .join("amdgpu-sources")
+                .join(STRING_SOURCES)
                 .join(&folder[..16])
                 .join(path.file_name().unwrap_or_default());
             if !files::read(&path).is_ok_and(|known| known == bytes) {

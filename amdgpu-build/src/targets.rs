@@ -18,6 +18,7 @@ pub const DEFAULT_TARGETS: &[&str] = &[
     "gfx1200", "gfx1201",
 ];
 
+pub(crate) const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
 const KFD_NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
 const FAMILIES: [(&str, Family); 5] = [
     ("gfx8", Family::Gfx8),
@@ -33,11 +34,15 @@ pub(crate) fn join(targets: impl IntoIterator<Item: AsRef<str>>) -> String {
         .fold(String::new(), |list, target| list + target.as_ref() + " ")
 }
 
+pub(crate) fn is_native(word: &str) -> bool {
+    word.eq_ignore_ascii_case("native")
+}
+
 /// Parses a list in which `native` stands for this machine's GPUs.
 pub(crate) fn parse(list: &str) -> Result<Vec<TargetId>> {
     let mut expanded = Vec::new();
     for word in TargetId::split_list(list) {
-        match word.eq_ignore_ascii_case("native") {
+        match is_native(word) {
             true => expanded.extend(native()?),
             false => expanded.push(word.to_owned()),
         }
@@ -55,7 +60,7 @@ pub(crate) fn parse(list: &str) -> Result<Vec<TargetId>> {
 }
 
 fn native() -> Result<Vec<String>> {
-    let found = match env::text("HSA_OVERRIDE_GFX_VERSION") {
+    let found = match env::text(OVERRIDE) {
         Some(version) => vec![overridden(&version)?.name().to_owned()],
         None if cfg!(windows) => {
             let tool = crate::Toolchain::find()?.tool("amdgpu-arch")?;
@@ -94,14 +99,14 @@ fn kfd_processors(nodes: &Path) -> Vec<String> {
         let version = properties
             .lines()
             .find_map(|line| line.strip_prefix("gfx_target_version "))?;
-        // The CPU's node has version 0.
-        let version: u32 = version.trim().parse().ok().filter(|version| *version > 0)?;
-        Some(format!(
-            "gfx{}{:x}{:x}",
-            version / 10000,
-            version / 100 % 100,
-            version % 100
-        ))
+        // The CPU's node has version 0, which is no processor's.
+        let version: u32 = version.trim().parse().ok()?;
+        let parts = [version / 10000, version / 100 % 100, version % 100];
+        Some(
+            Processor::from_version(parts.map(|part| part as u8))?
+                .name()
+                .to_owned(),
+        )
     };
     fs::read_dir(nodes)
         .into_iter()

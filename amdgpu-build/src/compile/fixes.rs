@@ -49,6 +49,14 @@ fn replacements(session: &Session, part: &Part<'_>, scan: &Scan) -> Result<Vec<[
     if scan.must_allow_partial_groups {
         fixes.push([FULL_GROUPS.to_owned(), FULL_GROUPS.replace("true", "false")]);
     }
+    if let Some(size) = part
+        .flags
+        .values
+        .max_workgroup_size
+        .filter(|_| part.flags.language.is_opencl())
+    {
+        fixes.push([256, size].map(|size| format!("\"amdgpu-flat-work-group-size\"=\"1,{size}\"")));
+    }
     // OpenCL forbids recursion, but clang accepts it, and then reserves one frame of stack.
     if scan.is_recursive && part.flags.language.is_opencl() {
         fixes.push([" norecurse ", " "].map(String::from));

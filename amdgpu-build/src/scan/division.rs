@@ -112,6 +112,13 @@ impl<'a> Ranges<'a, '_> {
         }
         let operands = split_list(maker.operands).0;
         match maker.opcode {
+            // A negative constant sets the top bits.
+            "or" if operands
+                .iter()
+                .any(|operand| value(operand).is_none() && operand.contains('-')) =>
+            {
+                false
+            }
             "add" | "sub" | "mul" | "xor" | "or" | "shl" | "trunc" => {
                 operands.iter().any(|operand| self.is_wide(operand))
             }

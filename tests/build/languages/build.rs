@@ -22,23 +22,48 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .source(version("version_1_2", OpenClVersion::V1_2))
         .source(version("version_2_0", OpenClVersion::V2_0))
         .source(version("version_3_0", OpenClVersion::V3_0))
-        .files(["kernels/table.cl", "kernels/traps.cl", "kernels/templates.clcpp", "kernels/scale.hip"])
+        .files([
+            "kernels/table.cl",
+            "kernels/traps.cl",
+            "kernels/templates.clcpp",
+            "kernels/scale.hip",
+        ])
         .source(Source::string("negate.ll", ir("negate_text")))
         .file(out.join("bitcode.bc"))
-        .source(Source::file("kernels/combine.cl").ir_passes("sroa").map_ir(|ir| {
-            assert!(!ir.text.contains("alloca"));
-            ir.text = ir.text.replace(" mul nsw ", " add nsw ");
-        }))
+        .source(
+            Source::file("kernels/combine.cl")
+                .ir_passes("sroa")
+                .map_ir(|ir| {
+                    assert!(!ir.text.contains("alloca"));
+                    ir.text = ir.text.replace(" mul nsw ", " add nsw ");
+                }),
+        )
         .define("MARK", "1100")
         .for_targets(["gfx9"], |options| options.define("MARK", "900"))
-        .source(Source::file("kernels/mark_gfx9.S").targets(["gfx9"]).symbol("OFFSET", 12))
+        .source(
+            Source::file("kernels/mark_gfx9.S")
+                .targets(["gfx9"])
+                .symbol("OFFSET", 12),
+        )
         .source(Source::file("kernels/mark.cl").except(["gfx9"]))
         .compile("languages");
-    base.clone().files(["kernels/caller.cl", "kernels/callee.cl", "kernels/farewell.cl"]).compile("linked");
-    base.clone().files(["kernels/constructor.clcpp", "kernels/second.clcpp"]).compile("constructors");
+    base.clone()
+        .files([
+            "kernels/caller.cl",
+            "kernels/callee.cl",
+            "kernels/farewell.cl",
+        ])
+        .compile("linked");
+    base.clone()
+        .files(["kernels/constructor.clcpp", "kernels/second.clcpp"])
+        .compile("constructors");
 
     let text = "kernel void prebuilt(global int *in, global int *out) { *out = *in + 1; }";
-    let elsewhere = base.clone().source(Source::string("prebuilt.cl", text)).cargo_metadata(false).compile("elsewhere");
+    let elsewhere = base
+        .clone()
+        .source(Source::string("prebuilt.cl", text))
+        .cargo_metadata(false)
+        .compile("elsewhere");
     base.file(elsewhere.path()).compile("prebuilt");
     Ok(())
 }

@@ -45,15 +45,25 @@ fn main() -> amdgpu_launch::Result<()> {
         let mut quotients = [[0u64; 3]; 3];
         divide(gpu.grid(3).workgroup(3), -5, quotients.as_flattened_mut())?;
         for (i, found) in (0u32..).zip(quotients) {
-            let narrow = [i.wrapping_sub(2) % 3, -5i32 as u32 / (i + 7)].map(u64::from);
-            assert_eq!(found, [narrow[0], narrow[1], u64::from(i).wrapping_sub(1) % 3]);
+            let narrow = [
+                i.wrapping_sub(2) % 3,
+                -5i32 as u32 / (i + 7) + (i | 0xffffff00) % (i + 7),
+            ]
+            .map(u64::from);
+            assert_eq!(
+                found,
+                [narrow[0], narrow[1], u64::from(i).wrapping_sub(1) % 3]
+            );
         }
         recurse(gpu.grid(1), 10, &mut signed)?;
         assert_eq!(signed[0], 55);
 
         let mut floats = [0.0f32; 2];
         lengths(gpu.grid(2), &[3.0, 4.0, 5.0, 12.0], &mut floats)?;
-        assert!((floats[0] - 5.0).abs() < 1e-5 && (floats[1] - 13.0).abs() < 1e-5, "{floats:?}");
+        assert!(
+            (floats[0] - 5.0).abs() < 1e-5 && (floats[1] - 13.0).abs() < 1e-5,
+            "{floats:?}"
+        );
         greet(gpu.grid(1), 7)?;
         farewell(gpu.grid(1), 2.5)?;
         gpu.synchronize()?;
@@ -73,10 +83,18 @@ fn main() -> amdgpu_launch::Result<()> {
         negate_bitcode(gpu.grid(3), &[4, -5, 6], &mut signed)?;
         assert_eq!(signed, [-4, 5, -6]);
         combine(gpu.grid(1), 6, 7, &mut signed)?;
-        assert_eq!(signed[0], 13, "the build script turns the product into a sum");
+        assert_eq!(
+            signed[0], 13,
+            "the build script turns the product into a sum"
+        );
 
         mark(gpu.grid(1), &mut unsigned)?;
-        let is_gfx9 = gpu.module(bundle!("languages"))?.target().processor().name() == "gfx90c";
+        let is_gfx9 = gpu
+            .module(bundle!("languages"))?
+            .target()
+            .processor()
+            .name()
+            == "gfx90c";
         assert_eq!(unsigned[0], if is_gfx9 { 912 } else { 1100 });
 
         prebuilt(gpu.grid(1), &[41], &mut signed)?;

@@ -12,8 +12,9 @@ fn consumer(name: &str) -> Consumer {
     let consumer = Consumer::new(name);
     consumer
         .build_script(
-            r#"Build::new().targets(["gfx90c"]).include("first").include("last").file("kernels/k.cl")
-                .source(amdgpu_build::Source::string("s.cl", "kernel void s() {}")).compile("kernels");"#,
+            r#"let output = Build::new().targets(["gfx90c"]).include("first").include("last").file("kernels/k.cl")
+                .source(amdgpu_build::Source::string("s.cl", "kernel void s() {}")).compile("kernels");
+            assert_eq!(output.is_stand_in(), !output.path().exists());"#,
         )
         .file("kernels/k.cl", "#include \"n.h\"\n#warning first line\nkernel void k(global int *x) { *x = N; }")
         .file("first/other.h", "")
@@ -70,6 +71,23 @@ fn each_input_rebuilds_and_nothing_else_does() {
         fails(consumer.cargo("build").env("AMDGPU_TARGETS", "gfx1")),
         &["AMDGPU_TARGETS"],
     );
+}
+
+#[test]
+fn sources_in_a_chosen_output_folder_are_watched() {
+    let consumer = Consumer::new("chosen-folder");
+    consumer.file("kernels/k.cl", "kernel void k() {}").file("src/main.rs", "fn main() {}").build_script(
+        r#"let generated = format!("{}/g.cl", std::env::var("OUT_DIR").unwrap());
+        std::fs::write(&generated, "kernel void g() {}").unwrap();
+        Build::new().targets(["gfx90c"]).file("kernels/k.cl").file(generated).out_dir("kernels").compile("k");"#,
+    );
+    consumer.build();
+    assert_mentions(
+        succeeds(&mut consumer.cargo("build -v")),
+        &["Fresh chosen-folder"],
+    );
+    consumer.file("kernels/k.cl", "broken");
+    assert_mentions(fails(&mut consumer.cargo("build")), &["k.cl:1:1"]);
 }
 
 #[test]

@@ -40,13 +40,14 @@ fn targets_are_read_as_people_type_them() {
         [CodeObjectVersion::V4, CodeObjectVersion::V6]
     );
 
-    succeeds(
+    let lines = succeeds(
         project
             .script("gfx803 k.cl")
             .env("AMDGPU_TARGETS", "native")
             .env("HSA_OVERRIDE_GFX_VERSION", "10.3.0"),
     );
     assert_eq!(targets_of(&project.script_bundle()), ["gfx1030"]);
+    assert_mentions(lines, &["rerun-if-env-changed=HSA_OVERRIDE_GFX_VERSION"]);
 }
 
 #[test]
@@ -123,6 +124,25 @@ fn typed_options_reach_the_code_and_the_libraries() {
         "gfx803",
         |build| build.denormals(Denormals::Preserve),
         [1, 0, 4, 1],
+    );
+}
+
+#[test]
+fn the_work_group_limit_can_be_raised() {
+    let project = Project::new();
+    let text = "kernel void open() {} __attribute__((reqd_work_group_size(64, 1, 1))) kernel void fixed() {}";
+    let output = project
+        .build("gfx90c")
+        .max_workgroup_size(512)
+        .file(project.file("k.cl", text))
+        .compile("kernels");
+    let metadata = CodeObject::parse(&object(&output, "gfx90c"))
+        .unwrap()
+        .metadata()
+        .unwrap();
+    assert_eq!(
+        ["open", "fixed"].map(|name| metadata.kernel(name).unwrap().max_flat_workgroup_size),
+        [512, 64]
     );
 }
 
