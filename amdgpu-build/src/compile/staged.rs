@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use super::{Intermediates, Scanned};
 use crate::cache::Key;
 use crate::diagnostics::{Failure, JobResult};
-use crate::error::error;
+use crate::error::{bail, error};
 use crate::files::{self, Inputs, utf8};
 use crate::flags::{UNOPTIMISED, link_libraries, link_modules, strings};
 use crate::options::IrStep;
@@ -71,7 +71,15 @@ pub(super) fn compile(
 
     // The optimiser turns `printf` into calls to the libraries, so it must run before they are
     // linked, and they have a stub of that name, which would stop it.
-    if files.iter().any(|file| file.scan.uses_printf()) {
+    if let Some(file) = files.iter().find(|file| file.scan.uses_printf()) {
+        if session.toolchain.version() == 15 {
+            bail!(
+                Toolchain,
+                "{} calls printf, which {} would silently leave out; choose a later clang with AMDGPU_CLANG, or remove the calls",
+                file.part.name(),
+                session.toolchain
+            );
+        }
         let level = args
             .iter()
             .rfind(|flag| flag.starts_with("-O"))

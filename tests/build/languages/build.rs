@@ -7,6 +7,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut base = Build::new();
     base.targets(["gfx90c", "gfx1100"]);
+    let prints = Toolchain::find()?.version() > 15;
+    println!("cargo:rustc-env=PRINTS={prints}");
+    if !prints {
+        base.define("printf(...)", "");
+    }
     let version = |name, version| {
         let mut source = Source::file("kernels/versions.cl");
         source.define("NAME", name).opencl_version(version).clone()

@@ -67,7 +67,12 @@ fn main() -> amdgpu_launch::Result<()> {
         greet(gpu.grid(1), 7)?;
         farewell(gpu.grid(1), 2.5)?;
         gpu.synchronize()?;
-        assert_eq!(*printed.lock().unwrap(), "hello 7\nbye 2.5\n");
+        let expected = if env!("PRINTS") == "true" {
+            "hello 7\nbye 2.5\n"
+        } else {
+            ""
+        };
+        assert_eq!(*printed.lock().unwrap(), expected);
 
         cube(gpu.grid(3), &[2, -3, 10], &mut signed)?;
         assert_eq!(signed, [8, -27, 1000]);

@@ -204,6 +204,17 @@ fn a_named_target_is_never_dropped() {
 }
 
 #[test]
+fn printf_is_never_silently_left_out() {
+    let project = Project::new();
+    let file = project.file("k.cl", "kernel void k(int n) { printf(\"%d\", n); }");
+    assert_refused(
+        project.build("gfx90c").toolchain(clang_15()).file(file),
+        ErrorKind::Toolchain,
+        &["k.cl calls printf", "later clang"],
+    );
+}
+
+#[test]
 fn ir_is_checked() {
     let project = Project::new();
     let tied = project.file("k.ll", "define amdgpu_kernel void @k() #0 { ret void }\nattributes #0 = { \"target-cpu\"=\"gfx900\" }\n");
