@@ -1,6 +1,6 @@
 //! The bundles that the build script announced, and finding kernels in them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use amdgpu_object::handoff::{BundleFile, Handoff};
@@ -26,6 +26,8 @@ this to build.rs:
 pub(crate) struct Bundle {
     pub(crate) name: String,
     pub(crate) file: BundleFile,
+    /// The environment variable that announced it.
+    pub(crate) variable: String,
     pub(crate) len: usize,
     pub(crate) targets: Vec<TargetId>,
     pub(crate) signatures: Signatures,
@@ -164,20 +166,20 @@ pub(crate) fn single_bundle<'a>(
 impl Bundle {
     /// An editor keeps the macro loaded across builds, so each path holds its latest contents.
     fn cached(name: String, file: BundleFile) -> std::result::Result<Arc<Self>, String> {
-        static CACHE: Mutex<Vec<Arc<Bundle>>> = Mutex::new(Vec::new());
+        static CACHE: Mutex<BTreeMap<String, Arc<Bundle>>> = Mutex::new(BTreeMap::new());
         let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(bundle) = cache
-            .iter()
-            .find(|bundle| bundle.file == file && bundle.name == name)
+            .get(&file.path)
+            .filter(|bundle| bundle.file == file && bundle.name == name)
         {
             return Ok(bundle.clone());
         }
-        cache.retain(|bundle| bundle.file.path != file.path);
+
         let path = file.path.clone();
         let bundle = Arc::new(Self::read(name, file).map_err(|cause| {
             format!("cannot read the bundle {path}: {cause}. Touch build.rs to build it again")
         })?);
-        cache.push(bundle.clone());
+        cache.insert(path, bundle.clone());
         Ok(bundle)
     }
 
@@ -204,9 +206,15 @@ impl Bundle {
             }
         }
         let targets = bundle.targets().collect();
+        let variable = Handoff {
+            name: name.clone(),
+            file: None,
+        }
+        .variable();
         Ok(Self {
             name,
             file,
+            variable,
             len: bytes.len(),
             targets,
             signatures,
@@ -283,6 +291,13 @@ impl<'a> Kernel<'a> {
 
     pub(crate) fn targets(&self) -> impl Iterator<Item = &'a TargetId> {
         self.variants.iter().flat_map(|variant| &variant.targets)
+    }
+
+    /// Whether on some target it is assembly that does not describe its arguments.
+    pub(crate) fn has_opaque_variant(&self) -> bool {
+        self.variants
+            .iter()
+            .any(|variant| variant.signature.opaque.is_some())
     }
 
     /// The one signature that holds on all targets, or else the error that names two of them.

@@ -29,6 +29,11 @@ pub(crate) enum Deferred<'a> {
         device: device::Type,
         subject: String,
     },
+    /// Arguments that assembly takes in C's layout must lie where its compiled twin has them.
+    Offsets {
+        params: &'a Params,
+        offsets: Vec<u32>,
+    },
     TotalSize {
         params: &'a Params,
         wanted: u32,

@@ -115,11 +115,10 @@ impl Guards<'_> {
                 let value = self.exact(&unary.expr);
                 quote!((!#value))
             }
-            Expr::Cast(cast) if is_integer(&cast.ty) => {
+            Expr::Cast(cast) if matches!(*cast.ty, Type::Infer(_)) => self.exact(&cast.expr),
+            Expr::Cast(cast) => {
                 let (value, ty) = (self.exact(&cast.expr), &cast.ty);
-                quote!(#private::Operand::widen(
-                    <#ty as ::core::convert::TryFrom<_>>::try_from(#private::Arithmetic::whole(#value)?).ok()?
-                ))
+                quote!(#private::Operand::widen(#private::Cast::<#ty>::cast(#value)?))
             }
             // A bare literal would be an `i32`.
             Expr::Lit(syn::ExprLit {
@@ -154,9 +153,4 @@ fn is_comparison(op: &BinOp) -> bool {
         op,
         BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_)
     )
-}
-
-fn is_integer(ty: &Type) -> bool {
-    let is_size = matches!(ty, Type::Path(path) if path.path.is_ident("usize") || path.path.is_ident("isize"));
-    is_size || primitive(ty).is_some_and(Scalar::is_integer)
 }

@@ -9,6 +9,14 @@ fn symbol(bundle: &Bundle) -> String {
     format!("__amdgpu_bundle_{:032x}", bundle.file.hash)
 }
 
+/// An item that makes the bundle's hash one of rustc's inputs, which is all that sccache looks at.
+pub(crate) fn dependency(bundle: &Bundle) -> TokenStream {
+    let variable = &bundle.variable;
+    quote!(
+        const _: &::core::primitive::str = ::core::env!(#variable);
+    )
+}
+
 /// An item that defines the bundle's bytes, and lists its targets for `Device::open`.
 pub(crate) fn definition(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
     let (symbol, path) = (symbol(bundle), assembler_string(&bundle.file.path));
@@ -18,7 +26,9 @@ pub(crate) fn definition(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
         .map(ToString::to_string)
         .collect::<Vec<_>>()
         .join(" ");
+    let dependency = dependency(bundle);
     quote! {
+        #dependency
         const _: () = {
             #krate::__define_bundle!(#symbol, #path);
             #krate::__private::submit!(#krate::__private::DeclaredTargets(#targets));

@@ -1,22 +1,20 @@
 //! From the items of one `kernel!` to Rust items and errors.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use amdgpu_object::closest;
+use amdgpu_object::signature::Signature;
 use amdgpu_object::signature::names::{Unique, sanitized};
-use amdgpu_object::signature::rust::{Speller, collect_structs, structs_of};
-use amdgpu_object::signature::{Signature, Struct};
+use amdgpu_object::signature::rust::{Speller, structs_of};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;
-use syn::{Attribute, Error, Result, Visibility, parse_quote};
+use syn::{Error, Result, parse_quote};
 
-use crate::catalog::{Bundle, Catalog, Kernel, single_bundle};
-use crate::check::{self, Findings};
+use crate::catalog::{Bundle, Catalog, Kernel};
+use crate::check::{self, Deferred, Findings};
+use crate::embed;
 use crate::function::{Body, Function, deferred_check};
 use crate::parse::{Declaration, Head, Input, Item, Params};
-use crate::text::{identifier, listed, tokens};
-use crate::{derive, embed};
+use crate::structs::Structs;
+use crate::text::{identifier, tokens};
 
 const UNCOMPILED: &str = "The kernels were not compiled for this documentation.";
 
@@ -32,7 +30,7 @@ pub(crate) fn kernels(input: &Input) -> TokenStream {
         krate: &input.krate,
         catalog: &catalog,
         embedded: Vec::new(),
-        structs: BTreeSet::new(),
+        structs: Structs::new(&input.krate),
     };
     let heads: Vec<_> = input
         .items
@@ -46,7 +44,7 @@ pub(crate) fn kernels(input: &Input) -> TokenStream {
         })
         .collect();
     // Structs first: inferred signatures use them.
-    out.extend(block.structs(&heads));
+    out.extend(block.structs.declare(&catalog, &heads));
     for item in &input.items {
         match item {
             Item::Kernel(declaration) => out.extend(block.declaration(declaration)),
@@ -88,8 +86,7 @@ struct Block<'a> {
     krate: &'a TokenStream,
     catalog: &'a Catalog,
     embedded: Vec<&'a Bundle>,
-    /// The structs that this block generates, by bundle and name.
-    structs: BTreeSet<(&'a str, &'a str)>,
+    structs: Structs<'a>,
 }
 
 impl<'a> Block<'a> {
@@ -115,27 +112,41 @@ impl<'a> Block<'a> {
         let inferred;
         match self.resolve(declaration) {
             Ok(None) if self.catalog.stand_in => {}
-            Ok(None) => function.body = Body::Absent,
+            Ok(None) => {
+                function.body = Body::Absent;
+                out.extend(
+                    self.catalog
+                        .candidates(head)
+                        .into_iter()
+                        .flatten()
+                        .map(embed::dependency),
+                );
+            }
             Ok(Some((kernel, signature))) => {
-                match params {
-                    Some(params) => {
-                        let findings = findings(head, params, kernel, &signature);
-                        for check in &findings.deferred {
-                            out.extend(conditional(
-                                head,
-                                deferred_check(self.krate, check, &findings.help),
-                            ));
-                        }
-                        errors.extend(findings.errors);
+                inferred = params
+                    .is_none()
+                    .then(|| self.infer(head, kernel, &signature))
+                    .transpose();
+                let mut checked = params.as_ref();
+                match &inferred {
+                    Ok(None) => {}
+                    Ok(Some((params, structs))) => {
+                        function.params = &params.list;
+                        out.extend(structs.clone());
+                        checked = kernel.has_opaque_variant().then_some(params);
                     }
-                    None => match self.infer(head, kernel, &signature) {
-                        Ok((params, types)) => {
-                            inferred = params;
-                            function.params = &inferred.list;
-                            out.extend(conditional(head, types));
-                        }
-                        Err(error) => errors.push(error),
-                    },
+                    Err(error) => errors.push(error.clone()),
+                }
+                if let Some(params) = checked {
+                    let findings = findings(head, params, kernel, &signature);
+                    for check in &findings.deferred {
+                        out.extend(head.conditional(deferred_check(
+                            self.krate,
+                            check,
+                            &findings.help,
+                        )));
+                    }
+                    errors.extend(findings.errors);
                 }
                 if errors.is_empty() {
                     function.about = about(kernel);
@@ -147,7 +158,7 @@ impl<'a> Block<'a> {
         out.extend(
             errors
                 .into_iter()
-                .map(|error| conditional(head, error.into_compile_error())),
+                .map(|error| head.conditional(error.into_compile_error())),
         );
         // Even with errors the function exists, so that its callers raise no more.
         out.extend(function.expand());
@@ -229,9 +240,10 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// The kernel's parameters, and a module of its name with the structs that the block lacks.
+    /// The kernel's parameters, and the structs that they need. Those join the block's own if it
+    /// declares any of them, and else go in a module of the kernel's name.
     fn infer(
-        &self,
+        &mut self,
         head: &Head,
         kernel: Kernel<'a>,
         signature: &Signature,
@@ -241,30 +253,22 @@ impl<'a> Block<'a> {
             return Err(Error::new(name.span(), undescribed(kernel)));
         }
         let (bundle, needed) = (kernel.bundle, structs_of(signature));
-        let is_declared = |layout: &&Struct| {
-            self.structs
-                .contains(&(&bundle.name, bundle.structs().name(layout)))
-        };
-        if needed.iter().all(is_declared) {
+        if needed.is_empty() || needed.iter().any(|layout| self.structs.has(bundle, layout)) {
+            let structs = self.structs.add(bundle, needed, vis, name.span())?;
             return Ok((
                 self.inferred_params(bundle, signature, None, name.span())?,
-                TokenStream::new(),
+                structs,
             ));
         }
-        let needed: BTreeMap<_, _> = needed
-            .into_iter()
-            .map(|layout| (bundle.structs().name(layout), layout))
-            .collect();
-        let structs = self.public_structs(bundle, needed.into_values(), name.span())?;
+        let structs =
+            Structs::new(self.krate).add(bundle, needed, &parse_quote!(pub), name.span())?;
         let module = quote! {
             /// The structs that the kernel of the same name takes.
             #[allow(non_snake_case)]
             #vis mod #name { #structs }
         };
-        Ok((
-            self.inferred_params(bundle, signature, Some(name), name.span())?,
-            module,
-        ))
+        let params = self.inferred_params(bundle, signature, Some(name), name.span())?;
+        Ok((params, head.conditional(module)))
     }
 
     fn inferred_params(
@@ -292,7 +296,9 @@ impl<'a> Block<'a> {
             Some(bundle) => self.catalog.bundle(&bundle.value(), bundle.span())?,
             None => self.catalog.bundle(&name.unraw().to_string(), span)?,
         };
-        let mut items = self.public_structs(bundle, bundle.structs().by_name.values(), span)?;
+        let all = bundle.structs().by_name.values();
+        let mut items = Structs::new(self.krate).add(bundle, all, &parse_quote!(pub), span)?;
+        items.extend(embed::dependency(bundle));
         let mut unique = Unique::default();
         for kernel in bundle.kernels() {
             let name = identifier(&unique.claim(kernel.display_name(), "kernel"), span);
@@ -331,154 +337,8 @@ impl<'a> Block<'a> {
         quote! {
             /// This kernel cannot be launched.
             #[deprecated = #reason]
-            #[allow(non_upper_case_globals)]
-            pub static #name: #krate::__private::KernelNotSupported = #krate::__private::KernelNotSupported;
+            pub fn #name(_: #krate::__private::KernelNotSupported) {}
         }
-    }
-
-    /// `struct Name;` items, with the structs inside them that the block does not name.
-    fn structs(&mut self, heads: &[&Head]) -> TokenStream {
-        let mut out = TokenStream::new();
-        if self.catalog.stand_in {
-            out.extend(heads.iter().map(|head| {
-                self.struct_item(&head.attrs, &head.vis, &head.name, "C", "")
-                    .unwrap_or_else(Error::into_compile_error)
-            }));
-            return out;
-        }
-        let mut found = Vec::new();
-        for head in heads {
-            match self.find_struct(head) {
-                Ok((bundle, layout)) => {
-                    self.structs
-                        .insert((&bundle.name, bundle.structs().name(layout)));
-                    found.push((head, bundle, layout));
-                }
-                Err(error) => out.extend(conditional(head, error.into_compile_error())),
-            }
-        }
-        for (head, bundle, layout) in found {
-            let mut inner = Vec::new();
-            layout
-                .fields
-                .iter()
-                .for_each(|field| collect_structs(&field.ty, &mut inner));
-            inner.retain(|layout| {
-                self.structs
-                    .insert((&bundle.name, bundle.structs().name(layout)))
-            });
-            let own = self.device_struct(&head.attrs, &head.vis, bundle, layout, head.name.span());
-            let inner = inner
-                .into_iter()
-                .map(|layout| self.device_struct(&[], &head.vis, bundle, layout, head.name.span()));
-            out.extend(
-                inner
-                    .chain([own])
-                    .map(|item| item.unwrap_or_else(Error::into_compile_error)),
-            );
-        }
-        out
-    }
-
-    fn find_struct(&self, head: &Head) -> Result<(&'a Bundle, &'a Struct)> {
-        let (name, span) = (head.name.unraw().to_string(), head.name.span());
-        if let Some(symbol) = &head.symbol {
-            return Err(Error::new(
-                symbol.span(),
-                "a struct keeps its name; for another, write `type New = Old;`",
-            ));
-        }
-        let bundles = self.catalog.candidates(head)?;
-        let found: Vec<_> = bundles
-            .iter()
-            .filter_map(|&bundle| Some((bundle, bundle.structs().by_name.get(&name)?)))
-            .collect();
-        // Bundles often share a header, and then any of them will do.
-        if found.iter().any(|(_, layout)| *layout != found[0].1) {
-            single_bundle(
-                found.iter().map(|(bundle, _)| *bundle),
-                &format!("struct `{name}`"),
-                span,
-            )?;
-        }
-        found.first().copied().ok_or_else(|| {
-            let names: BTreeSet<_> = bundles
-                .iter()
-                .flat_map(|bundle| bundle.structs().by_name.keys().map(String::as_str))
-                .collect();
-            let hint = match closest(&name, names.iter().copied()) {
-                Some(guess) => format!("did you mean `{guess}`?"),
-                None => format!("those that kernels take are {}", listed(names)),
-            };
-            Error::new(span, format!("no kernel takes a struct `{name}`; {hint}"))
-        })
-    }
-
-    fn public_structs<'s>(
-        &self,
-        bundle: &Bundle,
-        layouts: impl Iterator<Item = &'s Struct>,
-        span: Span,
-    ) -> Result<TokenStream> {
-        layouts
-            .map(|layout| self.device_struct(&[], &parse_quote!(pub), bundle, layout, span))
-            .collect()
-    }
-
-    fn device_struct(
-        &self,
-        attrs: &[Attribute],
-        vis: &Visibility,
-        bundle: &Bundle,
-        layout: &Struct,
-        span: Span,
-    ) -> Result<TokenStream> {
-        let (repr, fields) = Speller::for_code(bundle.structs(), None).definition(layout);
-        self.struct_item(
-            attrs,
-            vis,
-            &identifier(bundle.structs().name(layout), span),
-            &repr,
-            &fields,
-        )
-    }
-
-    fn struct_item(
-        &self,
-        attrs: &[Attribute],
-        vis: &Visibility,
-        name: &Ident,
-        repr: &str,
-        fields: &str,
-    ) -> Result<TokenStream> {
-        let krate = self.krate;
-        let (repr, fields) = (
-            tokens(repr, krate, name.span())?,
-            tokens(fields, krate, name.span())?,
-        );
-        let item = quote! {
-            #(#attrs)*
-            ///
-            /// A struct with the device's layout. Its default has every byte zero.
-            #[allow(non_camel_case_types, non_snake_case, clippy::upper_case_acronyms)]
-            #[derive(Clone, Copy, Debug, PartialEq)]
-            #[repr(#repr)]
-            #vis struct #name { #fields }
-        };
-        let device_data = derive::expand(krate, &syn::parse2(item.clone())?)?;
-        let conditions = attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
-        Ok(quote! {
-            #item
-            #(#conditions)*
-            const _: () = {
-                #device_data
-                impl ::core::default::Default for #name {
-                    fn default() -> Self {
-                        #krate::__private::zeroed()
-                    }
-                }
-            };
-        })
     }
 }
 
@@ -488,12 +348,15 @@ fn findings<'a>(
     kernel: Kernel<'_>,
     signature: &Signature,
 ) -> Findings<'a> {
-    check::params(
-        &head.name.to_string(),
-        params,
-        signature,
-        &Speller::for_message(kernel.bundle.structs()),
-    )
+    let speller = Speller::for_message(kernel.bundle.structs());
+    let mut findings = check::params(&head.name.to_string(), params, signature, &speller);
+    if findings.errors.is_empty() && signature.opaque.is_none() && kernel.has_opaque_variant() {
+        let offsets = signature.params.iter().map(|param| param.offset).collect();
+        findings
+            .deferred
+            .push(Deferred::Offsets { params, offsets });
+    }
+    findings
 }
 
 fn usable_signature(kernel: Kernel<'_>) -> std::result::Result<Signature, String> {
@@ -515,14 +378,4 @@ fn about(kernel: Kernel<'_>) -> String {
         kernel.display_name(),
         targets.join(", ")
     )
-}
-
-/// `item` under the declaration's `#[cfg]`s, so that one which is switched off raises no error.
-fn conditional(head: &Head, item: TokenStream) -> TokenStream {
-    let conditions = head.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
-    if item.is_empty() {
-        item
-    } else {
-        quote!(#(#conditions)* #item)
-    }
 }

@@ -215,21 +215,21 @@ pub(crate) fn deferred_check(krate: &TokenStream, check: &Deferred<'_>, help: &s
             )
         }
         Deferred::TotalSize {
-            params: Params { list, close },
+            params,
             wanted,
             subject,
         } => {
-            let sizes = list.iter().map(|param| match param.passing {
-                Passing::Value => {
-                    let layout = layout(krate, &param.element);
-                    quote!((#layout.size, #layout.align))
-                }
-                Passing::Local => quote!((4, 4)),
-                _ => quote!((8, 8)),
-            });
+            let sizes = c_sizes(krate, params);
             (
-                quote!(#private::size_error(&[#(#sizes),*], #wanted, #subject, #help)),
-                (*close, *close),
+                quote!(#private::size_error(#sizes, #wanted, #subject, #help)),
+                (params.close, params.close),
+            )
+        }
+        Deferred::Offsets { params, offsets } => {
+            let sizes = c_sizes(krate, params);
+            (
+                quote!(#private::offset_error(#sizes, &[#(#offsets),*])),
+                (params.close, params.close),
             )
         }
     };
@@ -243,6 +243,19 @@ pub(crate) fn deferred_check(krate: &TokenStream, check: &Deferred<'_>, help: &s
     quote! {
         const _: () = if let ::core::option::Option::Some(#message) = #error { #panic };
     }
+}
+
+/// The size and alignment of each argument, as a launch lays them out for assembly.
+fn c_sizes(krate: &TokenStream, params: &Params) -> TokenStream {
+    let sizes = params.list.iter().map(|param| match param.passing {
+        Passing::Value => {
+            let layout = layout(krate, &param.element);
+            quote!((#layout.size as _, #layout.align as _))
+        }
+        Passing::Local => quote!(#krate::__private::CLayout::LOCAL_POINTER),
+        _ => quote!(#krate::__private::CLayout::GLOBAL_POINTER),
+    });
+    quote!(&[#(#sizes),*])
 }
 
 fn layout(krate: &TokenStream, ty: &Type) -> TokenStream {

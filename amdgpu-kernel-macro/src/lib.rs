@@ -13,6 +13,7 @@ mod embed;
 mod expand;
 mod function;
 mod parse;
+mod structs;
 mod text;
 
 use proc_macro::TokenStream;

@@ -94,6 +94,12 @@ impl Head {
         }
     }
 
+    /// `item` under this one's `#[cfg]`s, so that a declaration which is off raises no error.
+    pub(crate) fn conditional(&self, item: TokenStream) -> TokenStream {
+        let conditions = self.attrs.iter().filter(|attr| attr.path().is_ident("cfg"));
+        quote::quote!(#(#conditions)* #item)
+    }
+
     fn take_attribute(&mut self, attr: Attribute) -> Result<()> {
         let word = attr
             .path()

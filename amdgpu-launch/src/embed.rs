@@ -35,9 +35,9 @@ pub fn stand_in<T>() -> T {
     unreachable!("no type has an alignment of 0")
 }
 
-/// The type of a whole-bundle module's item for a kernel that cannot be launched.
+/// What a whole-bundle module's function takes, and nobody can make, for a kernel that cannot be launched.
 #[derive(Debug)]
-pub struct KernelNotSupported;
+pub enum KernelNotSupported {}
 
 /// Declares the first items where `global_asm!` is stable and runs, and the second ones elsewhere.
 macro_rules! with_and_without_assembler {

@@ -23,7 +23,7 @@ pub const fn type_error(
 
 /// The error to show if arguments of these sizes and alignments do not take `wanted` bytes.
 pub const fn size_error(
-    args: &[(usize, usize)],
+    args: &[(u64, u64)],
     wanted: u32,
     before: &str,
     after: &str,
@@ -31,13 +31,41 @@ pub const fn size_error(
     let mut layout = CLayout::new();
     let mut index = 0;
     while index < args.len() {
-        layout.place(args[index].0 as u64, args[index].1 as u64);
+        layout.place(args[index].0, args[index].1);
         index += 1;
     }
     if layout.fills(wanted) {
         return None;
     }
     Some(Message::new().text(before).number(layout.end()).text(after))
+}
+
+/// The error to show if arguments of these sizes and alignments do not fall at `offsets`.
+pub const fn offset_error(args: &[(u64, u64)], offsets: &[u32]) -> Option<Message> {
+    let mut layout = CLayout::new();
+    let mut index = 0;
+    while index < args.len() {
+        let (found, wanted) = (
+            layout.place(args[index].0, args[index].1),
+            offsets[index] as u64,
+        );
+        index += 1;
+        if found != wanted {
+            let message = Message::new()
+                .text("argument ")
+                .number(index as u64)
+                .text(" belongs at offset ");
+            let message = message
+                .number(wanted)
+                .text(", but the kernel's assembly would get it at ");
+            return Some(
+                message
+                    .number(found)
+                    .text("; declare a type with the device's alignment"),
+            );
+        }
+    }
+    None
 }
 
 /// A value that a launch condition can compute with.
@@ -78,8 +106,6 @@ pub trait Arithmetic: Sized {
     fn mul(self, other: Self) -> Option<Self>;
     fn div(self, other: Self) -> Option<Self>;
     fn rem(self, other: Self) -> Option<Self>;
-    /// The whole part, for a cast to an integer.
-    fn whole(self) -> Option<i128>;
 }
 
 macro_rules! arithmetic {
@@ -92,10 +118,7 @@ macro_rules! arithmetic {
                 }
             )*
 
-            #[inline]
-            fn whole(self) -> Option<i128> {
-                Some(self)
-            }
+
         }
 
         impl Arithmetic for f64 {
@@ -106,15 +129,59 @@ macro_rules! arithmetic {
                 }
             )*
 
-            #[inline]
-            fn whole(self) -> Option<i128> {
-                self.is_finite().then_some(self as i128)
-            }
+
         }
     };
 }
 
 arithmetic!(add checked_add +, sub checked_sub -, mul checked_mul *, div checked_div /, rem checked_rem %);
+
+/// `as`, from a wide type, with `None` for a value that does not fit.
+#[diagnostic::on_unimplemented(
+    message = "a launch condition cannot cast to `{T}`; use a number type"
+)]
+pub trait Cast<T> {
+    /// The value as a `T`. A fraction is dropped.
+    fn cast(self) -> Option<T>;
+}
+
+macro_rules! casts {
+    ($($integer:ty)*; $($float:ty)*) => {
+        $(
+            impl Cast<$integer> for i128 {
+                #[inline]
+                fn cast(self) -> Option<$integer> {
+                    self.try_into().ok()
+                }
+            }
+
+            impl Cast<$integer> for f64 {
+                #[inline]
+                fn cast(self) -> Option<$integer> {
+                    (self.abs() < i128::MAX as f64).then(|| (self as i128).cast())?
+                }
+            }
+
+            impl Cast<$integer> for bool {
+                #[inline]
+                fn cast(self) -> Option<$integer> {
+                    Some(self.into())
+                }
+            }
+        )*
+        $(casts!(@float $float: i128 f64);)*
+    };
+    (@float $float:ty: $($wide:ty)*) => {$(
+        impl Cast<$float> for $wide {
+            #[inline]
+            fn cast(self) -> Option<$float> {
+                Some(self as $float)
+            }
+        }
+    )*};
+}
+
+casts!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize i128; f32 f64);
 
 /// `value << bits`, if no bit is lost.
 #[inline]

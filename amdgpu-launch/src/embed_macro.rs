@@ -71,7 +71,9 @@ macro_rules! bundle {
 /// Everything is for generated code alone.
 pub mod support {
     pub use amdgpu_kernel_macro::{expand_bundle, expand_kernels};
-    pub use amdgpu_object::signature::{FieldLayout, Layout, Node, NodeKind, Scalar, Shape};
+    pub use amdgpu_object::signature::{
+        CLayout, FieldLayout, Layout, Node, NodeKind, Scalar, Shape,
+    };
     pub use include_bytes_aligned::include_bytes_aligned;
     pub use inventory::submit;
 

@@ -46,8 +46,8 @@ pub(crate) fn c_size(arg: &Arg<'_>) -> (u64, u64) {
     match (arg.kind, arg.layout) {
         (ArgKind::Value(value), Some(layout)) => (value.len as u64, layout.align as u64),
         (ArgKind::Value(value), None) => (value.len as u64, 1 << value.len.trailing_zeros().min(3)),
-        (ArgKind::Local(_), _) => (4, 4),
-        _ => (8, 8),
+        (ArgKind::Local(_), _) => CLayout::LOCAL_POINTER,
+        _ => CLayout::GLOBAL_POINTER,
     }
 }
 

@@ -221,7 +221,7 @@ impl Param {
 }
 
 /// Lays arguments out as C lays out a struct, for kernels with an [opaque](Signature::opaque)
-/// signature. Global pointers take 8 bytes, and local ones 4.
+/// signature.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CLayout {
     end: u64,
@@ -229,6 +229,11 @@ pub struct CLayout {
 }
 
 impl CLayout {
+    /// The size and alignment of a pointer to global memory.
+    pub const GLOBAL_POINTER: (u64, u64) = (8, 8);
+    /// The size and alignment of a pointer to local memory.
+    pub const LOCAL_POINTER: (u64, u64) = (4, 4);
+
     /// A layout with no arguments.
     pub const fn new() -> Self {
         Self { end: 0, align: 0 }

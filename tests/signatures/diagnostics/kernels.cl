@@ -25,3 +25,5 @@ kernel void varies(float value) {}
 #else
 kernel void varies(int value) {}
 #endif
+
+kernel void both(Wide wide, Tight tight, int blur) {}

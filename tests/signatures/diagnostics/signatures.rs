@@ -5,7 +5,7 @@ fn main() {}
 kernel!(sapxy(a: f32, x: &[f32], y: &mut [f32]));
 //~ sapxy | no kernel `sapxy` | did you mean `saxpy`? | kernel void saxpy(float a, global float* x, global float* y)
 kernel!(something_else());
-//~ something_else | it has `bare`, `blur` | #[symbol
+//~ something_else | it has `bare`, `blur`, `both` | #[symbol
 kernel! { #[symbol = "saxpy"] a(a: f32, y: &mut [f32]) }
 //~ ) | takes 3 arguments, and this declares 2: add `x` | declare it as: a(a: f32, x: &[f32], y: &mut [f32])
 kernel! { #[symbol = "saxpy"] b(n: u32, a: f32, x: &[f32], y: &mut [f32]) }
@@ -59,6 +59,10 @@ kernel! { #[symbol = "bare"] short(n: u32, m: u32) }
 kernel!(bare);
 //~ bare | does not describe its arguments
 
+kernel!(mixed(n: i32, either: [u64; 2]));
+kernel! { #[symbol = "mixed"] misplaced(n: i32, either: [u8; 16]) }
+//~ ) | argument 2 belongs at offset 8, but the kernel's assembly would get it at 4
+
 macro_rules! data { ($($item:item)*) => { $(#[derive(Clone, Copy, DeviceData)] #[repr(C)] $item)* } }
 data! {
     struct Point { x: f32, y: f32 }
@@ -103,6 +107,8 @@ mod generated {
     //~ Point | struct `Point` is in the bundles `kernels` and `other`
     //~ "Tight" | a struct keeps its name
     //~ Tigth | did you mean `Tight`?
+    amdgpu_launch::kernel! { struct Wide; both }
+    fn shared(gpu: &amdgpu_launch::Device) { _ = unsafe { both(gpu.grid(1), Wide::default(), Tight::default(), 0) }; }
     amdgpu_launch::kernel!(mod kernels);
     fn image() { let _ = &kernels::blur; }
     //~ blur | takes an image

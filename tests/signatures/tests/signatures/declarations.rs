@@ -6,6 +6,7 @@ use half::f16;
 use test_support::rocm::{self, Machine};
 
 type Real = f32;
+type Index = u64;
 
 #[derive(Clone, Copy, DeviceData)]
 #[repr(u32)]
@@ -49,8 +50,8 @@ kernel! {
     total(n: u32 = rows.len(), rows: &[[f32; 2]], sum: &mut f32) where grid.len() == 1;
     // SAFETY: work-item (x, y) writes pixel y * width + x.
     #[unsafe(safe)]
-    paint(width: u32, height: u32, count: u8 = pixels.len(), pixels: &mut [u32])
-        where width * height <= pixels.len(), grid.size()[0] == width, grid.size()[1] == height;
+    paint(width: u32, height: u32, count: u8 = pixels.len() as _, pixels: &mut [u32])
+        where (width * height) as Index <= pixels.len(), grid.size()[0] == width, grid.size()[1] == height;
 
     #[bundle = "twin"]
     which(out: &mut i32);
@@ -179,7 +180,7 @@ fn safe_wrappers(gpu: &Device) -> amdgpu_launch::Result<()> {
     );
     assert_refused(
         paint(gpu.grid([1, 1]), 1, 1, &mut [0; 256]),
-        &["count: u8 = pixels.len()", "does not fit"],
+        &["count: u8 = pixels.len() as _", "does not fit"],
     );
     Ok(())
 }

@@ -8,12 +8,27 @@ fn each_mistake_is_reported_at_its_token_with_the_fix() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("diagnostics");
     let read = |name: &str| fs::read_to_string(folder.join(name)).unwrap();
     let consumer = Consumer::new("mistakes");
-    for name in ["kernels.cl", "other.cl", "overloads.hip", "bare.s"] {
+    for name in [
+        "kernels.cl",
+        "other.cl",
+        "overloads.hip",
+        "bare.s",
+        "mixed.cl",
+    ] {
         consumer.file(name, read(name));
     }
+    consumer.file(
+        "mixed.s",
+        read("bare.s")
+            .replace("bare", "mixed")
+            .replace("size 16", "size 24"),
+    );
     consumer.build_script(
         r#"Build::new().targets(["gfx90c", "gfx1100"]).files(["kernels.cl", "other.cl", "bare.s"]).compile_each();
-           Build::new().targets(["gfx90c"]).file("overloads.hip").compile("overloads");"#,
+           Build::new().targets(["gfx90c"]).file("overloads.hip").compile("overloads");
+           Build::new().targets(["gfx90c", "gfx1100"])
+               .source(amdgpu_build::Source::file("mixed.s").targets(["gfx9"]))
+               .source(amdgpu_build::Source::file("mixed.cl").targets(["gfx11"])).compile("mixed");"#,
     );
     consumer.assert_diagnostics(&read("signatures.rs"));
 }

@@ -72,6 +72,18 @@ fn a_library_exports_its_kernels_under_a_renamed_crate() {
     let log = succeeds(&mut exporter.cargo("test"));
     assert_eq!(log.matches("test result: ok. 1 passed").count(), 4, "{log}");
 
+    // Compiler caches go by this file, so it must hold the bundle's hash.
+    let is_ours = |path: &std::path::PathBuf| {
+        path.extension() == Some("d".as_ref()) && path.to_string_lossy().contains("/exporter-")
+    };
+    let files = fs::read_dir(Consumer::target_dir().join("debug/deps"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut inputs = files
+        .filter(is_ours)
+        .map(|path| fs::read_to_string(path).unwrap());
+    assert!(inputs.any(|inputs| inputs.contains("env-dep:AMDGPU_BUNDLE_6B=")));
+
     // The library and the program each declare kernels, in three places.
     let found = bundles_in(&fs::read(exporter.build()).unwrap());
     assert!(matches!(found[..], [at] if at % 64 == 0), "{found:?}");

@@ -1,0 +1,2 @@
+typedef union { long number; char text[16]; } Either;
+kernel void mixed(int n, Either either) {}
