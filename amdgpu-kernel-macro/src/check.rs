@@ -73,7 +73,9 @@ pub(crate) fn form(head: &Head, params: &Params) -> Vec<Error> {
     for param in &params.list {
         let borrowed = matches!(param.passing, Passing::Borrowed { .. });
         let raw = matches!(param.passing, Passing::DevicePtr | Passing::Raw { .. });
-        let message = if param.nullable && !borrowed {
+        let message = if param.names_container {
+            "declare this as a slice, `&[T]` or `&mut [T]`; callers can then pass a buffer, a range of one, or a `Vec`"
+        } else if param.nullable && !borrowed {
             "`Option` stands for a null pointer, so it must hold a slice or a reference"
         } else if param.derived.is_some() && borrowed {
             "only a value or a `Local` can be derived; remove the `= …`"

@@ -59,6 +59,8 @@ pub(crate) struct Param {
     pub(crate) passing: Passing,
     /// Whether the type is wrapped in `Option`.
     pub(crate) nullable: bool,
+    /// Whether it names what callers pass, such as `&Buffer<T>`, where a slice belongs.
+    pub(crate) names_container: bool,
     /// The value's type, or what the pointer points to.
     pub(crate) element: Type,
     pub(crate) derived: Option<Expr>,
@@ -248,12 +250,27 @@ impl Parse for Param {
             .transpose()?;
         let option = wrapped(&ty, "Option");
         let (passing, element) = classify(option.unwrap_or(&ty));
-        let (nullable, element) = (option.is_some(), element.clone());
+        let contents = ["Buffer", "Pinned", "Slice", "SliceMut", "Vec"]
+            .iter()
+            .find_map(|name| wrapped(element, name));
+        let passing = match (contents, passing) {
+            (None, passing) => passing,
+            (Some(_), Passing::Borrowed { mutable, .. }) => Passing::Borrowed {
+                slice: true,
+                mutable,
+            },
+            (Some(_), _) => Passing::Borrowed {
+                slice: true,
+                mutable: wrapped(element, "Slice").is_none(),
+            },
+        };
+        let (nullable, element) = (option.is_some(), contents.unwrap_or(element).clone());
         Ok(Self {
             name,
             ty,
             passing,
             nullable,
+            names_container: contents.is_some(),
             element,
             derived,
         })

@@ -124,6 +124,9 @@ kernel! { #[symbol = "saxpy"] p(a: _, x: &[f32], y: &mut [f32]) }
 kernel! { #[symbol = "saxpy"] q(a: f32, x: &[f32], y: &mut [f32]) where "x" == 1 }
 //~ "x" | a launch condition cannot compute with `&str`
 //~ "x" | a launch condition cannot compute
+kernel! { #[symbol = "saxpy"] v(a: f32, x: &Vec<f32>, y: &mut amdgpu_launch::Buffer<f32>) }
+//~ &Vec<f32> | declare this as a slice
+//~ &mut amdgpu_launch::Buffer<f32> | declare this as a slice
 kernel! { #[safe] r() }
 //~ safe | write `#[unsafe(safe)]`
 kernel! { #[symbol(saxpy)] s() }

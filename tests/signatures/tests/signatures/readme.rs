@@ -21,7 +21,11 @@ fn snippet(start: &str) -> String {
 }
 
 fn consumer(name: &str, edit: impl Fn(String) -> String) -> Consumer {
+    // Optimising the simulator would be one more build of it, which no other consumer shares.
     let tables = snippet("# Cargo.toml")
+        .split("[profile")
+        .next()
+        .unwrap_or_default()
         .replace(
             "amdgpu-launch = { version = \"0.1\"",
             "amdgpu-launch = { path = \"$CHECKOUT/amdgpu-launch\"",
