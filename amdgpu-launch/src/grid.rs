@@ -8,6 +8,7 @@ use crate::{KernelInfo, Result, Stream};
 
 /// Large enough to fill a compute unit's SIMDs, and small enough for several groups to share one.
 const DEFAULT_WORKGROUP: u32 = 256;
+const MAX_WORKGROUP: i64 = 1024;
 /// A row of a default work-group with more axes: one wave's worth of neighbouring addresses.
 const DEFAULT_ROW: u32 = 64;
 
@@ -19,6 +20,10 @@ mod sealed {
 }
 
 /// A size or a position: an integer, or an array of one to three.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a size in work-items",
+    note = "write `n`, `[w, h]` or `[w, h, d]`, with `usize`, `u64`, `u32` or `i32`"
+)]
 pub trait Extent: sealed::Axes {}
 
 macro_rules! extents {
@@ -201,10 +206,16 @@ fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> R
     }
     let total = chosen.into_iter().fold(1, i64::saturating_mul);
     if chosen.iter().any(|&size| size < 1) || total > kernel.max_workgroup.into() {
+        let advice = match total {
+            _ if chosen.iter().any(|&size| size < 1) => "make each axis at least 1".to_owned(),
+            ..=MAX_WORKGROUP => format!(
+                "to allow it, put `__attribute__((amdgpu_flat_work_group_size(1, {total})))` before the kernel"
+            ),
+            _ => format!("no AMD GPU takes over {MAX_WORKGROUP}"),
+        };
         bail!(
             InvalidArgument,
-            "the work-group is {}, which is {total} work-items, and the kernel takes 1 to {}; for \
-             more, give it `reqd_work_group_size` or `amdgpu_flat_work_group_size`",
+            "the work-group is {}, which is {total} work-items, and the kernel takes 1 to {}; {advice}",
             Sizes(chosen),
             kernel.max_workgroup
         );

@@ -45,7 +45,7 @@ pub trait SliceArg<T, Form = Borrow> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `&mut [{T}]`",
     note = "pass `&mut` of a buffer, pinned memory, a slice, an array or a vector of `{T}`, or `buffer.slice_mut(range)`",
-    note = "host data comes back from the device, so it must be `ReadBack`, which `bool` and enums are not"
+    note = "if this is host data, it must also be `ReadBack`, which `bool` and enums are not"
 )]
 pub trait SliceMutArg<T, Form = Borrow>: SliceArg<T, Form> {
     #[doc(hidden)]
@@ -66,7 +66,7 @@ pub trait RefArg<T, Form = Borrow> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `&mut {T}`",
     note = "pass `&mut` of a `{T}`, or of a buffer or pinned memory of `{T}`",
-    note = "host data comes back from the device, so it must be `ReadBack`, which `bool` and enums are not"
+    note = "if this is host data, it must also be `ReadBack`, which `bool` and enums are not"
 )]
 pub trait RefMutArg<T, Form = Borrow> {
     #[doc(hidden)]

@@ -208,11 +208,14 @@ pub fn each_of(
             }
         }
     }
-    assert!(
-        failures.is_empty(),
-        "the test passed on {}, and failed on:{failures}",
-        list(passed)
-    );
+    match (&failures[..], &passed[..]) {
+        ("", _) => {}
+        (_, []) => panic!("the test failed on every target:{failures}"),
+        _ => panic!(
+            "the test passed on {}, and failed on:{failures}",
+            list(passed)
+        ),
+    }
     assert!(
         !passed.is_empty(),
         "there is no target to test; declare a kernel with `kernel!`, or set AMDGPU_SIM_TARGET"

@@ -137,16 +137,19 @@ impl Timeline {
         {
             return Ok(state);
         }
-        self.claim(state, &|visit| accesses.clone().for_each(visit))
+        self.claim(state, accesses)
     }
 
-    fn claim<'a>(
+    #[inline(never)]
+    fn claim<'a, 'm>(
         self: &'a Arc<Self>,
         state: MutexGuard<'a, State>,
-        for_each_access: &dyn Fn(&mut dyn FnMut(Access<'_>)),
+        accesses: impl Iterator<Item = Access<'m>> + Clone,
     ) -> Result<MutexGuard<'a, State>> {
         let mut conflicts = Vec::new();
-        for_each_access(&mut |access| access.claim(self, &state, &mut conflicts));
+        accesses
+            .clone()
+            .for_each(|access| access.claim(self, &state, &mut conflicts));
         if conflicts.is_empty() {
             return Ok(state);
         }
@@ -160,7 +163,7 @@ impl Timeline {
         // Again, as the ticket may have changed. Any new conflict is with work that began after
         // this call, so it is only an overlap of the recorded ranges.
         let state = lock(&self.state);
-        for_each_access(&mut |access| access.claim(self, &state, &mut conflicts));
+        accesses.for_each(|access| access.claim(self, &state, &mut conflicts));
         Ok(state)
     }
 

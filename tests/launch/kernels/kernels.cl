@@ -80,6 +80,11 @@ kernel void hinted_group(global uint *out) {
     out[get_global_id(0)] = get_local_size(0);
 }
 
+__attribute__((amdgpu_flat_work_group_size(1, 1024)))
+kernel void large_group(global uint *out) {
+    out[get_global_id(0)] = get_local_size(0);
+}
+
 kernel void wave_size(global uint *out) {
     *out = __builtin_amdgcn_wavefrontsize();
 }

@@ -70,6 +70,7 @@ kernel! {
     pub count_and_weigh(out: &mut [f32]);
     pub fixed_group(out: &mut [u32]);
     pub hinted_group(out: &mut [u32]);
+    pub large_group(out: &mut [u32]);
     pub read_constructions(out: &mut u32);
     pub reverse(data: &mut [u32]);
     pub call_the_host(value: i32);

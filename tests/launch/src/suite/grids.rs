@@ -157,6 +157,11 @@ fn default_groups_follow_the_kernel(gpu: &Device) -> Result<()> {
     unsafe { hinted_group(gpu.grid(70), &mut out)? };
     assert_eq!([out[0], out[63], out[64]], [32, 32, 6]);
 
+    let mut large = [0u32; 1500];
+    // SAFETY: work-item i writes element i.
+    unsafe { large_group(gpu.grid(1500).workgroup(1024), &mut large)? };
+    assert_eq!([large[1023], large[1024]], [1024, 476]);
+
     // SAFETY: each work-item writes its own of 70 elements.
     unsafe { fixed_group(gpu.grid([10, 7]), &mut out)? };
     assert!(
@@ -168,8 +173,12 @@ fn default_groups_follow_the_kernel(gpu: &Device) -> Result<()> {
 
 fn bad_shapes_are_refused(gpu: &Device) -> Result<()> {
     let bad = |grid, words: &[&str]| refused(nothing(grid), InvalidArgument, words);
-    bad(gpu.grid(1024).workgroup(512), &["`nothing`", "512", "256"]);
+    bad(
+        gpu.grid(1024).workgroup(512),
+        &["`nothing`", "256", "amdgpu_flat_work_group_size(1, 512)"],
+    );
     bad(gpu.grid(1).workgroup([32, 32]), &["32x32x1", "1024", "256"]);
+    bad(gpu.grid(8).workgroup(2048), &["2048", "over 1024"]);
     bad(gpu.grid(8).workgroup(0), &["0x1x1"]);
     bad(gpu.grid(8).workgroup([-1, -1]), &["-1x-1x1"]);
     bad(gpu.grid(-3), &["-3x1x1"]);
