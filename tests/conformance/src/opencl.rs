@@ -5,6 +5,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::ptr::{null, null_mut};
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
@@ -122,6 +123,9 @@ impl OpenCl {
     }
 
     fn open(library: &str, platform_name: &str) -> Result<Self> {
+        // While one thread initialises PoCL, it tells the others that it has no device.
+        static OPENING: Mutex<()> = Mutex::new(());
+        let _alone = OPENING.lock();
         // SAFETY: both callers name OpenCL libraries, and each pointer covers the size given with it.
         unsafe {
             let api = Api::load(library)?;

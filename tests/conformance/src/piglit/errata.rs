@@ -29,8 +29,9 @@ const EDITS: [Edit; 2] = [
     },
     Edit {
         files: &["call-clobbers-amdgcn.cl"],
-        reason: "it expects a call to preserve v32, but LLVM's convention now starts at v40, which is used instead",
+        reason: "it expects a call to preserve v32 and s40, which LLVM gave up; v40 and s48 are used instead",
         replacements: &[
+            ("s40", "s48"),
             ("v32", "v40"),
             (
                 r#""v31","#,

@@ -1,0 +1,111 @@
+//! As much of the conformance runs as CI has time for, and proof that they can fail.
+
+use std::fs;
+use std::path::Path;
+
+use conformance::report::{Options, Report};
+use conformance::{compare, piglit};
+
+fn options(targets: &str) -> Options {
+    Options {
+        targets: amdgpu_object::TargetId::parse_list(targets).unwrap(),
+        rotate: true,
+        decoder: true,
+        flags: Vec::new(),
+    }
+}
+
+fn counts(report: &Report) -> [usize; 3] {
+    [report.passed, report.failed, report.skipped]
+}
+
+/// Every case, each file on one of the six targets.
+#[test]
+fn piglit_passes() {
+    let options = options(conformance::report::TARGETS);
+    let report = piglit::run(Path::new(piglit::DEBIAN_TESTS), &options).unwrap();
+    assert_eq!(report.failed, 0, "{}", report.lines);
+    assert!(
+        report.passed > 1250 && report.instructions > 0,
+        "{report}\n{}",
+        report.lines
+    );
+}
+
+#[test]
+fn generated_programs_agree_with_pocl() {
+    let report = compare::generated(0..12, &options(conformance::report::TARGETS)).unwrap();
+    assert_eq!(counts(&report), [12, 0, 0], "{}", report.lines);
+}
+
+#[test]
+fn the_piglit_runner_tells_right_from_wrong() {
+    let folder = tempfile::Builder::new()
+        .prefix("piglit é ")
+        .tempdir()
+        .unwrap();
+    let file = "\u{feff}[config]
+kernel_name: add  # a comment
+[test]
+name: right
+arg_out: 0 buffer float3[1] 1.5 \\
+    0x1.4p1 3.5000002 tolerance 1 ulp
+arg_in: 1 float3 1 2 3
+[test]
+name: wrong
+arg_out: 0 buffer float3[1] 1.5 2.5 3.5000005 tolerance 1 ulp
+arg_in: 1 float3 1 2 3
+[test]
+name: overrun
+arg_out: 0 buffer float[1] 1.5
+arg_in: 1 float3 1 2 3
+[test]
+name: malformed
+arg_out: 0 buffer float[2] 1
+[program source]
+#define HALF 0.5f
+kernel void add(global float3 *out, float3 in) { *out = in + HALF; }
+";
+    fs::write(
+        folder.path().join("a.program_test"),
+        file.replace('\n', "\r\n"),
+    )
+    .unwrap();
+    fs::write(folder.path().join("b.cl"), "/*!\n[config]\n!*/ not OpenCL").unwrap();
+
+    let report = piglit::run(folder.path(), &options("gfx1100")).unwrap();
+    let lines = &report.lines;
+    assert_eq!(counts(&report), [1, 3, 1], "{lines}");
+    for line in [
+        "wrong [gfx1100]: argument 0[0].s2 is 3.5, not 3.5000004",
+        "FAIL a.program_test: overrun",
+        "2 values wanted, 1 found",
+        "skip b.cl [gfx1100]: plain clang fails",
+    ] {
+        assert!(lines.contains(line), "no `{line}` in {lines}");
+    }
+}
+
+#[test]
+fn comparing_files_tells_a_difference_from_undefined_behaviour() {
+    let folder = tempfile::tempdir().unwrap();
+    let source = "
+kernel void same(global int *out) { out[get_global_id(0)] *= 3; }
+kernel void overruns(global int *out) { out[get_global_id(0) + (get_local_size(0) == 256 ? -1 : 0)] = 1; }
+kernel void differs(global int *out) {
+#ifdef __AMDGCN__
+    out[get_global_id(0)] = -1;
+#endif
+}";
+    fs::write(folder.path().join("three.cl"), source).unwrap();
+    let report = compare::files(&[folder.path().into()], &options("gfx90c")).unwrap();
+    assert!(
+        report
+            .lines
+            .contains("differs [gfx90c]: argument 0[0] is -1"),
+        "{}",
+        report.lines
+    );
+    // The overrun only costs its kernel the first guess.
+    assert_eq!(counts(&report), [2, 1, 0], "{}", report.lines);
+}
