@@ -265,12 +265,13 @@ impl Parse for Param {
             },
         };
         let (nullable, element) = (option.is_some(), contents.unwrap_or(element).clone());
+        let names_container = contents.is_some();
         Ok(Self {
             name,
             ty,
             passing,
             nullable,
-            names_container: contents.is_some(),
+            names_container,
             element,
             derived,
         })
