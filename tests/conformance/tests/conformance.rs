@@ -25,6 +25,7 @@ fn piglit_passes() {
     let options = options(conformance::report::TARGETS);
     let report = piglit::run(Path::new(piglit::DEBIAN_TESTS), &options).unwrap();
     assert_eq!(report.failed, 0, "{}", report.lines);
+    assert!(!report.lines.contains("passes because"), "{}", report.lines);
     assert!(
         report.passed > 1250 && report.instructions > 0,
         "{report}\n{}",

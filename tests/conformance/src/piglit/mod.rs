@@ -168,7 +168,7 @@ fn run_case(path: &Path, test: &Section, program: &Simulated) -> Result<Verdict>
             *argument = Argument::Null;
         }
     }
-    let (finished, verdict) = match (program.run(&launch), errata::padded(path, &launch)) {
+    let (finished, mut verdict) = match (program.run(&launch), errata::padded(path, &launch)) {
         (Err(overrun), Some(padded)) => {
             let reason =
                 format!("it passes with larger buffers, after this true report: {overrun}");
@@ -183,8 +183,11 @@ fn run_case(path: &Path, test: &Section, program: &Simulated) -> Result<Verdict>
                 result.is_err(),
                 "it matches values that are marked as wrong"
             );
-        } else {
-            result?;
+        } else if let Err(difference) = result {
+            errata::lenient(expected, &finished.buffers).check(&finished.buffers)?;
+            verdict = Verdict::Repaired(format!(
+                "it passes because piglit lets any number stand for NaN or infinity: {difference}"
+            ));
         }
     }
     Ok(verdict)
