@@ -177,6 +177,21 @@ impl Rejection {
             list(&self.targets),
             self.messages.list.join("\n")
         );
+        let hints = [
+            (
+                "undeclared identifier",
+                "If the host program used to pass that as a macro, add `.define(\"NAME\", \"value\")`.",
+            ),
+            (
+                "' file not found",
+                "Add its folder with `.include(\"folder\")`.",
+            ),
+        ];
+        for (sign, hint) in hints {
+            if text.contains(sign) {
+                text.extend(["\n", hint]);
+            }
+        }
         if self.wrong_target {
             let targets = list(self.targets.iter().map(|target| format!("\"{target}\"")));
             text += &format!(

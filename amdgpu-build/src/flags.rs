@@ -75,6 +75,17 @@ impl Flags {
             ));
         }
         let text = |flag: &OsString| utf8(Path::new(flag)).map(str::to_owned);
+        // Clang would take `-DA -DB`, a pasted `clBuildProgram` string, for one macro.
+        let is_several = |flag: &OsString| {
+            flag.to_str()
+                .is_some_and(|flag| flag.starts_with('-') && flag.contains(" -"))
+        };
+        if let Some(flag) = values.flags.iter().find(|flag| is_several(flag)) {
+            bail!(
+                Config,
+                "the flag {flag:?} looks like several; pass them as `.flags({flag:?}.split_whitespace())`, or use `define` or `include` for one value with a space in it"
+            );
+        }
         for flag in values.flags.iter().chain(&session.environment_flags) {
             chosen.push(text(flag)?);
         }

@@ -140,7 +140,7 @@ pub(crate) fn write(
         }
     }
     if output.kernels.is_empty() {
-        warnings.add(&format!("warning: the bundle `{name}` has no kernel; a kernel is `kernel` in OpenCL and `__global__` in HIP, and has an `.amdhsa_kernel` block in assembly"));
+        warnings.add(&format!("the bundle `{name}` has no kernel; a kernel is `kernel` in OpenCL and `__global__` in HIP, and has an `.amdhsa_kernel` block in assembly"));
     }
     output.kernels.sort_by(|a, b| a.name.cmp(&b.name));
     output.warnings = warnings.list;

@@ -11,7 +11,6 @@ use crate::options::Values;
 use crate::prebuilt::Prebuilt;
 use crate::session::Session;
 use crate::source::Language;
-use crate::toolchain::INSTALL_HINT;
 use crate::{Build, DEFAULT_TARGETS, Result, Source, Toolchain, env, files, targets};
 
 /// The folder, in the output folder, to which sources given as text are written.
@@ -313,7 +312,7 @@ impl<'a> Plan<'a> {
             );
             bail!(
                 Toolchain,
-                "{targets} cannot be built with {culprit}. {INSTALL_HINT}, in a newer version; or remove that from the targets"
+                "{targets} cannot be built with {culprit}. Remove that from the targets, or install a later release and choose it with AMDGPU_CLANG or AMDGPU_DEVICE_LIBS; clang 22 with ROCm 6.4's libraries builds every default target"
             );
         }
         self.targets

@@ -22,6 +22,10 @@ const FOREIGN_VARIABLES: [&str; 11] = [
     "LLD_REPRODUCE",
 ];
 
+/// A runaway assembler macro can make messages without end.
+const MAX_OUTPUT: usize = 16 << 20;
+const SHOWN_OF_TOO_MUCH: usize = 4096;
+
 /// How a tool ended.
 pub(crate) struct Finished {
     pub status: ExitStatus,
@@ -56,7 +60,7 @@ pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
 pub(crate) fn run(mut command: Command) -> Result<Finished> {
     let program = command.get_program().to_string_lossy().into_owned();
     let failed = |cause: io::Error| -> Error { error!(Toolchain, "cannot run {program}: {cause}") };
-    let (mut reader, writer) = io::pipe().map_err(failed)?;
+    let (reader, writer) = io::pipe().map_err(failed)?;
     command
         .stdout(writer.try_clone().map_err(failed)?)
         .stderr(writer);
@@ -64,7 +68,18 @@ pub(crate) fn run(mut command: Command) -> Result<Finished> {
     // The command holds the pipe's writing end, and reading lasts until that is closed.
     drop(command);
     let mut output = Vec::new();
-    let read = reader.read_to_end(&mut output);
+    let read = reader.take(MAX_OUTPUT as u64).read_to_end(&mut output);
+    if output.len() == MAX_OUTPUT {
+        drop(child.kill());
+        output.truncate(SHOWN_OF_TOO_MUCH);
+        output.extend(
+            format!(
+                "\nerror: stopped after {} MiB of messages; look for a macro that expands itself\n",
+                MAX_OUTPUT >> 20
+            )
+            .bytes(),
+        );
+    }
     let status = child.wait().map_err(failed)?;
     read.map_err(failed)?;
     if !status.success() && (output.is_empty() || status.code().is_none()) {

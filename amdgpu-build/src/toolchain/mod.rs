@@ -21,7 +21,7 @@ pub(crate) use libraries::Controls;
 pub use libraries::DeviceLibraries;
 
 const OLDEST_CLANG: u32 = 15;
-pub(crate) const INSTALL_HINT: &str = "Run `cargo amdgpu setup` (from `cargo install cargo-amdgpu`), or install ROCm, \
+const INSTALL_HINT: &str = "Run `cargo amdgpu setup` (from `cargo install cargo-amdgpu`), or install ROCm, \
      or your distribution's clang, lld and rocm-device-libs";
 
 /// A clang with the device libraries that suit it.

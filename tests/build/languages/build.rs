@@ -9,9 +9,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     base.targets(["gfx90c", "gfx1100"]);
     let prints = Toolchain::find()?.version() > 15;
     println!("cargo:rustc-env=PRINTS={prints}");
-    if !prints {
-        base.define("printf(...)", "");
-    }
     let version = |name, version| {
         let mut source = Source::file("kernels/versions.cl");
         source.define("NAME", name).opencl_version(version).clone()
@@ -52,7 +49,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         )
         .source(Source::file("kernels/mark.cl").except(["gfx9"]))
         .compile("languages");
-    base.clone()
+    let mut linked = base.clone();
+    if !prints {
+        linked.define("printf(...)", "");
+    }
+    linked
         .files([
             "kernels/caller.cl",
             "kernels/callee.cl",

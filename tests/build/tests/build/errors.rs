@@ -145,6 +145,10 @@ fn wrong_settings_are_refused_before_compiling() {
         build("gfx90c gfx1100").wave_size(WaveSize::Wave32),
         &["gfx90c has only waves of 64", "for_targets"],
     );
+    refused(
+        build("gfx90c").flag("-DA -DB"),
+        &["looks like several", "split_whitespace"],
+    );
     refused(build("gfx90c").opt_level(4), &["opt_level is 4"]);
     refused(
         build("gfx90c").for_targets(["gfx13"], |options| options),
@@ -212,6 +216,15 @@ fn printf_is_never_silently_left_out() {
         ErrorKind::Toolchain,
         &["k.cl calls printf", "later clang"],
     );
+}
+
+#[test]
+fn endless_messages_are_cut_short() {
+    let error = Project::new()
+        .compile("gfx90c", "k.s", ".macro a\na\na\n.endm\na\n")
+        .unwrap_err();
+    assert_mentions(&error, &["k.s:2:2: error: macros cannot be nested"]);
+    assert!(error.to_string().len() < 20_000);
 }
 
 #[test]
