@@ -5,7 +5,9 @@
 use std::path::PathBuf;
 
 fn main() {
-    let (flags, rest): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|arg| arg.starts_with('-'));
+    let (flags, rest): (Vec<_>, Vec<_>) = std::env::args()
+        .skip(1)
+        .partition(|arg| arg.starts_with('-'));
     let (files, targets): (Vec<_>, Vec<_>) = rest.into_iter().partition(|arg| arg.contains('.'));
     let mut build = build_tests::numbered(&Vec::from_iter(files.iter().map(PathBuf::from)));
     if !targets.is_empty() {
@@ -14,7 +16,14 @@ fn main() {
     build.flags(flags).cargo_metadata(true).compile_each();
 
     // For the benchmark: the most memory held, and a count that is 0 only if no process was started.
-    let [status, stat] = ["status", "stat"].map(|name| std::fs::read_to_string(format!("/proc/self/{name}")).unwrap_or_default());
-    status.lines().filter(|line| line.starts_with("VmHWM")).for_each(|line| println!("{line}"));
-    println!("children's page faults: {}", stat.split(' ').nth(10).unwrap_or_default());
+    let [status, stat] = ["status", "stat"]
+        .map(|name| std::fs::read_to_string(format!("/proc/self/{name}")).unwrap_or_default());
+    status
+        .lines()
+        .filter(|line| line.starts_with("VmHWM"))
+        .for_each(|line| println!("{line}"));
+    println!(
+        "children's page faults: {}",
+        stat.split(' ').nth(10).unwrap_or_default()
+    );
 }
