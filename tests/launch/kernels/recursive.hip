@@ -2,10 +2,10 @@
 #include <hip/hip_runtime.h>
 
 __device__ __noinline__ static unsigned sum_to(unsigned n) {
-    volatile unsigned kept[4];
-    kept[n % 4] = n;
     unsigned rest = n ? sum_to(n - 1) : 0;
-    return rest + kept[n % 4];
+    // Or the compiler would make it a loop.
+    asm volatile("" : "+v"(rest));
+    return rest + n;
 }
 
 extern "C" __global__ void recurse(unsigned *data) {
