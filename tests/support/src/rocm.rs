@@ -100,6 +100,8 @@ impl Rocm {
             .env(variable::TARGETS, targets)
             .env(variable::LIBRARIES, self.libraries()?)
             .env(variable::FILES, library.with_file_name("fake-driver-files"))
+            // On gfx942, ROCr 6.3 would use a second scratch area that only real firmware manages.
+            .env("HSA_ENABLE_SCRATCH_ALT", "0")
             // The fake GPUs have neither copy engines nor texture units.
             .env("HSA_ENABLE_SDMA", "0")
             .env("HSA_DISABLE_IMAGE", "1");
