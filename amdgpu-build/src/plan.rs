@@ -312,7 +312,7 @@ impl<'a> Plan<'a> {
             );
             bail!(
                 Toolchain,
-                "{targets} cannot be built with {culprit}. Remove that from the targets, or install a later release and choose it with AMDGPU_CLANG or AMDGPU_DEVICE_LIBS; clang 22 with ROCm 6.4's libraries builds every default target"
+                "{targets} cannot be built with {culprit}. Remove that from the targets, or install a later release and choose it with AMDGPU_CLANG or AMDGPU_DEVICE_LIBS; clang 20 with ROCm 6.4's libraries builds every default target"
             );
         }
         self.targets

@@ -12,11 +12,11 @@ use crate::output::{self, list};
 use crate::process;
 
 const CONDA_PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
-/// The libraries are LLVM 19 bitcode.
+/// Clang 19 miscompiles some divisions and loops, and 22 names built-ins unlike these libraries.
 const CONDA_PACKAGES: [&str; 4] = [
-    "clang=19",
-    "lld=19",
-    "llvm-tools=19",
+    "clang=20",
+    "lld=20",
+    "llvm-tools=20",
     "rocm-device-libs=6.4.3",
 ];
 /// A toolchain that builds for these is as good as the one that would be installed.
@@ -220,7 +220,10 @@ fn install_from_distribution(dry_run: bool) -> Result<()> {
             let offered = |version: &u32| {
                 process::succeeds("apt-cache", &["show", &format!("clang-{version}")])
             };
-            let version = [19, 18, 17, 16].into_iter().find(offered).unwrap_or(15);
+            let version = [20, 22, 21, 19, 18, 17, 16]
+                .into_iter()
+                .find(offered)
+                .unwrap_or(15);
             as_root(&format!(
                 "apt-get install --yes --no-install-recommends clang-{version} lld-{version} llvm-{version} rocm-device-libs"
             ))

@@ -9,7 +9,7 @@ use build_tests::in_parallel;
 use test_support::rocm::{Machine, Rocm, Runtime};
 use test_support::{Consumer, succeeds};
 
-use crate::project::{assert_mentions, clang_15, clang_22, default_toolchain};
+use crate::project::{assert_mentions, clang_15, clang_19, clang_22, default_toolchain};
 
 #[test]
 fn every_language_gives_right_results() {
@@ -34,11 +34,14 @@ fn every_language_gives_right_results() {
         });
     };
     check(default_toolchain(), "gfx90c gfx1100", &Machine::all());
-    check(
-        clang_22(),
-        "gfx1100",
-        &[Runtime::Sim, Runtime::Hsa(Rocm::V6_3)].map(|runtime| Machine::new(runtime, "gfx1100")),
-    );
+    for toolchain in [clang_19(), clang_22()] {
+        check(
+            toolchain,
+            "gfx1100",
+            &[Runtime::Sim, Runtime::Hsa(Rocm::V6_3)]
+                .map(|runtime| Machine::new(runtime, "gfx1100")),
+        );
+    }
     check(
         clang_15(),
         "gfx90c",

@@ -30,6 +30,10 @@ pub fn default_libraries() -> PathBuf {
         .to_owned()
 }
 
+pub fn clang_19() -> Toolchain {
+    Toolchain::new("clang-19", Some(&default_libraries())).unwrap()
+}
+
 pub fn clang_22() -> Toolchain {
     Toolchain::new("clang-22", Some(&default_libraries())).unwrap()
 }
