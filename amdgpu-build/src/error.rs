@@ -3,6 +3,8 @@
 use std::path::Path;
 use std::{fmt, io};
 
+pub(crate) use amdgpu_object::list;
+
 /// Why a build failed. The message says what to change.
 #[derive(Clone)]
 pub struct Error {
@@ -74,9 +76,3 @@ macro_rules! bail {
     ($($arguments:tt)*) => { return Err($crate::error::error!($($arguments)*).into()) };
 }
 pub(crate) use {bail, error};
-
-/// Lists items for a message.
-pub(crate) fn list<T: fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(", ")
-}

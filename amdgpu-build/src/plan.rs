@@ -199,12 +199,15 @@ impl<'a> Plan<'a> {
             .collect::<Result<_>>()?;
         let wanted = match named {
             Some(named) => named.to_vec(),
-            None if inputs.iter().all(|input| input.prebuilt.is_some()) => targets::parse(&list(
-                inputs
-                    .iter()
-                    .flat_map(|input| &input.prebuilt)
-                    .flat_map(Prebuilt::targets),
-            ))?,
+            None if inputs.iter().all(|input| input.prebuilt.is_some()) => {
+                targets::parse(&targets::join(
+                    inputs
+                        .iter()
+                        .flat_map(|input| &input.prebuilt)
+                        .flat_map(Prebuilt::targets)
+                        .map(|target| target.to_string()),
+                ))?
+            }
             None => targets::parse(&targets::join(DEFAULT_TARGETS))?,
         };
         let (mut targets, mut uncovered) = (Vec::new(), Vec::new());

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+pub(crate) use amdgpu_object::list;
+
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -117,14 +119,4 @@ pub fn condition_failed(kernel: &str, condition: &str, values: String) -> Error 
         InvalidArgument,
         "kernel `{kernel}` requires `{condition}`{values}"
     )
-}
-
-/// Items with commas between them, or `none`.
-pub(crate) fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() {
-        "none".to_owned()
-    } else {
-        items.join(", ")
-    }
 }

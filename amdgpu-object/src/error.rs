@@ -1,4 +1,4 @@
-//! The one error type, and spelling suggestions for its messages.
+//! The one error type, and the parts that messages share.
 
 use std::fmt;
 
@@ -43,6 +43,16 @@ macro_rules! bail {
     ($($format:tt)*) => { return Err($crate::error::error!($($format)*)) };
 }
 pub(crate) use {bail, error};
+
+/// Items for a message, with commas between them, or `none`.
+pub fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() {
+        "none".to_owned()
+    } else {
+        items.join(", ")
+    }
+}
 
 /// The candidate that `typed` is most likely a misspelling of, if any is near enough.
 pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {

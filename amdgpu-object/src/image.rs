@@ -34,8 +34,22 @@ const R_NONE: u32 = 0;
 const R_ABS32_LO: u32 = 1;
 const R_ABS32_HI: u32 = 2;
 const R_ABS64: u32 = 3;
+const R_REL64: u32 = 5;
 const R_ABS32: u32 = 6;
+const R_REL32_LO: u32 = 10;
+const R_REL32_HI: u32 = 11;
 const R_RELATIVE64: u32 = 13;
+
+/// Which bytes of the little-endian distance to its target a relocation of this type holds, if it
+/// is one of the kinds that linkers resolve for code and descriptors.
+pub fn relative_relocation_part(kind: u32) -> Option<std::ops::Range<usize>> {
+    match kind {
+        R_REL64 => Some(0..8),
+        R_REL32_LO => Some(0..4),
+        R_REL32_HI => Some(4..8),
+        _ => None,
+    }
+}
 
 impl CodeObject<'_> {
     fn load_headers(&self) -> impl Iterator<Item = &elf::ProgramHeader64<LE>> {

@@ -43,8 +43,8 @@ pub use compression::MAX_DECOMPRESSED_BYTES;
 pub use compression::compress;
 pub use descriptor::KernelDescriptor;
 pub use descriptor_fields::{DescriptorDirectives, DescriptorField};
-pub use error::{Error, Result, closest};
-pub use image::{Relocation, Segment};
+pub use error::{Error, Result, closest, list};
+pub use image::{Relocation, Segment, relative_relocation_part};
 pub use launching::{Hidden, Hostcall};
 pub use metadata::{ArgMetadata, KernelMetadata, Metadata};
 pub use occupancy::Occupancy;
@@ -55,6 +55,9 @@ pub use yaml::metadata_directive;
 
 /// The triple of every code object.
 pub const TRIPLE: &str = "amdgcn-amd-amdhsa";
+
+/// What a kernel's name is followed by in the symbol of its descriptor.
+pub const DESCRIPTOR_SUFFIX: &str = ".kd";
 
 /// How deeply metadata and types may nest.
 pub const MAX_NESTING: usize = 64;

@@ -101,7 +101,7 @@ const ROWS: &[Row] = &[
     row("gfx12-generic", [12, 0, 0], 0x59, NEITHER, None),
 ];
 
-/// Chip names that LLVM or the Linux driver uses.
+/// Chip names that LLVM or the Linux driver uses, and the Instinct cards.
 #[rustfmt::skip]
 const ALIASES: &[(&str, &str)] = &[
     ("carrizo", "gfx801"), ("iceland", "gfx802"), ("tonga", "gfx802"), ("fiji", "gfx803"),
@@ -111,7 +111,8 @@ const ALIASES: &[(&str, &str)] = &[
     ("renoir", "gfx90c"), ("navi10", "gfx1010"), ("navi12", "gfx1011"), ("navi14", "gfx1012"),
     ("navi21", "gfx1030"), ("navi22", "gfx1031"), ("navi23", "gfx1032"), ("vangogh", "gfx1033"),
     ("navi24", "gfx1034"), ("navi31", "gfx1100"), ("navi32", "gfx1101"), ("navi33", "gfx1102"),
-    ("navi44", "gfx1200"), ("navi48", "gfx1201"),
+    ("mi100", "gfx908"), ("mi210", "gfx90a"), ("mi250", "gfx90a"), ("mi250x", "gfx90a"),
+    ("mi300a", "gfx942"), ("mi300x", "gfx942"), ("navi44", "gfx1200"), ("navi48", "gfx1201"),
 ];
 
 impl Processor {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use amdgpu_build::Source;
-use amdgpu_object::{CodeObject, KernelDescriptor, KernelMetadata};
+use amdgpu_object::{CodeObject, DESCRIPTOR_SUFFIX, KernelDescriptor, KernelMetadata};
 use anyhow::{Context, Result, ensure};
 
 use crate::build::{self, Preprocessing};
@@ -98,7 +98,7 @@ fn kernels(object: &CodeObject) -> Result<BTreeMap<String, (KernelDescriptor, Ke
         let entry = object
             .symbol(&kernel.symbol)
             .map(|symbol| symbol.address.wrapping_add_signed(distance));
-        let label = kernel.symbol.trim_end_matches(".kd");
+        let label = kernel.symbol.trim_end_matches(DESCRIPTOR_SUFFIX);
         ensure!(
             entry == object.symbol(label).map(|symbol| symbol.address),
             "the code depends on the 256 bytes of header after `{label}:`, or that label lacks \

@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
+pub use amdgpu_object::list;
+
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
 
@@ -85,13 +87,4 @@ fn to_stream(mut stream: impl Write, bytes: &[u8]) -> Result<()> {
         Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
-}
-
-/// `items` with commas between them.
-pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    items
-        .into_iter()
-        .map(|item| item.to_string())
-        .collect::<Vec<_>>()
-        .join(", ")
 }

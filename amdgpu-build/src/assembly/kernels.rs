@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use amdgpu_object::{CodeObject, DescriptorField, KernelDescriptor};
+use amdgpu_object::{CodeObject, DESCRIPTOR_SUFFIX, DescriptorField, KernelDescriptor};
 use object::read::elf::{ElfFile64, ElfSection64};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use object::{SectionIndex, SectionKind, SymbolIndex, SymbolKind};
@@ -99,7 +99,12 @@ impl<'a> Probe<'a> {
         let unnamed = described
             .filter(|kernel| syntax::is_symbol(&kernel.name) && !symbols.contains(&*kernel.name));
         unnamed
-            .filter_map(|kernel| Some((kernel.name, kernel.symbol.strip_suffix(".kd")?.to_owned())))
+            .filter_map(|kernel| {
+                Some((
+                    kernel.name,
+                    kernel.symbol.strip_suffix(DESCRIPTOR_SUFFIX)?.to_owned(),
+                ))
+            })
             .collect()
     }
 
@@ -239,7 +244,11 @@ fn modern_kernels(elf: &Elf) -> Result<Vec<Kernel>, String> {
         .collect();
     let mut kernels = Vec::new();
     for symbol in elf.symbols() {
-        let Some(name) = symbol.name().ok().and_then(|name| name.strip_suffix(".kd")) else {
+        let Some(name) = symbol
+            .name()
+            .ok()
+            .and_then(|name| name.strip_suffix(DESCRIPTOR_SUFFIX))
+        else {
             continue;
         };
         let Some(bytes) = bytes_at(elf, symbol.section_index(), symbol.address()) else {
@@ -343,7 +352,10 @@ pub(super) fn apply_field_symbols(object: &mut [u8]) -> Result<(), String> {
         let Some((owner, field)) = symbol.name().ok().and_then(|name| name.rsplit_once('.')) else {
             continue;
         };
-        let Some(descriptor) = symbols.get(owner).filter(|_| owner.ends_with(".kd")) else {
+        let Some(descriptor) = symbols
+            .get(owner)
+            .filter(|_| owner.ends_with(DESCRIPTOR_SUFFIX))
+        else {
             continue;
         };
         let field = DescriptorField::named(field)

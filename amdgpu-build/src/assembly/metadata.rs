@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use amdgpu_object::signature::OPAQUE_ARG_NAME;
-use amdgpu_object::{CodeObjectVersion, MetadataValue as Value, Processor, metadata_directive};
+use amdgpu_object::{
+    CodeObjectVersion, DESCRIPTOR_SUFFIX, MetadataValue as Value, Processor, metadata_directive,
+};
 
 use super::Job;
 use super::kernels::{Kernel, Probe};
@@ -82,7 +84,7 @@ fn kernel_entries(
     kernels: &[Kernel],
     processor: Processor,
 ) -> Result<Vec<Map>, String> {
-    let symbol = |name: &str| format!("{name}.kd");
+    let symbol = |name: &str| format!("{name}{DESCRIPTOR_SUFFIX}");
     let symbol_of = |entry: &Map| {
         get(entry, ".symbol")
             .and_then(Value::as_str)
@@ -138,7 +140,10 @@ fn describe(kernel: &Kernel, old: Option<&legacy::Kernel>, processor: Processor)
     let number = |value: u32| Some(value.into());
     map([
         (".name", Some(kernel.name.as_str().into())),
-        (".symbol", Some(format!("{}.kd", kernel.name).into())),
+        (
+            ".symbol",
+            Some(format!("{}{DESCRIPTOR_SUFFIX}", kernel.name).into()),
+        ),
         (
             ".args",
             (!args.is_empty()).then(|| args.iter().map(argument).collect()),

@@ -11,10 +11,6 @@ const SEGMENTS: u64 = 8;
 const SYMBOL_SIZE: u64 = 24;
 const DYNAMIC_SIZE: u64 = 7 * 16;
 
-const R_AMDGPU_REL64: u32 = 5;
-const R_AMDGPU_REL32_LO: u32 = 10;
-const R_AMDGPU_REL32_HI: u32 = 11;
-
 /// The output's sections, in order. Each indexes [`SECTIONS`].
 const NOTE: usize = 1;
 const DYNSYM: usize = 2;
@@ -318,12 +314,7 @@ fn relocate(
     let distance = target
         .wrapping_sub(sections[place].address.wrapping_add(offset))
         .to_le_bytes();
-    let value = match relocation.r_type(LE, false).0 {
-        R_AMDGPU_REL64 => &distance[..],
-        R_AMDGPU_REL32_LO => &distance[..4],
-        R_AMDGPU_REL32_HI => &distance[4..],
-        _ => return None,
-    };
+    let value = &distance[amdgpu_object::relative_relocation_part(relocation.r_type(LE, false).0)?];
     sections[place]
         .bytes
         .get_mut(offset.try_into().ok()?..)?

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
-use amdgpu_object::{CodeObject, KernelDescriptor};
+use amdgpu_object::{CodeObject, DESCRIPTOR_SUFFIX, KernelDescriptor};
 use anyhow::{Context, Result, ensure};
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol, SymbolKind, elf};
@@ -67,7 +67,7 @@ impl<'a> Image<'a> {
             .symbols()
             .filter(|symbol| symbol.size == KernelDescriptor::SIZE as u64)
         {
-            if let Some(name) = symbol.name.strip_suffix(".kd") {
+            if let Some(name) = symbol.name.strip_suffix(DESCRIPTOR_SUFFIX) {
                 let descriptor = object.descriptor(symbol.name)?;
                 entries.insert(
                     name,
@@ -161,7 +161,7 @@ fn sections<'a>(bytes: &'a [u8], entries: &BTreeMap<&str, u64>) -> Result<Vec<Se
     for symbol in symbols {
         let name = checked_name(symbol.name()?)?;
         let is_descriptor = name
-            .strip_suffix(".kd")
+            .strip_suffix(DESCRIPTOR_SUFFIX)
             .is_some_and(|name| entries.contains_key(name));
         let section = symbol
             .section_index()
