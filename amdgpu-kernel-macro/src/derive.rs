@@ -1,23 +1,12 @@
 //! `#[derive(DeviceData)]`.
 
 use amdgpu_object::signature::Scalar;
-use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::{Data, DataEnum, DeriveInput, Error, Fields, Ident, Meta, Result, Token, parse_quote};
-
-/// The path of `amdgpu-launch` in the crate being compiled, which may have renamed it.
-pub(crate) fn launch_crate() -> TokenStream {
-    let name = match crate_name("amdgpu-launch") {
-        Ok(FoundCrate::Name(name)) => name,
-        Ok(FoundCrate::Itself) | Err(_) => "amdgpu_launch".to_owned(),
-    };
-    let name = Ident::new(&name, Span::call_site());
-    quote!(::#name)
-}
+use syn::{Data, DataEnum, DeriveInput, Error, Fields, Meta, Result, Token, parse_quote};
 
 pub(crate) fn expand(krate: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
     let mut reprs = Vec::new();

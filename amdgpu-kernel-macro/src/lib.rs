@@ -12,6 +12,7 @@ mod derive;
 mod embed;
 mod expand;
 mod function;
+mod manifest;
 mod parse;
 mod structs;
 mod text;
@@ -38,7 +39,8 @@ pub fn expand_bundle(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(DeviceData)]
 pub fn derive_device_data(input: TokenStream) -> TokenStream {
     let input = syn::parse_macro_input!(input as syn::DeriveInput);
-    derive::expand(&derive::launch_crate(), &input)
+    let krate = text::identifier(&manifest::launch_crate(), proc_macro2::Span::call_site());
+    derive::expand(&quote::quote!(::#krate), &input)
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
 }
