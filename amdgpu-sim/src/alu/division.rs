@@ -2,6 +2,7 @@
 
 use super::Operation;
 use super::lane::F16;
+use super::mode::two_sum;
 use super::small_float::power_of_two;
 
 macro_rules! steps {
@@ -65,6 +66,15 @@ macro_rules! steps {
 steps!(single f32, shift 64, huge 96, tiny 23);
 steps!(double f64, shift 128, huge 768, tiny 53);
 
+/// The sum, rounded to an odd last bit if inexact, so that rounding it again never meets a false tie.
+#[inline(always)]
+fn odd_sum(a: f64, b: f64) -> f64 {
+    let (sum, error) = two_sum(a, b);
+    let overshot = error * sum < 0.0;
+    let inexact = error.abs() > 0.0;
+    f64::from_bits((sum.to_bits() - u64::from(overshot)) | u64::from(inexact))
+}
+
 /// The last step, which undoes the scaling before it rounds. `c` is the quotient so far, and is
 /// large exactly when it was scaled down.
 fn last_step(a: f64, b: f64, c: f64, scaled: bool) -> f64 {
@@ -94,7 +104,7 @@ pub(super) const ALL: &[&[Operation]] = &[
         "div_fmas_f32" => |a: u32, b: u32, c: u32, scaled: bool| -> f32 {
             let (a, b, c) = (f32::from_bits(a), f32::from_bits(b), f32::from_bits(c));
             let factor = if c.abs() >= 2.0 { single::UP } else { single::DOWN };
-            let wide = f64::from(a).mul_add(b.into(), c.into()) * f64::from(factor);
+            let wide = odd_sum(f64::from(a) * f64::from(b), c.into()) * f64::from(factor);
             if scaled { wide as f32 } else { a.mul_add(b, c) }
         }
     },

@@ -38,7 +38,8 @@ fn value(bits: u64, of: Type) -> f64 {
 }
 
 /// A rounded sum and its error.
-fn two_sum(a: f64, b: f64) -> (f64, f64) {
+#[inline(always)]
+pub(super) fn two_sum(a: f64, b: f64) -> (f64, f64) {
     let sum = a + b;
     let b_part = sum - a;
     (sum, (a - (sum - b_part)) + (b - b_part))

@@ -39,6 +39,36 @@ fn generated_programs_agree_with_pocl() {
     assert_eq!(counts(&report), [12, 0, 0], "{}", report.lines);
 }
 
+/// A divisor just under a power of two puts the quotient a hair above a tie.
+#[test]
+fn division_rounds_as_the_host_does_next_to_a_tie() {
+    let divisors = (1..254).map(|exponent| f32::from_bits(exponent << 23 | 0x7f_ffff));
+    let pairs: Vec<_> = divisors
+        .flat_map(|b| [-100, 0, 100].map(|power| (2f32.powi(power), b)))
+        .collect();
+    let list = |value: fn(&(f32, f32)) -> f32| {
+        let words: Vec<_> = pairs
+            .iter()
+            .map(|pair| value(pair).to_bits().to_string())
+            .collect();
+        format!("buffer uint[{}] {}", words.len(), words.join(" "))
+    };
+    let file = format!(
+        "[config]\nbuild_options: -cl-fp32-correctly-rounded-divide-sqrt\n[test]\nkernel_name: divide\n\
+         dimensions: 1\nglobal_size: {} 0 0\narg_out: 0 {}\narg_in: 1 {}\narg_in: 2 {}\n[program source]\n\
+         kernel void divide(global float *q, global float *a, global float *b) {{\n\
+         size_t i = get_global_id(0); q[i] = a[i] / b[i]; }}\n",
+        pairs.len(),
+        list(|(a, b)| a / b),
+        list(|pair| pair.0),
+        list(|pair| pair.1),
+    );
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("divide.program_test"), file).unwrap();
+    let report = piglit::run(folder.path(), &options("gfx1100")).unwrap();
+    assert_eq!(counts(&report), [1, 0, 0], "{}", report.lines);
+}
+
 #[test]
 fn the_piglit_runner_tells_right_from_wrong() {
     let folder = tempfile::Builder::new()
