@@ -223,7 +223,16 @@ impl Timeline {
 
     /// Blocks until all work so far is done, including any that others put on a HIP stream.
     pub fn synchronize(self: &Arc<Self>) -> Result<()> {
-        self.point(false)?.map_or(Ok(()), |point| point.wait())
+        let mut state = lock(&self.state);
+        let Some(drain) = state.queue.drain() else {
+            drop(state);
+            return self.point(false)?.map_or(Ok(()), |point| point.wait());
+        };
+        let ticket = state.end_ticket();
+        drop(state);
+        drain()?;
+        self.note_done(ticket);
+        Ok(())
     }
 
     /// Ends the timeline, to which nothing more is submitted. Its owner must call this, because a

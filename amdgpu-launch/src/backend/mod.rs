@@ -136,6 +136,12 @@ pub(crate) trait Queue: Send {
 
     fn facts(&self) -> QueueFacts;
 
+    /// A way to block until all work so far is done, where that beats waiting for a mark. It is
+    /// called without the queue's lock, while the queue lives.
+    fn drain(&self) -> Option<Box<dyn FnOnce() -> Result<()>>> {
+        None
+    }
+
     fn hip_stream(&self) -> Option<*mut c_void> {
         None
     }
