@@ -35,6 +35,29 @@ fn library_of(gpu: &Device) -> Library {
 }
 
 #[test]
+fn hip_loads_a_whole_bundle_by_itself() {
+    on_each(machines([HIP, OLD_HIP], "gfx90c"), |gpu| {
+        let hip = library_of(gpu);
+        let (mut module, mut function): (Raw, Raw) = (null_mut(), null_mut());
+        let bytes = bundle!("kernels").bytes();
+        hip!(hip, hipModuleLoadData(&mut module => *mut Raw, bytes.as_ptr() => *const u8));
+        hip!(hip, hipModuleGetFunction(&mut function => *mut Raw, module => Raw, c"saxpy".as_ptr() => *const std::ffi::c_char));
+
+        let (x, mut y) = (gpu.upload(&[3.0f32; 4])?, gpu.upload(&[1.0f32; 4])?);
+        gpu.with_hip([Arg::slice(&x), Arg::slice_mut(&mut y)], |stream, [x, y]| {
+            let (mut a, mut x, mut y) = (2.0f32, x.address(), y.address());
+            let mut args: [Raw; 3] = [(&raw mut a).cast(), (&raw mut x).cast(), (&raw mut y).cast()];
+            hip!(hip, hipModuleLaunchKernel(
+                function => Raw, 1 => u32, 1 => u32, 1 => u32, 4 => u32, 1 => u32, 1 => u32, 0 => u32,
+                stream => Raw, args.as_mut_ptr() => *mut Raw, null_mut() => *mut Raw
+            ));
+        })?;
+        assert_eq!(y.to_vec()?, [7.0; 4]);
+        Ok(())
+    });
+}
+
+#[test]
 fn another_library_shares_streams_and_buffers() {
     let slow =
         machines([HIP, OLD_HIP], "gfx90c").map(|machine| machine.delay(Duration::from_millis(2)));
