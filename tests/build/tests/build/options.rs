@@ -376,13 +376,15 @@ fn a_pass_plugin_is_loaded_by_opt_and_by_clang() {
         extern "C" fn register(_builder: *mut u8) {
             eprintln!("warning: NOTE in {}", std::env::current_exe().unwrap().file_name().unwrap().display());
         }
-        #[no_mangle] pub extern "C" fn llvmGetPassPluginInfo() -> Info { Info(1, b"note\0".as_ptr(), b"1\0".as_ptr(), register) }"#;
+        #[no_mangle] pub extern "C" fn llvmGetPassPluginInfo() -> Info { Info(API, b"note\0".as_ptr(), b"1\0".as_ptr(), register) }"#;
     let project = Project::new();
     let mut build = project.build("gfx90c");
     build
         .file(project.file("k.cl", SAXPY))
         .pass_plugin(project.path("plugin.so"))
         .ir_passes("sroa");
+    let is_new = crate::project::default_toolchain().version() >= 22;
+    let plugin = plugin.replace("API", if is_new { "2" } else { "1" });
     for note in ["first", "second"] {
         let source = project.file("plugin.rs", plugin.replace("NOTE", note));
         succeeds(

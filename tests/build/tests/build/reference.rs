@@ -18,7 +18,10 @@ fn sample() -> Vec<PathBuf> {
 #[track_caller]
 fn assert_same(toolchain: &Toolchain, files: &[PathBuf], targets: &[&str], flags: &[&str]) {
     let flags: Vec<_> = flags.iter().map(|flag| flag.to_string()).collect();
-    let comparison = compare_with_clang(toolchain, files, targets, &flags);
+    // Plain clang 22 cannot link this one with LLVM 19's libraries, so there is nothing to compare.
+    let has_reference = |file: &&PathBuf| toolchain.version() < 22 || !file.ends_with("liquify.cl");
+    let files: Vec<_> = files.iter().filter(has_reference).cloned().collect();
+    let comparison = compare_with_clang(toolchain, &files, targets, &flags);
     assert_eq!(
         comparison.same,
         files.len() * targets.len(),

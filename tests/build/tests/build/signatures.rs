@@ -242,7 +242,7 @@ fn each_target_has_its_own_signature() {
         "real.h",
         "#if defined(__gfx90c__)\ntypedef int real;\n#else\ntypedef float real;\n#endif\n",
     );
-    let text = "#include \"real.h\"\nkernel void k(global real *x, global real *y) {\n#if __AMDGCN_WAVEFRONT_SIZE__ == 32\n*x = sin(*y);\n#endif\n}";
+    let text = "#include \"real.h\"\nkernel void k(global real *x, global real *y) {\n#if __AMDGCN_WAVEFRONT_SIZE__ == 32 || __clang_major__ >= 22 && __GFX11__\n*x = sin(*y);\n#endif\n}";
     let output = project
         .compile("gfx803 gfx90c gfx1100", "k.cl", text)
         .unwrap();
@@ -264,7 +264,11 @@ fn each_target_has_its_own_signature() {
 fn hip_kernels_have_source_names_and_vector_types() {
     let text = "
         #include <hip/hip_runtime.h>
+        #if __clang_major__ < 22
         #include <hip/hip_fp16.h>
+        #else // HIP 5.2's header calls intrinsics that are gone.
+        typedef _Float16 __half;
+        #endif
         struct Base { int id; };
         struct Derived : Base { __half h; bool on; float4 v; float *link; static int count; };
         struct Bits { unsigned low : 3, high : 5; };
