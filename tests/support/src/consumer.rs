@@ -14,6 +14,13 @@ pub fn checkout() -> &'static Path {
         .expect("this crate is two folders deep")
 }
 
+/// Writes a file and the folders above it, and gives its path back.
+pub fn write_file(path: PathBuf, contents: impl AsRef<[u8]>) -> PathBuf {
+    fs::create_dir_all(path.parent().expect("a file has a folder")).expect("a new folder");
+    fs::write(&path, contents).expect("a new file");
+    path
+}
+
 fn text_of(command: &mut Command, wanted: bool) -> String {
     let Output {
         status,
@@ -93,9 +100,7 @@ impl Consumer {
 
     /// Writes a file of the crate.
     pub fn file(&self, path: &str, contents: impl AsRef<[u8]>) -> &Self {
-        let path = self.path().join(path);
-        fs::create_dir_all(path.parent().expect("a file has a folder")).expect("a new folder");
-        fs::write(path, contents).expect("a new file");
+        write_file(self.path().join(path), contents);
         self
     }
 

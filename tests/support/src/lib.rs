@@ -4,5 +4,5 @@ mod consumer;
 mod diagnostics;
 pub mod rocm;
 
-pub use consumer::{Consumer, checkout, fails, succeeds};
+pub use consumer::{Consumer, checkout, fails, succeeds, write_file};
 pub use diagnostics::Diagnostic;

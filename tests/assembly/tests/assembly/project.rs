@@ -37,10 +37,7 @@ impl Project {
     }
 
     pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, contents).unwrap();
-        path
+        test_support::write_file(self.path(name), contents)
     }
 
     /// A build of one file, with a cache of this project's own.

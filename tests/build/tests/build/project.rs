@@ -54,10 +54,7 @@ impl Project {
     }
 
     pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.path(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(&path, contents).unwrap();
-        path
+        test_support::write_file(self.path(name), contents)
     }
 
     /// A build with this project's own output folder and cache.
@@ -88,6 +85,7 @@ impl Project {
             "AMDGPU_CLANG",
             "AMDGPU_DEVICE_LIBS",
             "ROCM_PATH",
+            "HIP_PATH",
             "NUM_JOBS",
         ] {
             command.env_remove(name);
