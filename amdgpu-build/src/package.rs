@@ -12,7 +12,7 @@ use crate::diagnostics::Messages;
 use crate::error::{bail, error};
 use crate::prebuilt::Prebuilt;
 use crate::session::Product;
-use crate::{Build, Error, ErrorKind, KernelResources, Output, Result, files, scan};
+use crate::{Build, Error, ErrorKind, KernelResources, Output, Result, files, ir};
 
 /// One target's code object, with what its kernels take and use.
 pub(crate) struct Entry {
@@ -50,7 +50,7 @@ impl Entry {
         let describe = |kernel: &KernelMetadata| {
             let name = &kernel.name;
             let mut signature = given.get(name).copied().cloned().unwrap_or_else(|| {
-                scan::signature(
+                ir::signature(
                     kernel,
                     declared.get(name).copied(),
                     writes.get(name).copied(),

@@ -15,7 +15,7 @@ use crate::cache::Key;
 use crate::diagnostics::JobResult;
 use crate::files::{Inputs, utf8};
 use crate::flags::{UNOPTIMISED, link_libraries, link_modules, strings};
-use crate::scan::Linkage;
+use crate::ir::Linkage;
 use crate::session::{Product, Session};
 use crate::temporary::Temporary;
 use crate::{Result, process};

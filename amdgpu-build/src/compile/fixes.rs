@@ -1,8 +1,8 @@
 //! Corrections to a file's IR, for what no flag of clang's can do.
 
 use crate::Result;
+use crate::ir::{FULL_GROUPS, Linkage, Scan, division};
 use crate::plan::Part;
-use crate::scan::{FULL_GROUPS, Linkage, Scan, division};
 use crate::session::Session;
 use crate::source::Language;
 

@@ -16,8 +16,8 @@ use amdgpu_object::{CodeObjectVersion, TargetId};
 use crate::diagnostics::{Failure, Failures, JobResult};
 use crate::error::list;
 use crate::files::Inputs;
+use crate::ir::{self, Scan, Writes};
 use crate::plan::Part;
-use crate::scan::{self, Scan, Writes};
 use crate::session::{Product, Session};
 use crate::source::Language;
 use crate::{ErrorKind, Result};
@@ -269,7 +269,7 @@ fn scan_all<'a>(session: &Session, orders: &'a [Order<'a>]) -> Result<Vec<Scanne
             std::cmp::Reverse(std::fs::metadata(&parts[*index].1.path).map_or(0, |file| file.len()))
         });
         let results = session.pool.map(&due, |index| {
-            scan::scan(session, parts[*index].1).map(Arc::new)
+            ir::scan(session, parts[*index].1).map(Arc::new)
         });
         due.into_iter()
             .zip(results)

@@ -9,8 +9,8 @@ use crate::diagnostics::{Failure, JobResult};
 use crate::error::{bail, error};
 use crate::files::{self, Inputs, utf8};
 use crate::flags::{UNOPTIMISED, link_libraries, link_modules, strings};
+use crate::ir::{self, Writes, lossy};
 use crate::options::IrStep;
-use crate::scan::{self, Writes, lossy};
 use crate::session::{Product, Session};
 use crate::source::Language;
 use crate::temporary::Temporary;
@@ -57,7 +57,7 @@ pub(super) fn compile(
 
     let writes = (files.len() > 1 || !flags.values.ir_steps.is_empty()).then(|| {
         let entry = session.cached(&key.clone().with("writes"), &none, || {
-            let bytes = rmp_serde::to_vec(&scan::writes_of(session, &args)?)
+            let bytes = rmp_serde::to_vec(&ir::writes_of(session, &args)?)
                 .expect("plain data encodes into memory");
             Ok(Product {
                 bytes,

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::Scanned;
 use crate::diagnostics::{Failure, JobResult};
-use crate::scan::Linkage;
+use crate::ir::Linkage;
 
 /// Clang defines these in every module.
 fn is_per_module(name: &str) -> bool {
