@@ -107,16 +107,3 @@ impl From<amdgpu_object::Error> for Error {
         error!(InvalidObject, "{cause}")
     }
 }
-
-/// The error of a safe kernel function whose launch condition does not hold.
-pub fn condition_failed(kernel: &str, condition: &str, values: String) -> Error {
-    let values = if values.is_empty() {
-        values
-    } else {
-        format!(", but {values}")
-    };
-    error!(
-        InvalidArgument,
-        "kernel `{kernel}` requires `{condition}`{values}"
-    )
-}

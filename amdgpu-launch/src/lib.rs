@@ -50,69 +50,43 @@
 //! | `HIP_VISIBLE_DEVICES`, `CUDA_VISIBLE_DEVICES`, `ROCR_VISIBLE_DEVICES` | Which GPUs HIP and HSA show, and in what order. |
 //! | `HSA_OVERRIDE_GFX_VERSION` | Read by the runtimes. Errors about targets mention it. |
 
-mod allocation;
-mod arg;
 mod backend;
-mod buffer;
-mod check;
-mod context;
 mod data;
-mod data_half;
 mod device;
-mod embed;
-mod embed_checks;
-mod embed_macro;
-mod embedded;
 mod env;
 mod error;
-mod event;
-mod grid;
-mod heap;
-mod host;
+mod handles;
 mod launch;
 mod lock;
+mod macros;
+mod memory;
 mod module;
-mod pack;
-mod passing;
-mod plan;
-mod pointer;
-mod print;
-mod program;
-mod select;
 #[cfg(feature = "sim")]
 pub mod sim;
-mod slice;
-mod stream;
-mod substitute;
-mod timeline;
-mod transfer;
-pub mod vector;
+mod sync;
 
 pub use amdgpu_kernel_macro::DeviceData;
 pub use amdgpu_object::{TargetId, signature};
-pub use arg::Arg;
-pub use buffer::{Buffer, Pinned};
-pub use data::{DeviceData, ReadBack, Unaligned};
-pub use data_half::Half;
-pub use device::Device;
-pub use embedded::EmbeddedBundle;
+pub use data::device_data::{DeviceData, ReadBack, Unaligned};
+pub use data::half::Half;
+pub use data::pointer::{DevicePtr, Local};
+pub use data::vector;
+pub use device::discovery::{Backend, Properties};
 pub use error::{Error, ErrorKind, Result};
-pub use event::Event;
-pub use grid::{Extent, Grid};
-pub use module::{Global, Kernel, Module};
-pub use passing::{RefArg, RefMutArg, SliceArg, SliceMutArg};
-pub use plan::KernelInfo;
-pub use pointer::{DevicePtr, Local};
-pub use program::object_for;
-pub use select::{Backend, Properties};
-pub use slice::{Slice, SliceMut};
-pub use stream::Stream;
-pub use substitute::allow_substitution;
+pub use handles::buffer::{Buffer, Pinned};
+pub use handles::device::Device;
+pub use handles::event::Event;
+pub use handles::grid::Grid;
+pub use handles::module::{Global, Kernel, Module};
+pub use handles::slice::{Slice, SliceMut};
+pub use handles::stream::Stream;
+pub use launch::arg::Arg;
+pub use launch::kernel::KernelInfo;
+pub use launch::passing::{RefArg, RefMutArg, SliceArg, SliceMutArg};
+pub use launch::shape::Extent;
+pub use module::bundle::EmbeddedBundle;
+pub use module::loaded::object_for;
+pub use module::substitute::allow_substitution;
 
 #[doc(hidden)]
-pub mod __private {
-    pub use crate::embed_macro::support::*;
-    pub use crate::embedded::{EmbeddedBundle, EmbeddedKernel};
-    pub use crate::error::condition_failed;
-    pub use crate::passing::Referent;
-}
+pub use macros::support as __private;

@@ -17,9 +17,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use amdgpu_object::{Feature, Processor, TargetId};
 
 use crate::backend::{self, Driver};
-use crate::embed::program_targets;
+use crate::device::discovery::most_useful;
 use crate::error::{error, list};
-use crate::select::most_useful;
+use crate::module::declared::program_targets;
 use crate::{Backend, Device, Properties, Result, env};
 
 const DEFAULT_MEMORY: u64 = 16 << 30;

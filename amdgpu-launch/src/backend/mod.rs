@@ -5,6 +5,7 @@
 
 #[macro_use]
 mod library;
+pub(crate) mod context;
 pub(crate) mod hip;
 pub(crate) mod hsa;
 #[cfg(feature = "sim")]

@@ -1,0 +1,3 @@
+//! Finding and opening devices.
+
+pub(crate) mod discovery;

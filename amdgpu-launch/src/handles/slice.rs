@@ -1,0 +1,169 @@
+//! Borrowed ranges of device or pinned memory.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, RangeBounds};
+
+use crate::memory::allocation::Span;
+use crate::memory::transfer;
+use crate::{Arg, Device, DeviceData, DevicePtr, ReadBack, Result};
+
+/// A range of a [`Buffer`](crate::Buffer) or of [`Pinned`](crate::Pinned) memory, to read.
+#[derive(Clone, Copy)]
+pub struct Slice<'a, T> {
+    pub(crate) span: Span<'a>,
+    device: &'a Device,
+    element: PhantomData<&'a [T]>,
+}
+
+/// A range of a [`Buffer`](crate::Buffer) or of [`Pinned`](crate::Pinned) memory, to write.
+///
+/// Work on disjoint ranges of one buffer can run on different streams at once.
+pub struct SliceMut<'a, T>(Slice<'a, T>, PhantomData<&'a mut [T]>);
+
+impl<'a, T: DeviceData> Slice<'a, T> {
+    #[inline]
+    pub(crate) fn new(span: Span<'a>, device: &'a Device) -> Self {
+        Self {
+            span,
+            device,
+            element: PhantomData,
+        }
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.span.len / size_of::<T>()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.span.len == 0
+    }
+
+    /// A part of this range.
+    ///
+    /// # Panics
+    /// If `range` is out of bounds, as indexing a slice does.
+    #[track_caller]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
+        let bounds: (Bound<usize>, Bound<usize>) =
+            (range.start_bound().cloned(), range.end_bound().cloned());
+        // A slice of units takes no memory, and checks a range as every slice does.
+        let units = &[(); usize::MAX][..self.len()];
+        let (len, end) = (
+            units[bounds].len(),
+            units[(Bound::Unbounded, bounds.1)].len(),
+        );
+        Self {
+            span: self
+                .span
+                .part((end - len) * size_of::<T>()..end * size_of::<T>()),
+            ..*self
+        }
+    }
+
+    /// Copies the elements to the host, after all work that writes them.
+    pub fn to_vec(&self) -> Result<Vec<T>>
+    where
+        T: ReadBack,
+    {
+        let values = transfer::read_to_vec(&self.device.timeline, self.span);
+        self.device.shared.heap.free_idle();
+        values
+    }
+
+    /// The address of the first element. See [`DevicePtr`] for what its user must take care of.
+    pub fn as_ptr(&self) -> DevicePtr<T> {
+        DevicePtr::from_address(self.span.expose())
+    }
+
+    #[inline]
+    pub(crate) fn arg(&self) -> Arg<'a> {
+        Arg::memory::<T>(self.span.read())
+    }
+}
+
+impl<'a, T: DeviceData> SliceMut<'a, T> {
+    /// The caller has borrowed the range mutably for `'a`.
+    #[inline]
+    pub(crate) fn new(slice: Slice<'a, T>) -> Self {
+        Self(slice, PhantomData)
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A part of this range, to read. Panics as [`Slice::slice`] does.
+    #[track_caller]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Slice<'_, T> {
+        self.0.slice(range)
+    }
+
+    /// A part of this range, to write. Panics as [`Slice::slice`] does.
+    #[track_caller]
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> SliceMut<'_, T> {
+        SliceMut::new(self.0.slice(range))
+    }
+
+    /// The elements before `mid`, and the rest.
+    ///
+    /// # Panics
+    /// If `mid` is greater than the length.
+    #[track_caller]
+    pub fn split_at_mut(self, mid: usize) -> (Self, Self) {
+        (
+            Self::new(self.0.slice(..mid)),
+            Self::new(self.0.slice(mid..)),
+        )
+    }
+
+    /// Disjoint parts of `len` elements each; the last may have fewer.
+    ///
+    /// # Panics
+    /// If `len` is 0.
+    #[track_caller]
+    pub fn chunks_mut(self, len: usize) -> impl ExactSizeIterator<Item = Self> {
+        let (all, total) = (self.0, self.len());
+        (0..total)
+            .step_by(len)
+            .map(move |start| Self::new(all.slice(start..total.min(start.saturating_add(len)))))
+    }
+
+    #[inline]
+    pub(crate) fn arg(&self) -> Arg<'_> {
+        self.0.arg()
+    }
+
+    #[inline]
+    pub(crate) fn arg_mut(&mut self) -> Arg<'_> {
+        Arg::memory::<T>(self.0.span.write())
+    }
+}
+
+impl<T: DeviceData> fmt::Debug for Slice<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (element, address) = (std::any::type_name::<T>(), self.span.start().address);
+        write!(
+            f,
+            "[{element}; {}] at {address:#x} on {}",
+            self.len(),
+            self.device
+        )
+    }
+}
+
+impl<T: DeviceData> fmt::Debug for SliceMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

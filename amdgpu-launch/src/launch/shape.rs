@@ -1,0 +1,195 @@
+//! The shape of a launch, and its check against a kernel's limits.
+
+use std::fmt;
+
+use crate::backend::Geometry;
+use crate::error::bail;
+use crate::{KernelInfo, Result};
+
+/// Large enough to fill a compute unit's SIMDs, and small enough for several groups to share one.
+const DEFAULT_WORKGROUP: u32 = 256;
+const MAX_WORKGROUP: i64 = 1024;
+/// A row of a default work-group with more axes: one wave's worth of neighbouring addresses.
+const DEFAULT_ROW: u32 = 64;
+
+mod sealed {
+    pub trait Axes {
+        /// The values, `unused` for the other axes, and how many are in use.
+        fn axes(self, unused: i64) -> ([i64; 3], u8);
+    }
+}
+
+/// A size or a position: an integer, or an array of one to three.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a size in work-items",
+    note = "write `n`, `[w, h]` or `[w, h, d]`, with `usize`, `u64`, `u32` or `i32`"
+)]
+pub trait Extent: sealed::Axes {}
+
+macro_rules! extents {
+    ($($integer:ty),*) => {$(
+        impl Extent for $integer {}
+        impl sealed::Axes for $integer {
+            #[inline]
+            fn axes(self, unused: i64) -> ([i64; 3], u8) {
+                [self].axes(unused)
+            }
+        }
+        extents!(@arrays $integer: 1 2 3);
+    )*};
+    (@arrays $integer:ty: $($len:literal)*) => {$(
+        impl Extent for [$integer; $len] {}
+        impl sealed::Axes for [$integer; $len] {
+            #[inline]
+            fn axes(self, unused: i64) -> ([i64; 3], u8) {
+                let axis = |axis| self.get(axis).map_or(unused, |&value| i64::try_from(value as i128).unwrap_or(i64::MAX));
+                ([axis(0), axis(1), axis(2)], $len)
+            }
+        }
+    )*};
+}
+
+extents!(usize, u64, u32, i32);
+
+/// What the user asked for, not yet checked.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Shape {
+    pub size: [i64; 3],
+    dimensions: u8,
+    pub workgroup: Option<[i64; 3]>,
+    /// `None` for an offset of zero.
+    pub offset: Option<[i64; 3]>,
+    pub dynamic_lds: usize,
+    pub stack: Option<u32>,
+}
+
+/// Shows three sizes as `64x4x1`.
+pub(crate) struct Sizes<T>(pub [T; 3]);
+
+impl<T: fmt::Display> fmt::Display for Sizes<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [x, y, z] = &self.0;
+        write!(f, "{x}x{y}x{z}")
+    }
+}
+
+impl Shape {
+    #[inline]
+    pub fn new(size: impl Extent) -> Self {
+        let (size, dimensions) = size.axes(1);
+        Self {
+            size,
+            dimensions,
+            workgroup: None,
+            offset: None,
+            dynamic_lds: 0,
+            stack: None,
+        }
+    }
+
+    /// Checks the shape for `kernel`. `None` if there is nothing to launch.
+    // Inlined, because copying the result out costs a tenth of a launch.
+    #[inline(always)]
+    pub fn resolve(&self, kernel: &KernelInfo) -> Result<Option<Geometry>> {
+        if self.size.iter().any(|&size| u32::try_from(size).is_err()) {
+            bail!(
+                InvalidArgument,
+                "the grid is {}, and each axis must be from 0 to {}",
+                Sizes(self.size),
+                u32::MAX
+            );
+        }
+        let grid = self.size.map(|size| size as u32);
+        if grid.contains(&0) {
+            return Ok(None);
+        }
+        let workgroup = match (self.workgroup, kernel.required_workgroup) {
+            (None, None) => default_workgroup(grid, kernel),
+            (None, Some(required)) => checked_workgroup(required.map(i64::from), grid, kernel)?,
+            (Some(chosen), _) => checked_workgroup(chosen, grid, kernel)?,
+        };
+        // A required size may have more axes than the grid.
+        let dimensions = self.dimensions.max(if workgroup[2] > 1 {
+            3
+        } else {
+            1 + u8::from(workgroup[1] > 1)
+        });
+        Ok(Some(Geometry {
+            grid,
+            workgroup,
+            dimensions,
+        }))
+    }
+}
+
+#[inline]
+fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> Result<[u32; 3]> {
+    if let Some(required) = kernel
+        .required_workgroup
+        .filter(|required| required.map(i64::from) != chosen)
+    {
+        bail!(
+            InvalidArgument,
+            "the work-group is {}, and the kernel requires {}; leave `.workgroup(…)` out to get that",
+            Sizes(chosen),
+            Sizes(required)
+        );
+    }
+    let total = chosen.into_iter().fold(1, i64::saturating_mul);
+    if chosen.iter().any(|&size| size < 1) || total > kernel.max_workgroup.into() {
+        let advice = match total {
+            _ if chosen.iter().any(|&size| size < 1) => "make each axis at least 1".to_owned(),
+            ..=MAX_WORKGROUP => format!(
+                "to allow it, put `__attribute__((amdgpu_flat_work_group_size(1, {total})))` before the kernel"
+            ),
+            _ => format!("no AMD GPU takes over {MAX_WORKGROUP}"),
+        };
+        bail!(
+            InvalidArgument,
+            "the work-group is {}, which is {total} work-items, and the kernel takes 1 to {}; {advice}",
+            Sizes(chosen),
+            kernel.max_workgroup
+        );
+    }
+    let mut workgroup = chosen.map(|size| size as u32);
+    // As HIP does. A required size is compiled in, so it stays.
+    if kernel.required_workgroup.is_none() {
+        workgroup = std::array::from_fn(|axis| workgroup[axis].min(grid[axis]));
+    }
+    if kernel.full_workgroups && (0..3).any(|axis| !grid[axis].is_multiple_of(workgroup[axis])) {
+        bail!(
+            InvalidArgument,
+            "the grid {} is not a multiple of the work-group {}, and the kernel was compiled for \
+             full work-groups only; round the grid up and check bounds in the kernel, or choose a \
+             work-group that divides it",
+            Sizes(grid),
+            Sizes(workgroup)
+        );
+    }
+    Ok(workgroup)
+}
+
+#[inline]
+fn default_workgroup(grid: [u32; 3], kernel: &KernelInfo) -> [u32; 3] {
+    let fit = |axis: usize, most: u32| {
+        let most = most.min(grid[axis]);
+        match kernel.full_workgroups {
+            true => (1..=most)
+                .rev()
+                .find(|&size| grid[axis].is_multiple_of(size))
+                .unwrap_or(1),
+            false => most,
+        }
+    };
+    if let Some(hint) = kernel.workgroup_hint {
+        return std::array::from_fn(|axis| fit(axis, hint[axis]));
+    }
+    let total = kernel.max_workgroup.min(DEFAULT_WORKGROUP);
+    if grid[1] == 1 && grid[2] == 1 {
+        return [fit(0, total), 1, 1];
+    }
+    let row = fit(0, total.min(DEFAULT_ROW));
+    let y = fit(1, total / row);
+    let z = fit(2, total / (row * y));
+    [fit(0, total / (y * z)), y, z]
+}

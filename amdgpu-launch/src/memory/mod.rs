@@ -1,0 +1,5 @@
+//! Allocations and transfers.
+
+pub(crate) mod allocation;
+pub(crate) mod retired;
+pub(crate) mod transfer;

@@ -1,0 +1,63 @@
+//! A bundle that is part of the program.
+
+use std::fmt;
+
+use amdgpu_object::{Bundle, TargetId};
+
+use super::loaded::choose;
+use crate::error::{Result, error};
+
+/// A bundle that `build.rs` compiled, as [`bundle!`](crate::bundle) gives it.
+#[derive(Clone, Copy)]
+pub struct EmbeddedBundle {
+    #[doc(hidden)]
+    pub name: &'static str,
+    #[doc(hidden)]
+    pub hash: u128,
+    #[doc(hidden)]
+    pub bytes: &'static [u8],
+}
+
+impl EmbeddedBundle {
+    /// The name that it was compiled under.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The clang offload bundle.
+    pub fn bytes(&self) -> &'static [u8] {
+        self.bytes
+    }
+
+    /// The targets that it has code for.
+    pub fn targets(&self) -> Result<Vec<TargetId>> {
+        Ok(Bundle::parse(self.bytes)?.targets().collect())
+    }
+
+    /// The code object for a device, exactly as it was compiled. This bare ELF file is what AMD's
+    /// OpenCL runtime takes in `clCreateProgramWithBinary`, and `device` is its `CL_DEVICE_NAME`,
+    /// such as `gfx90a:sramecc+:xnack-`.
+    pub fn code_object(&self, device: &str) -> Result<Vec<u8>> {
+        let device = device
+            .parse()
+            .map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+        Ok(choose(&Bundle::parse(self.bytes)?, &self.label(), device)?
+            .1
+            .to_vec())
+    }
+
+    pub(crate) fn label(&self) -> String {
+        format!("bundle `{}`", self.name)
+    }
+}
+
+impl fmt::Debug for EmbeddedBundle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "EmbeddedBundle({}, {} bytes)",
+            self.name,
+            self.bytes.len()
+        )
+    }
+}

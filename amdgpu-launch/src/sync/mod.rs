@@ -1,0 +1,3 @@
+//! The order of work on a device.
+
+pub(crate) mod timeline;
