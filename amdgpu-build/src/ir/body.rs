@@ -1,5 +1,6 @@
-//! The instructions of one function.
+//! The instructions of one function, and which of them make and use each value.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use super::module::{split_list, split_name};
@@ -8,17 +9,41 @@ use super::module::{split_list, split_name};
 const MAX_CASTS: usize = 16;
 
 pub(super) struct Instruction<'a> {
+    /// The instruction's place in its function.
+    pub index: usize,
     pub result: Option<&'a str>,
     pub opcode: &'a str,
-    pub operands: &'a str,
+    /// All that follows the opcode.
+    pub text: &'a str,
+    operands: OnceCell<Vec<&'a str>>,
+    /// What an `alloca` holds.
+    variable: OnceCell<Option<Variable<'a>>>,
 }
 
-/// A function's instructions, indexed by the values that they make and use.
+/// A call that names its function.
+pub(super) struct Call<'a> {
+    pub callee: &'a str,
+    pub args: Vec<&'a str>,
+}
+
+/// A local variable that is only ever loaded and stored whole, as one type.
+pub(super) struct Variable<'a> {
+    /// The index of its `alloca`.
+    pub index: usize,
+    /// The indices of the loads from it.
+    pub loads: Vec<usize>,
+    /// The operands stored, with their types.
+    pub stored: Vec<&'a str>,
+}
+
 #[derive(Default)]
 pub(super) struct Body<'a> {
     pub instructions: Vec<Instruction<'a>>,
-    values: Vec<Value>,
+    /// Most values are numbered, and a vector is much faster than a map.
+    numbered: Vec<Value>,
     named: HashMap<&'a str, Value>,
+    /// LLVM numbers values in order, so none of its numbers is as large as the text's length.
+    number_limit: usize,
 }
 
 #[derive(Clone, Default)]
@@ -27,67 +52,160 @@ struct Value {
     users: Vec<usize>,
 }
 
-/// The local value in an operand such as `ptr noundef %3`. A type's name is harmless in its place.
+/// The local value that an operand such as `ptr noundef %3` ends in.
 pub(super) fn value(operand: &str) -> Option<&str> {
-    operand.rsplit_once('%').map(|(_, name)| split_name(name).0)
+    let bytes = operand.as_bytes();
+    let mut start = bytes.len();
+    if let Some(quoted) = operand.strip_suffix('"') {
+        start = quoted.rfind('"')?;
+    }
+    while start > 0 && !matches!(bytes[start - 1], b'%' | b' ') {
+        start -= 1;
+    }
+    let is_local = start > 0 && bytes[start - 1] == b'%';
+    is_local.then(|| &operand[start..])
 }
 
-/// The source of a cast such as `ptr %3 to i64`.
-fn cast_source(operands: &str) -> Option<&str> {
-    value(operands.split_once(" to ")?.0)
+/// Whether a type, or an operand that starts with its type, is a pointer.
+pub(super) fn is_pointer(operand: &str) -> bool {
+    operand.starts_with("ptr") || operand.contains('*')
+}
+
+impl<'a> Instruction<'a> {
+    /// Reads a line of a function. Labels are not indented, and debug records are indented further.
+    pub fn parse(line: &'a str, index: usize) -> Option<Self> {
+        let (result, rest) = match line.as_bytes() {
+            [b' ', b' ', b'%', ..] => {
+                let (name, rest) = split_name(&line[3..]);
+                (Some(name), rest.get(3..)?)
+            }
+            [b' ', b' ', b'a'..=b'z', ..] => (None, &line[2..]),
+            _ => return None,
+        };
+        let (opcode, text) = split_name(rest);
+        Some(Self {
+            index,
+            result,
+            opcode,
+            text,
+            operands: OnceCell::new(),
+            variable: OnceCell::new(),
+        })
+    }
+
+    /// The text between two commas, or an empty one past the last. The first has the flags too.
+    pub fn operand(&self, index: usize) -> &'a str {
+        self.operands().get(index).copied().unwrap_or_default()
+    }
+
+    pub fn operands(&self) -> &[&'a str] {
+        self.operands.get_or_init(|| split_list(self.text).0)
+    }
+
+    /// The operand and the new type of a cast.
+    pub fn cast(&self) -> (&'a str, &'a str) {
+        self.operand(0).rsplit_once(" to ").unwrap_or_default()
+    }
+
+    /// The variable that this `alloca` is, once [`Body::variable`] has found it.
+    pub fn variable(&self) -> Option<&Variable<'a>> {
+        self.variable.get()?.as_ref()
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(
+            self.opcode,
+            "call" | "tail" | "musttail" | "notail" | "invoke" | "callbr"
+        )
+    }
+
+    /// `None` for inline assembly, and for a call through a pointer.
+    pub fn call(&self) -> Option<Call<'a>> {
+        let (before, rest) = self.text.split_once('@')?;
+        if before.contains(" asm ") {
+            return None;
+        }
+        let (callee, rest) = split_name(rest);
+        let args = split_list(rest.strip_prefix('(')?).0;
+        Some(Call { callee, args })
+    }
+
+    /// The operand that holds the address, if this is a load or a store.
+    pub fn address(&self) -> &'a str {
+        let operand = self.operand(1);
+        // An atomic access has its ordering after the address.
+        if self.text.starts_with(" atomic ")
+            && let Some((address, _)) = operand.rsplit_once(' ')
+        {
+            return address.split(" syncscope(").next().unwrap_or(address);
+        }
+        operand
+    }
 }
 
 impl<'a> Body<'a> {
     pub fn parse(text: &'a str) -> Self {
-        let mut body = Self::default();
-        for line in text.split('\n') {
-            // Labels are not indented, and debug records are indented further.
-            let [b' ', b' ', b'%' | b'a'..=b'z', ..] = line.as_bytes() else {
+        let mut body = Self {
+            number_limit: text.len(),
+            ..Self::default()
+        };
+        for line in text.lines() {
+            let index = body.instructions.len();
+            let Some(instruction) = Instruction::parse(line, index) else {
                 continue;
             };
-            let (result, rest) = match line[2..].strip_prefix('%').map(split_name) {
-                Some((name, rest)) => (Some(name), rest.get(3..).unwrap_or_default()),
-                None => (None, &line[2..]),
-            };
-            let (opcode, operands) = split_name(rest);
-            let index = body.instructions.len();
-            body.instructions.push(Instruction {
-                result,
-                opcode,
-                operands,
-            });
-            if let Some(result) = result {
+            if let Some(result) = instruction.result {
                 body.entry(result).maker = Some(index);
             }
-            let (bytes, mut at) = (operands.as_bytes(), 0);
+            // The name of a type is taken for a value too, which only adds a user.
+            let bytes = instruction.text.as_bytes();
+            let mut at = 0;
             while at < bytes.len() {
-                if bytes[at] == b'%' {
-                    body.entry(split_name(&operands[at + 1..]).0)
-                        .users
-                        .push(index);
-                }
                 at += 1;
+                if bytes[at - 1] == b'%' {
+                    let name = split_name(&instruction.text[at..]).0;
+                    let users = &mut body.entry(name).users;
+                    if users.last() != Some(&index) {
+                        users.push(index);
+                    }
+                }
             }
+            body.instructions.push(instruction);
         }
         body
     }
 
-    /// Most values are numbered, and a vector is much faster than a map.
+    fn number(&self, name: &str) -> Option<usize> {
+        let bytes = name.as_bytes();
+        let mut number = 0;
+        let mut at = 0;
+        while at < bytes.len() {
+            match bytes[at] {
+                digit @ b'0'..=b'9' if number < self.number_limit => {
+                    number = number * 10 + (digit - b'0') as usize;
+                }
+                _ => return None,
+            }
+            at += 1;
+        }
+        (at > 0 && number < self.number_limit).then_some(number)
+    }
+
     fn entry(&mut self, name: &'a str) -> &mut Value {
-        let Ok(number) = name.parse::<u32>().map(|number| number as usize) else {
+        let Some(number) = self.number(name) else {
             return self.named.entry(name).or_default();
         };
-        if self.values.len() <= number {
-            self.values.resize(number + 1, Value::default());
+        while self.numbered.len() <= number {
+            self.numbered.push(Value::default());
         }
-        &mut self.values[number]
+        &mut self.numbered[number]
     }
 
     fn get(&self, name: &str) -> Option<&Value> {
-        name.parse::<u32>().map_or_else(
-            |_| self.named.get(name),
-            |number| self.values.get(number as usize),
-        )
+        match self.number(name) {
+            Some(number) => self.numbered.get(number),
+            None => self.named.get(name),
+        }
     }
 
     /// `None` for a parameter.
@@ -96,41 +214,47 @@ impl<'a> Body<'a> {
     }
 
     pub fn users(&self, name: &str) -> impl Iterator<Item = &Instruction<'a>> {
-        self.get(name)
-            .into_iter()
-            .flat_map(|value| &value.users)
-            .map(|index| &self.instructions[*index])
+        let users = self.get(name).map_or(&[][..], |value| &value.users);
+        users.iter().map(|index| &self.instructions[*index])
     }
 
-    /// The local variable at `address`, if it is only ever loaded and stored whole.
-    pub fn variable(&self, mut address: &'a str) -> Option<Variable<'a>> {
-        let is_cast = |opcode| matches!(opcode, "addrspacecast" | "bitcast");
+    /// The variable that a load or a store accesses.
+    pub fn variable(&self, access: &Instruction<'a>) -> Option<&Variable<'a>> {
+        let mut maker = self.maker(value(access.address())?)?;
         for _ in 0..MAX_CASTS {
-            match self.maker(address)? {
-                maker if is_cast(maker.opcode) => address = cast_source(maker.operands)?,
+            match maker.opcode {
+                "addrspacecast" | "bitcast" => maker = self.maker(value(maker.cast().0)?)?,
+                "alloca" => return maker.variable.get_or_init(|| self.trace(maker)).as_ref(),
                 _ => break,
             }
         }
-        (self.maker(address)?.opcode == "alloca").then_some(())?;
+        None
+    }
+
+    fn trace(&self, alloca: &Instruction<'a>) -> Option<Variable<'a>> {
+        let ty = alloca.operand(0);
         let mut variable = Variable {
-            name: address,
+            index: alloca.index,
             loads: Vec::new(),
             stored: Vec::new(),
         };
-        let mut aliases = vec![address];
-        while let Some(alias) = aliases.pop() {
+        let mut aliases = vec![alloca];
+        while let Some(maker) = aliases.pop() {
+            let alias = maker.result?;
+            if self.maker(alias)?.index != maker.index {
+                return None;
+            }
             for user in self.users(alias) {
+                let first = user.operand(0).trim_start_matches("volatile ");
                 match user.opcode {
-                    opcode if is_cast(opcode) => aliases.extend(user.result),
-                    "load" => variable.loads.extend(user.result),
-                    "store" => {
-                        let stored = *split_list(user.operands).0.first()?;
-                        (value(stored) != Some(alias)).then_some(())?;
-                        variable.stored.push(stored);
+                    "addrspacecast" | "bitcast" if value(user.cast().0) == Some(alias) => {
+                        aliases.push(user);
                     }
-                    "call"
-                        if user.operands.contains("@llvm.lifetime.")
-                            || user.operands.contains("@llvm.dbg.") => {}
+                    "load" if first == ty => variable.loads.push(user.index),
+                    "store" if is_of_type(first, ty) && value(first) != Some(alias) => {
+                        variable.stored.push(first);
+                    }
+                    "call" if is_annotation(user.call()?.callee) => {}
                     _ => return None,
                 }
             }
@@ -139,9 +263,17 @@ impl<'a> Body<'a> {
     }
 }
 
-pub(super) struct Variable<'a> {
-    pub name: &'a str,
-    pub loads: Vec<&'a str>,
-    /// The operands stored, with their types.
-    pub stored: Vec<&'a str>,
+fn is_of_type(operand: &str, ty: &str) -> bool {
+    operand
+        .strip_prefix(ty)
+        .is_some_and(|rest| rest.starts_with(' ') && !rest.starts_with(" addrspace("))
+}
+
+/// Whether a function only tells the compiler about its arguments.
+pub(super) fn is_annotation(name: &str) -> bool {
+    name.starts_with("llvm.lifetime.")
+        || name.starts_with("llvm.dbg.")
+        || name.starts_with("llvm.invariant.")
+        || name == "llvm.assume"
+        || name == "llvm.fake.use"
 }

@@ -62,7 +62,7 @@ fn risky_divisions<'a>(function: &Function<'a>) -> Vec<&'a str> {
         seen: HashSet::new(),
     };
     let risky = |division: &Instruction<'a>| {
-        let [numerator, divisor, ..] = split_list(division.operands).0[..] else {
+        let [numerator, divisor, ..] = split_list(division.text).0[..] else {
             return None;
         };
         let numerator = numerator.trim_start_matches("exact ");
@@ -92,11 +92,7 @@ struct Ranges<'a, 'b> {
 impl<'a> Ranges<'a, '_> {
     /// What a load may give, if it is from a local variable.
     fn stored(&self, load: &Instruction<'a>) -> Option<Vec<&'a str>> {
-        Some(
-            self.body
-                .variable(value(split_list(load.operands).0.get(1)?)?)?
-                .stored,
-        )
+        Some(self.body.variable(load)?.stored.clone())
     }
 
     /// Whether the optimiser can know nothing of the operand's top bits.
@@ -110,7 +106,7 @@ impl<'a> Ranges<'a, '_> {
         if !self.seen.insert(name) {
             return false;
         }
-        let operands = split_list(maker.operands).0;
+        let operands = split_list(maker.text).0;
         match maker.opcode {
             // A negative constant sets the top bits.
             "or" if operands
@@ -126,7 +122,7 @@ impl<'a> Ranges<'a, '_> {
                 Some(stored) => stored.iter().all(|operand| self.is_wide(operand)),
                 None => is_from_a_buffer(maker),
             },
-            "call" => maker.operands.contains("get_global_id"),
+            "call" => maker.text.contains("get_global_id"),
             _ => false,
         }
     }
@@ -141,7 +137,7 @@ impl<'a> Ranges<'a, '_> {
         if !self.seen.insert(name) || self.seen.len() > MAX_VALUES {
             return self.seen.len() > MAX_VALUES;
         }
-        let operands = split_list(maker.operands).0;
+        let operands = split_list(maker.text).0;
         match maker.opcode {
             "zext" | "lshr" | "udiv" | "urem" => false,
             "and" => operands
@@ -157,7 +153,7 @@ impl<'a> Ranges<'a, '_> {
             },
             "call" => !["get_local_", "get_global_", "get_group_", "get_num_"]
                 .iter()
-                .any(|name| maker.operands.contains(name)),
+                .any(|name| maker.text.contains(name)),
             _ => true,
         }
     }
@@ -165,5 +161,5 @@ impl<'a> Ranges<'a, '_> {
 
 /// Whether a load is from global or local memory, where private memory might become registers.
 fn is_from_a_buffer(load: &Instruction<'_>) -> bool {
-    load.operands.contains("addrspace(1)") || load.operands.contains("addrspace(3)")
+    load.text.contains("addrspace(1)") || load.text.contains("addrspace(3)")
 }

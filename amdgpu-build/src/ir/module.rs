@@ -16,7 +16,7 @@ pub(crate) enum Linkage {
     Strong,
 }
 
-pub(super) struct Function<'a> {
+pub(crate) struct Function<'a> {
     /// The `define` or `declare` line, up to the name.
     pub prefix: &'a str,
     pub name: &'a str,
@@ -26,14 +26,36 @@ pub(super) struct Function<'a> {
     pub body: Option<&'a str>,
 }
 
-impl Function<'_> {
+impl<'a> Function<'a> {
     pub fn is_kernel(&self) -> bool {
         self.body.is_some() && self.prefix.contains(" amdgpu_kernel ")
+    }
+
+    /// Whether another file's definition, which may do something else, can take this one's place.
+    pub fn is_replaceable(&self) -> bool {
+        matches!(self.linkage(), "weak" | "linkonce" | "available_externally")
+    }
+
+    fn linkage(&self) -> &'a str {
+        match self.body {
+            Some(_) => self.prefix.split(' ').nth(1).unwrap_or_default(),
+            None => "external",
+        }
+    }
+
+    /// The name in the source, if the function is in no namespace: `sin` for `_Z3sinf`.
+    pub fn identifier(&self) -> &'a str {
+        let unmangled = || {
+            let rest = self.name.strip_prefix("_Z")?;
+            let (length, rest) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
+            rest.get(..length.parse().ok()?)
+        };
+        unmangled().unwrap_or(self.name)
     }
 }
 
 #[derive(Default)]
-pub(super) struct Module<'a> {
+pub(crate) struct Module<'a> {
     pub functions: Vec<Function<'a>>,
     pub by_name: HashMap<&'a str, usize>,
     /// Each variable's or alias's name, and what follows its `=`.
@@ -164,17 +186,7 @@ impl<'a> Module<'a> {
             .functions
             .iter()
             .filter(|function| !function.name.starts_with("llvm."))
-            .map(|function| {
-                let linkage = function.prefix.split(' ').nth(1).unwrap_or_default();
-                (
-                    function.name,
-                    if function.body.is_some() {
-                        linkage
-                    } else {
-                        "external"
-                    },
-                )
-            });
+            .map(|function| (function.name, function.linkage()));
         let globals = self
             .globals
             .iter()

@@ -9,3 +9,4 @@ mod project;
 mod reference;
 mod signatures;
 mod toolchains;
+mod writes;

@@ -1,0 +1,214 @@
+//! Which pointers a kernel may write. Each expected answer is read off the kernel's source.
+
+use std::time::{Duration, Instant};
+
+use amdgpu_build::{Output, Source};
+use amdgpu_object::signature::{Access, ParamKind};
+
+use crate::project::{Project, clang_15, clang_22, default_toolchain, signature};
+
+const HELPERS: &str = "
+    #define APART __attribute__((noinline))
+    typedef struct { global int *p; int n; } Span;
+    APART ulong down(ulong x, ulong a) { return x - x % a; }
+    APART long distance(global int *from, global int *to) { return to - from; }
+    static long length(global int *from, global int *to) { return to - from; }
+    APART int sum(global int *p, global int *end) { int s = 0; while (p != end) s += *p++; return s; }
+    APART int or_zero(global int *p) { return p ? *p : 0; }
+    APART void set(Span span) { span.p[span.n] = 1; }
+    static int get(Span span) { return span.p[span.n]; }
+    APART void prefetch_and_clear(global int *p) { *p = 0; }
+    global int *global kept;
+";
+
+/// The names of the pointers that a kernel may write.
+pub fn written(output: &Output, kernel: &str, target: &str) -> String {
+    let mut names = String::new();
+    for param in &signature(output, kernel, target).params {
+        if matches!(param.kind, ParamKind::Global { access, .. } if access != Access::ReadOnly) {
+            names += param.name.as_deref().unwrap();
+        }
+    }
+    names
+}
+
+/// Checks kernels that take `x`, `y`, the constant pointer `c` and the number `n`.
+fn check(cases: &[(&str, &str)]) {
+    let mut text = HELPERS.to_owned();
+    for (number, (body, _)) in cases.iter().enumerate() {
+        let params = "global int *x, global int *y, constant int *c, int n";
+        text += &format!("kernel void k{number}({params}) {{ {body} }}\n");
+    }
+    let project = Project::new();
+    let mut wrong = Vec::new();
+    for (toolchain, level) in [
+        (default_toolchain(), 3),
+        (default_toolchain(), 0),
+        (clang_22(), 3),
+        (clang_15(), 3),
+    ] {
+        let label = format!("{toolchain} at -O{level}");
+        let mut build = project.build("gfx90c");
+        build.toolchain(toolchain).opt_level(level);
+        let output = build.file(project.file("k.cl", &text)).compile("kernels");
+        for (number, (body, expected)) in cases.iter().enumerate() {
+            let found = written(&output, &format!("k{number}"), "gfx90c");
+            if found != *expected {
+                wrong.push(format!("{label}: `{found}`, not `{expected}`: {body}"));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn writes_through_arithmetic_on_addresses_are_found() {
+    check(&[
+        ("*(global int *)down((ulong)x, 16) = 1;", "x"),
+        ("*(global int *)((ulong)x - ((ulong)x & 15)) = 1;", "x"),
+        ("*(global int *)(2 * (ulong)x - (ulong)x) = 1;", "x"),
+        ("*(global int *)(n - (n - (ulong)x)) = 1;", "x"),
+        ("y[x - y] = 1;", "xy"),
+        ("y[distance(y, x)] = 1;", "xy"),
+        ("global int *q = n ? x : y; y[x - q] = 1;", "xy"),
+        ("global int *q = x + (y - x); y[x - q] = 1;", "xy"),
+        ("((global char *)0)[(ulong)x] = 1;", "x"),
+        ("*(global int *)(ulong)(double)(ulong)x = 1;", "x"),
+        ("*(global int *)as_ulong(as_uint2((ulong)x).xy) = 1;", "x"),
+        ("*(global int *)max((ulong)x, 1ul) = 1;", "x"),
+        ("*(global int *)(ulong)c = 1;", "c"),
+    ]);
+}
+
+#[test]
+fn writes_through_rebuilt_addresses_are_found() {
+    check(&[
+        (
+            "ulong a = 0;
+             for (int i = 0; i < n; i += 8) a |= ((ulong)x >> i & 255) << i;
+             *(global int *)a = 1;",
+            "x",
+        ),
+        (
+            "ulong a = 0;
+             for (int i = 0; i < n; i++) if ((ulong)x >> i & 1) a += 1ul << i;
+             *(global int *)a = 1;",
+            "x",
+        ),
+        (
+            "global char *q = 0;
+             for (int i = n; i--;) if (q + (1ul << i) <= (global char *)x) q += 1ul << i;
+             *q = 1;",
+            "x",
+        ),
+        ("global int *q = y; while (q < x) q += n; *q = 1;", "xy"),
+    ]);
+}
+
+#[test]
+fn pointers_that_cannot_be_followed_count_as_written() {
+    check(&[
+        ("kept = x;", "x"),
+        ("*(global ulong *)y = (ulong)x;", "xy"),
+        (
+            "global int *local p; p = x; barrier(CLK_LOCAL_MEM_FENCE); *p = 1;",
+            "x",
+        ),
+        ("Span span = {x, n}; set(span);", "x"),
+        ("prefetch_and_clear(x);", "x"),
+        (
+            "atomic_store_explicit((global atomic_int *)x, 1, memory_order_relaxed);",
+            "x",
+        ),
+        ("__atomic_store_n(x, 1, __ATOMIC_RELAXED);", "x"),
+        ("*x = *x;", "x"),
+    ]);
+    check(&[(
+        "**(global int *constant *)__builtin_amdgcn_kernarg_segment_ptr() = 1;",
+        "xyc",
+    )]);
+    check(&[(
+        "**((global int *constant *constant *)__builtin_amdgcn_dispatch_ptr())[5] = 1;",
+        "xyc",
+    )]);
+}
+
+#[test]
+fn ordinary_reads_stay_reads() {
+    check(&[
+        ("y[x[0]] = c[x[1]];", "y"),
+        ("y[0] = x ? x[0] : 0;", "y"),
+        ("if (y) *y = or_zero(x);", "y"),
+        ("if (x != y) *y = *x;", "y"),
+        ("*y = sum(x, x + n);", "y"),
+        ("global int *p = x; while (*p) p++; y[p - x] = p - x;", "y"),
+        ("y[length(x, x + n)] = 1;", "y"),
+        (
+            "if (((ulong)x | (ulong)y) % 16 == 0) *(global int4 *)y = *(global int4 *)x;",
+            "y",
+        ),
+        ("int head = -(ulong)x & 15; y[head] = x[head];", "y"),
+        ("Span span = {x, n}; *y = get(span);", "y"),
+        ("*y = __atomic_load_n(x, __ATOMIC_RELAXED);", "y"),
+        (
+            "*y = vload_half(0, (global half *)x) + vload4(0, c).x;",
+            "y",
+        ),
+        ("*y = __builtin_nontemporal_load(x);", "y"),
+        (
+            "Span span = {x, get_local_size(0)}; y[get_global_id(0)] = get(span);",
+            "y",
+        ),
+    ]);
+}
+
+#[test]
+fn a_weak_function_may_be_replaced() {
+    let caller = "
+        __attribute__((weak)) int touch(global int *p) { return *p; }
+        kernel void k(global int *x, global int *y) { *y = touch(x); }";
+    let callee = "int touch(global int *p) { return *p = 1; }";
+    let project = Project::new();
+    let output = project
+        .build("gfx90c")
+        .source(Source::string("caller.cl", caller))
+        .source(Source::string("callee.cl", callee))
+        .compile("kernels");
+    assert_eq!(written(&output, "k", "gfx90c"), "xy");
+}
+
+#[test]
+fn variable_arguments_and_function_pointers_count_as_written() {
+    let text = "
+        #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
+        #pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
+        __attribute__((noinline)) void clear(int n, ...) {
+            __builtin_va_list list;
+            __builtin_va_start(list, n);
+            *__builtin_va_arg(list, global int *) = 0;
+        }
+        void look(global int *p) {}
+        void set(global int *p) { *p = 1; }
+        kernel void k(global int *x, global int *y, global int *z) {
+            clear(1, x);
+            (*z ? &look : &set)(y);
+        }";
+    let project = Project::new();
+    let output = project.compile("gfx90c", "k.cl", text).unwrap();
+    assert_eq!(written(&output, "k", "gfx90c"), "xy");
+}
+
+#[test]
+fn a_long_kernel_takes_time_in_proportion() {
+    let time = |steps: usize| {
+        let body = "s += *p++;".repeat(steps);
+        let text = format!("kernel void k(global int *p, global int *y) {{ int s = 0; {body} }}");
+        let project = Project::new();
+        let start = Instant::now();
+        let output = project.compile("gfx90c", "k.cl", &text).unwrap();
+        assert_eq!(written(&output, "k", "gfx90c"), "");
+        start.elapsed()
+    };
+    // A quadratic analysis would take 64 times as long.
+    assert!(time(8000) < time(1000) * 16 + Duration::from_secs(2));
+}
