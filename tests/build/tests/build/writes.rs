@@ -179,22 +179,26 @@ fn a_weak_function_may_be_replaced() {
 
 #[test]
 fn variable_arguments_and_function_pointers_count_as_written() {
-    let text = "
-        #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
-        #pragma OPENCL EXTENSION __cl_clang_function_pointers : enable
-        __attribute__((noinline)) void clear(int n, ...) {
-            __builtin_va_list list;
-            __builtin_va_start(list, n);
-            *__builtin_va_arg(list, global int *) = 0;
+    let text = r#"
+        target triple = "amdgcn-amd-amdhsa"
+        define internal void @clear(i32 %n, ...) noinline {
+            %slot = alloca ptr, addrspace(5)
+            %list = addrspacecast ptr addrspace(5) %slot to ptr
+            call void @llvm.va_start.p0(ptr %list)
+            %next = load ptr, ptr %list
+            %p = load ptr addrspace(1), ptr %next, align 4
+            store i32 0, ptr addrspace(1) %p
+            ret void
         }
-        void look(global int *p) {}
-        void set(global int *p) { *p = 1; }
-        kernel void k(global int *x, global int *y, global int *z) {
-            clear(1, x);
-            (*z ? &look : &set)(y);
-        }";
+        define amdgpu_kernel void @k(ptr addrspace(1) %x, ptr addrspace(1) %y, ptr addrspace(1) %z)
+                !kernel_arg_name !{!"x", !"y", !"z"} {
+            call void (i32, ...) @clear(i32 1, ptr addrspace(1) %x)
+            %function = load ptr, ptr addrspace(1) %z
+            call void %function(ptr addrspace(1) %y)
+            ret void
+        }"#;
     let project = Project::new();
-    let output = project.compile("gfx90c", "k.cl", text).unwrap();
+    let output = project.compile("gfx90c", "k.ll", text).unwrap();
     assert_eq!(written(&output, "k", "gfx90c"), "xy");
 }
 
