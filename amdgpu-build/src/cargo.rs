@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use amdgpu_object::handoff::{BundleFile, Handoff};
+use amdgpu_object::internal::{BundleFile, Handoff};
 
 use crate::files::{Inputs, utf8};
 use crate::plan::STRING_SOURCES;

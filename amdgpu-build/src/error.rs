@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fmt, io};
 
-pub(crate) use amdgpu_object::list;
+pub(crate) use amdgpu_object::internal::list;
 
 /// Why a build failed. The message says what to change.
 #[derive(Clone)]

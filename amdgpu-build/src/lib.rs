@@ -63,13 +63,13 @@ mod targets;
 mod temporary;
 mod toolchain;
 
-pub use amdgpu_object::{CodeObjectVersion, Processor, TargetId};
+pub use amdgpu_object::{CodeObjectVersion, KernelResources, Processor, TargetId};
 pub use assembly::{migrate, stated_target};
 pub use builder::Build;
 pub use env::data_dir;
 pub use error::{Error, ErrorKind, Result};
 pub use options::{Denormals, Ir, OpenClVersion, Options, WaveSize};
-pub use report::{KernelResources, Output, Progress};
+pub use report::{Output, Progress};
 pub use source::Source;
 pub use targets::DEFAULT_TARGETS;
 pub use toolchain::{DeviceLibraries, Toolchain};

@@ -47,6 +47,8 @@ impl Entry {
             .flat_map(|object| &object.signatures)
             .map(|given| (&given.name, given))
             .collect();
+        let unusable = |cause| Error::new(ErrorKind::Link, cause);
+        let object = CodeObject::parse(&product.bytes).map_err(unusable)?;
         let describe = |kernel: &KernelMetadata| {
             let name = &kernel.name;
             let mut signature = given.get(name).copied().cloned().unwrap_or_else(|| {
@@ -57,11 +59,10 @@ impl Entry {
                 )
             });
             signature.uniform_workgroups |= uniform.contains(name);
-            let resources = KernelResources::new(signature.display_name(), target, kernel);
-            (signature, resources)
+            let resources = object.resources(kernel, signature.display_name())?;
+            Ok((signature, resources))
         };
-        let metadata =
-            metadata(&product.bytes).map_err(|cause| Error::new(ErrorKind::Link, cause))?;
+        let metadata = metadata(&object).map_err(unusable)?;
         let mut formats = HashSet::new();
         if !metadata
             .printf
@@ -78,7 +79,8 @@ impl Entry {
             .iter()
             .filter(|kernel| kernel.is_normal())
             .map(describe)
-            .collect();
+            .collect::<amdgpu_object::Result<_>>()
+            .map_err(unusable)?;
         Ok(Self {
             target,
             product,
@@ -106,8 +108,7 @@ impl Entry {
 }
 
 /// Assembly with no kernel has none.
-fn metadata(bytes: &[u8]) -> amdgpu_object::Result<Metadata> {
-    let object = CodeObject::parse(bytes)?;
+fn metadata(object: &CodeObject<'_>) -> amdgpu_object::Result<Metadata> {
     if object.metadata_notes()?.is_empty() {
         Ok(Metadata::default())
     } else {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use amdgpu_object::{KernelMetadata, TargetId};
+use amdgpu_object::{KernelResources, TargetId};
 
 /// A bundle that has been built. `Display` gives a table of its kernels' resources.
 #[derive(Clone, Debug)]
@@ -91,57 +91,6 @@ impl fmt::Display for Output {
                 k.spills()
             )
         })
-    }
-}
-
-/// What one kernel uses on one target.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct KernelResources {
-    /// The kernel's name, as its source writes it.
-    pub name: String,
-    /// The target.
-    pub target: TargetId,
-    /// Lanes in a wave.
-    pub wave_size: u32,
-    /// Vector registers.
-    pub vgprs: u32,
-    /// Accumulation registers.
-    pub agprs: u32,
-    /// Scalar registers.
-    pub sgprs: u32,
-    /// Bytes of statically allocated LDS.
-    pub lds_bytes: u32,
-    /// Bytes of scratch for each work-item.
-    pub scratch_bytes: u32,
-    /// Whether the stack can outgrow that.
-    pub dynamic_stack: bool,
-    /// Vector registers spilled.
-    pub vgpr_spills: u32,
-    /// Scalar registers spilled.
-    pub sgpr_spills: u32,
-}
-
-impl KernelResources {
-    pub(crate) fn new(name: &str, target: TargetId, kernel: &KernelMetadata) -> Self {
-        Self {
-            name: name.to_owned(),
-            target,
-            wave_size: kernel.wavefront_size,
-            vgprs: kernel.vgpr_count,
-            agprs: kernel.agpr_count,
-            sgprs: kernel.sgpr_count,
-            lds_bytes: kernel.group_segment_fixed_size,
-            scratch_bytes: kernel.private_segment_fixed_size,
-            dynamic_stack: kernel.uses_dynamic_stack,
-            vgpr_spills: kernel.vgpr_spill_count,
-            sgpr_spills: kernel.sgpr_spill_count,
-        }
-    }
-
-    /// Registers of both kinds spilled.
-    pub fn spills(&self) -> u32 {
-        self.vgpr_spills.saturating_add(self.sgpr_spills)
     }
 }
 

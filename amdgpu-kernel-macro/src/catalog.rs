@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use amdgpu_object::handoff::{BundleFile, Handoff};
+use amdgpu_object::TargetId;
+use amdgpu_object::internal::closest;
+use amdgpu_object::internal::{BundleFile, Handoff};
 use amdgpu_object::signature::{Signature, Signatures, Variant};
-use amdgpu_object::{TargetId, closest};
 use proc_macro2::Span;
 use syn::{Error, Result};
 
 use crate::parse::Head;
 use crate::text::listed;
-use amdgpu_object::signature::rust::StructNames;
+use amdgpu_object::internal::spelling::StructNames;
 
 const NO_BUNDLE: &str = "\
 this package's build script compiled no kernels. Add `amdgpu-build` to [build-dependencies], and \

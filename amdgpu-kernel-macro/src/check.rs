@@ -1,8 +1,7 @@
 //! Comparing a declaration with the kernel's signature.
 
-use amdgpu_object::signature::{
-    self as device, Access, Layout, ParamKind, Scalar, Signature, same_name,
-};
+use amdgpu_object::internal::same_name;
+use amdgpu_object::signature::{self as device, Access, Layout, ParamKind, Scalar, Signature};
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::ext::IdentExt;
@@ -10,7 +9,7 @@ use syn::{Error, Type};
 
 use crate::parse::{Head, Param, Params, Passing};
 use crate::text::listed;
-use amdgpu_object::signature::rust::Speller;
+use amdgpu_object::internal::spelling::Speller;
 
 /// What checking found.
 #[derive(Default)]
@@ -228,7 +227,7 @@ fn element_type<'a>(param: &Param, real: &'a device::Param) -> Result<&'a device
         (_, ParamKind::Global { pointee, .. }) => {
             Err(format!("points to global memory of `{pointee}`"))
         }
-        (_, ParamKind::Unsupported(kind)) => Err(format!("is a `{kind}`")),
+        _ => Err(format!("is a `{real}`")),
     }
 }
 

@@ -60,11 +60,11 @@ fn expand_struct(
     let shape = match &data[..] {
         [only] if transparent => quote!(#only::LAYOUT.shape),
         _ => quote! {
-            #private::Shape::Struct(#label, const { &[#(#private::FieldLayout {
-                name: #labels,
-                offset: ::core::mem::offset_of!(Self, #members),
-                layout: &#data::LAYOUT,
-            }),*] })
+            #private::Shape::Struct(#label, const { &[#(#private::FieldLayout::new(
+                #labels,
+                ::core::mem::offset_of!(Self, #members),
+                &#data::LAYOUT,
+            )),*] })
         },
     };
 

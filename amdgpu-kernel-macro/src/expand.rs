@@ -1,8 +1,8 @@
 //! From the items of one `kernel!` to Rust items and errors.
 
+use amdgpu_object::internal::names::{Unique, sanitized};
+use amdgpu_object::internal::spelling::{Speller, structs_of};
 use amdgpu_object::signature::Signature;
-use amdgpu_object::signature::names::{Unique, sanitized};
-use amdgpu_object::signature::rust::{Speller, structs_of};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;

@@ -1,6 +1,6 @@
 //! The function that one declaration becomes.
 
-use amdgpu_object::signature::{Node, NodeKind};
+use amdgpu_object::internal::{Node, NodeKind};
 use proc_macro2::{Group, Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use amdgpu_object::closest;
+use amdgpu_object::internal::closest;
+use amdgpu_object::internal::spelling::{Speller, collect_structs};
 use amdgpu_object::signature::Struct;
-use amdgpu_object::signature::rust::{Speller, collect_structs};
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;

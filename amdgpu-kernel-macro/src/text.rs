@@ -1,7 +1,7 @@
 //! Between text and tokens.
 
-use amdgpu_object::signature::names::spelled;
-use amdgpu_object::signature::rust::CRATE;
+use amdgpu_object::internal::names::spelled;
+use amdgpu_object::internal::spelling::CRATE;
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 
 /// An identifier for any text.

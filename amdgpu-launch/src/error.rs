@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use amdgpu_object::list;
+pub(crate) use amdgpu_object::internal::list;
 
 /// A result with this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;

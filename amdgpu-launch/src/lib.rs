@@ -33,6 +33,7 @@
 //!
 //! | Feature | Effect |
 //! |---|---|
+//! | `decompress` | On by default: loads compressed bundles. Without it, loading one is an error. |
 //! | `sim` | Adds the simulator, which is used when the machine has no AMD GPU, and the `sim` module. |
 //! | `half` | Lets `half::f16` be a kernel's `half`, beside [`Half`]. |
 //! | `link-hip` | Links HIP at build time, through `hip-runtime-sys`. Without it, the runtimes are opened at run time. |
@@ -66,7 +67,7 @@ pub mod sim;
 mod sync;
 
 pub use amdgpu_kernel_macro::DeviceData;
-pub use amdgpu_object::{TargetId, signature};
+pub use amdgpu_object::{KernelResources, TargetId, signature};
 pub use data::device_data::{DeviceData, ReadBack, Unaligned};
 pub use data::half::Half;
 pub use data::pointer::{DevicePtr, Local};

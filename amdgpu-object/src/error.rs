@@ -1,4 +1,4 @@
-//! The one error type, and the parts that messages share.
+//! The one error type.
 
 use std::fmt;
 
@@ -37,37 +37,9 @@ impl From<object::Error> for Error {
 }
 
 macro_rules! error {
-    ($($format:tt)*) => { $crate::Error::new(format!($($format)*)) };
+    ($($format:tt)*) => { $crate::error::Error::new(format!($($format)*)) };
 }
 macro_rules! bail {
     ($($format:tt)*) => { return Err($crate::error::error!($($format)*)) };
 }
 pub(crate) use {bail, error};
-
-/// Items for a message, with commas between them, or `none`.
-pub fn list(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
-    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.is_empty() {
-        "none".to_owned()
-    } else {
-        items.join(", ")
-    }
-}
-
-/// The candidate that `typed` is most likely a misspelling of, if any is near enough.
-pub fn closest<'a>(typed: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let typed = typed.to_lowercase();
-    let allowed = typed.len().div_ceil(3).min(8);
-    candidates
-        .into_iter()
-        .filter(|name| name.len().abs_diff(typed.len()) <= allowed)
-        .map(|name| {
-            let lower = name.to_lowercase();
-            let shared = lower.bytes().zip(typed.bytes()).take_while(|(a, b)| a == b);
-            let distance = strsim::osa_distance(&typed, &lower);
-            (distance, std::cmp::Reverse(shared.count()), name)
-        })
-        .min()
-        .filter(|&(distance, ..)| distance <= allowed)
-        .map(|(.., name)| name)
-}

@@ -15,49 +15,32 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The `compress` feature adds `compress`, which writes clang's compressed bundle format.
+//! | Feature | Effect |
+//! |---|---|
+//! | `decompress`, on by default | Reads bundles that are compressed with zlib or zstd. |
+//! | `compress` | Adds `compress`, which writes clang's compressed bundle format. |
 #![forbid(unsafe_code)]
 
 mod bundle;
-mod code_object;
-mod compression;
 mod descriptor;
-mod descriptor_fields;
+mod elf;
 mod error;
-pub mod handoff;
-mod image;
-mod launching;
+#[doc(hidden)]
+pub mod internal;
+mod message;
 mod metadata;
-mod notes;
-mod occupancy;
+mod msgpack;
 pub mod printf;
-mod processor;
 pub mod signature;
 mod target;
-mod yaml;
 
-pub use bundle::{Bundle, BundleWriter, MAX_BUNDLE_ENTRIES};
-pub use code_object::{CodeObject, CodeObjectVersion, Symbol, SymbolKind};
-pub use compression::MAX_DECOMPRESSED_BYTES;
 #[cfg(feature = "compress")]
-pub use compression::compress;
-pub use descriptor::KernelDescriptor;
-pub use descriptor_fields::{DescriptorDirectives, DescriptorField};
-pub use error::{Error, Result, closest, list};
-pub use image::{Relocation, Segment, relative_relocation_part};
-pub use launching::{Hidden, Hostcall};
-pub use metadata::{ArgMetadata, KernelMetadata, Metadata};
-pub use occupancy::Occupancy;
-pub use processor::{Family, Processor};
+pub use bundle::compress;
+pub use bundle::{Bundle, BundleWriter, MAX_BUNDLE_ENTRIES, MAX_DECOMPRESSED_BYTES};
+pub use descriptor::{DESCRIPTOR_SUFFIX, DescriptorField, KernelDescriptor, Occupancy};
+pub use elf::{CodeObject, Hostcall, KernelResources, Relocation, Segment, Symbol, SymbolKind};
+pub use error::{Error, Result};
+pub use metadata::{ArgMetadata, Hidden, KernelMetadata, Metadata};
+pub use msgpack::MAX_NESTING;
 pub use rmpv::Value as MetadataValue;
-pub use target::{Feature, TargetId};
-pub use yaml::metadata_directive;
-
-/// The triple of every code object.
-pub const TRIPLE: &str = "amdgcn-amd-amdhsa";
-
-/// What a kernel's name is followed by in the symbol of its descriptor.
-pub const DESCRIPTOR_SUFFIX: &str = ".kd";
-
-/// How deeply metadata and types may nest.
-pub const MAX_NESTING: usize = 64;
+pub use target::{CodeObjectVersion, Family, Feature, Processor, TRIPLE, TargetId};

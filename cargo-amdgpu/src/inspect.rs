@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use amdgpu_object::signature::rust::{Speller, StructNames};
-use amdgpu_object::{CodeObject, KernelMetadata, TargetId};
+use amdgpu_object::internal::spelling::{Speller, StructNames};
+use amdgpu_object::{CodeObject, KernelMetadata, KernelResources, Occupancy, TargetId};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
@@ -43,25 +43,44 @@ struct ObjectReport {
     kernels: Vec<KernelReport>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 struct KernelReport {
-    name: String,
-    source_name: String,
+    symbol: String,
     rust_signature: String,
-    wave_size: u32,
-    vgprs: u32,
-    agprs: u32,
-    sgprs: u32,
-    lds_bytes: u32,
-    scratch_bytes: u32,
-    dynamic_stack: bool,
-    vgpr_spills: u32,
-    sgpr_spills: u32,
+    resources: KernelResources,
     max_workgroup_size: u32,
-    required_workgroup_size: Option<[u32; 3]>,
-    waves_per_simd: u32,
-    max_waves_per_simd: u32,
-    limited_by: Option<&'static str>,
+    occupancy: Occupancy,
+}
+
+/// The JSON's keys are this command's own, so they stay when the library's fields change.
+impl Serialize for KernelReport {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self {
+            resources,
+            occupancy,
+            ..
+        } = self;
+        let report = serde_json::json!({
+            "name": self.symbol,
+            "source_name": resources.name,
+            "rust_signature": self.rust_signature,
+            "wave_size": resources.wave_size,
+            "vgprs": resources.vgprs,
+            "agprs": resources.agprs,
+            "sgprs": resources.sgprs,
+            "lds_bytes": resources.lds_bytes,
+            "scratch_bytes": resources.scratch_bytes,
+            "dynamic_stack": resources.dynamic_stack,
+            "vgpr_spills": resources.vgpr_spills,
+            "sgpr_spills": resources.sgpr_spills,
+            "max_workgroup_size": self.max_workgroup_size,
+            "required_workgroup_size": resources.required_workgroup,
+            "waves_per_simd": occupancy.waves,
+            "max_waves_per_simd": occupancy.max_waves,
+            "limited_by": occupancy.limited_by,
+        });
+        report.serialize(serializer)
+    }
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -183,7 +202,7 @@ impl BundleReport {
         for object in objects {
             for kernel in &object.kernels {
                 tables
-                    .entry((&kernel.rust_signature, &kernel.name))
+                    .entry((&kernel.rust_signature, &kernel.symbol))
                     .or_default()
                     .push(kernel.row(object.target));
             }
@@ -224,52 +243,39 @@ impl KernelReport {
         let occupancy =
             descriptor.occupancy(processor, kernel.sgpr_count, kernel.max_flat_workgroup_size);
         Ok(Self {
-            name: kernel.name.clone(),
-            source_name: source_name.to_owned(),
+            symbol: kernel.name.clone(),
             rust_signature: format!("{source_name}{params}"),
-            wave_size: descriptor.wave_size(),
-            vgprs: kernel.vgpr_count,
-            agprs: kernel.agpr_count,
-            sgprs: kernel.sgpr_count,
-            lds_bytes: kernel.group_segment_fixed_size,
-            scratch_bytes: kernel.private_segment_fixed_size,
-            dynamic_stack: kernel.uses_dynamic_stack,
-            vgpr_spills: kernel.vgpr_spill_count,
-            sgpr_spills: kernel.sgpr_spill_count,
+            resources: object.resources(kernel, source_name)?,
             max_workgroup_size: kernel.max_flat_workgroup_size,
-            required_workgroup_size: kernel.reqd_workgroup_size.filter(|size| *size != [0; 3]),
-            waves_per_simd: occupancy.waves,
-            max_waves_per_simd: occupancy.max_waves,
-            limited_by: occupancy.limited_by,
+            occupancy,
         })
     }
 
     fn row(&self, target: TargetId) -> [String; COLUMNS.len()] {
-        let limit = self
-            .limited_by
-            .map(|limit| format!(" ({limit})"))
-            .unwrap_or_default();
+        let Self {
+            resources,
+            occupancy,
+            ..
+        } = self;
+        let stack = if resources.dynamic_stack { "+" } else { "" };
+        let limit = match occupancy.limited_by {
+            Some(limit) => format!(" ({limit})"),
+            None => String::new(),
+        };
         [
             target.to_string(),
-            self.wave_size.to_string(),
-            self.vgprs.to_string(),
-            self.agprs.to_string(),
-            self.sgprs.to_string(),
-            self.lds_bytes.to_string(),
-            format!(
-                "{}{}",
-                self.scratch_bytes,
-                if self.dynamic_stack { "+" } else { "" }
-            ),
-            format!("{}/{}", self.vgpr_spills, self.sgpr_spills),
-            match self.required_workgroup_size {
+            resources.wave_size.to_string(),
+            resources.vgprs.to_string(),
+            resources.agprs.to_string(),
+            resources.sgprs.to_string(),
+            resources.lds_bytes.to_string(),
+            format!("{}{stack}", resources.scratch_bytes),
+            format!("{}/{}", resources.vgpr_spills, resources.sgpr_spills),
+            match resources.required_workgroup {
                 Some([x, y, z]) => format!("{x}x{y}x{z}"),
                 None => format!("<={}", self.max_workgroup_size),
             },
-            format!(
-                "{} of {}{limit}",
-                self.waves_per_simd, self.max_waves_per_simd
-            ),
+            format!("{} of {}{limit}", occupancy.waves, occupancy.max_waves),
         ]
     }
 }

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 
-pub use amdgpu_object::list;
+pub use amdgpu_object::internal::list;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};

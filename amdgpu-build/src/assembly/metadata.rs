@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use amdgpu_object::signature::OPAQUE_ARG_NAME;
-use amdgpu_object::{
-    CodeObjectVersion, DESCRIPTOR_SUFFIX, MetadataValue as Value, Processor, metadata_directive,
-};
+use amdgpu_object::internal::OPAQUE_ARG_NAME;
+use amdgpu_object::internal::metadata_directive;
+use amdgpu_object::{CodeObjectVersion, DESCRIPTOR_SUFFIX, MetadataValue as Value, Processor};
 
 use super::Job;
 use super::kernels::{Kernel, Probe};

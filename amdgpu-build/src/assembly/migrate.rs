@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use amdgpu_object::{CodeObject, DescriptorField, Family, Processor, TargetId, metadata_directive};
+use amdgpu_object::internal::metadata_directive;
+use amdgpu_object::{CodeObject, DescriptorField, Family, Processor, TargetId};
 
 use super::legacy::header::{self, Role};
 use super::legacy::{self, altmacro, metadata};

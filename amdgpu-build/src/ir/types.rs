@@ -214,12 +214,7 @@ impl<'a> DebugInfo<'a> {
             _ if name == "__half" && size == 2 => Some(Type::Scalar(Scalar::F16)),
             _ if name.starts_with("HIP_vector_type<") => self.hip_vector(&node, depth),
             _ => {
-                let mut layout = Struct {
-                    name: name.clone(),
-                    size,
-                    align: 1,
-                    fields: Vec::new(),
-                };
+                let mut layout = Struct::new(&name, size, 1);
                 let is_plain = self.add_fields(&node, 0, &mut layout, depth, budget)
                     && node.tag() != "union_type";
                 // Debug information does not say `packed`, but a misaligned field or size does.
@@ -270,11 +265,7 @@ impl<'a> DebugInfo<'a> {
                     is_packed |=
                         !member.has_flag("DIFlagBitField") && !offset.is_multiple_of(align);
                     widest = widest.max(align);
-                    layout.fields.push(Field {
-                        name: member.name(),
-                        offset,
-                        ty,
-                    });
+                    layout.fields.push(Field::new(member.name(), offset, ty));
                 }
                 _ => {}
             }

@@ -314,7 +314,8 @@ fn relocate(
     let distance = target
         .wrapping_sub(sections[place].address.wrapping_add(offset))
         .to_le_bytes();
-    let value = &distance[amdgpu_object::relative_relocation_part(relocation.r_type(LE, false).0)?];
+    let value = &distance
+        [amdgpu_object::internal::relative_relocation_part(relocation.r_type(LE, false).0)?];
     sections[place]
         .bytes
         .get_mut(offset.try_into().ok()?..)?

@@ -3,7 +3,8 @@
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use amdgpu_object::signature::{Access, CLayout, Layout, ParamKind, Type};
+use amdgpu_object::internal::CLayout;
+use amdgpu_object::signature::{Access, Layout, ParamKind, Type};
 
 use crate::error::bail;
 use crate::launch::arg::ArgKind;
@@ -92,6 +93,7 @@ fn problem(
         (ParamKind::Unsupported(kind), _) => {
             return Some(format!("{kind} parameters are not supported"));
         }
+        _ => "another kind of argument",
     };
     Some(format!("expected {wanted}, found {arg:?}"))
 }

@@ -4,45 +4,38 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 
 use amdgpu_object::signature::{Layout, Signature};
-use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata};
+use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata, KernelResources};
 
 use crate::backend::{Entry, KERNARG_ALIGN, MAX_KERNARG_BYTES};
 use crate::error::bail;
 use crate::launch::printf::Printing;
 use crate::{Backend, Properties, Result};
 
-/// A loaded kernel's limits and resources on its device.
+/// A loaded kernel's limits on its device. It dereferences to the kernel's [`KernelResources`], so
+/// `info.wave_size` and `info.vgprs` work.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct KernelInfo {
-    /// The name as its source has it.
-    pub name: String,
-    /// Lanes in a wave: 32 or 64. It can differ from the device's default.
-    pub wave_size: u32,
+    resources: KernelResources,
     /// The most work-items in a group.
     pub max_workgroup: u32,
-    /// The only work-group size allowed, from `reqd_work_group_size`.
-    pub required_workgroup: Option<[u32; 3]>,
     /// The default work-group size, from `work_group_size_hint`.
     pub workgroup_hint: Option<[u32; 3]>,
     /// Whether the grid must be a multiple of the work-group.
     pub full_workgroups: bool,
-    /// Bytes of LDS in each group, before `Local` arguments and dynamic LDS.
+    /// Short for [`lds_bytes`](KernelResources::lds_bytes).
     pub lds: u32,
-    /// Bytes of scratch for each work-item, before a dynamic stack.
+    /// Short for [`scratch_bytes`](KernelResources::scratch_bytes).
     pub scratch: u32,
-    /// Whether it gets the stack that [`Grid::stack`](crate::Grid::stack) sets.
-    pub dynamic_stack: bool,
-    /// Scalar registers.
-    pub sgprs: u32,
-    /// Vector registers.
-    pub vgprs: u32,
-    /// Accumulation registers.
-    pub agprs: u32,
-    /// Scalar register spills.
-    pub sgpr_spills: u32,
-    /// Vector register spills.
-    pub vgpr_spills: u32,
+}
+
+impl std::ops::Deref for KernelInfo {
+    type Target = KernelResources;
+
+    #[inline]
+    fn deref(&self) -> &KernelResources {
+        &self.resources
+    }
 }
 
 /// Some bytes of the argument segment.
@@ -131,27 +124,15 @@ impl Plan {
         let is_size = |size: &[u32; 3]| !size.contains(&0);
         let fits =
             |size: &[u32; 3]| size.iter().copied().fold(1, u32::saturating_mul) <= max_workgroup;
+        let resources = object.resources(kernel, signature.display_name())?;
         let info = KernelInfo {
-            name: signature.display_name().to_owned(),
-            wave_size: descriptor.wave_size(),
             max_workgroup,
-            required_workgroup: kernel.reqd_workgroup_size.filter(is_size),
             workgroup_hint: kernel.workgroup_size_hint.filter(is_size).filter(fits),
             full_workgroups: signature.uniform_workgroups
                 || kernel.uniform_work_group_size == Some(1),
-            // In assembly the two can differ.
-            lds: kernel
-                .group_segment_fixed_size
-                .max(descriptor.group_segment_fixed_size),
-            scratch: kernel
-                .private_segment_fixed_size
-                .max(descriptor.private_segment_fixed_size),
-            dynamic_stack: kernel.needs_stack(object.version()),
-            sgprs: kernel.sgpr_count,
-            vgprs: kernel.vgpr_count,
-            agprs: kernel.agpr_count,
-            sgpr_spills: kernel.sgpr_spill_count,
-            vgpr_spills: kernel.vgpr_spill_count,
+            lds: resources.lds_bytes,
+            scratch: resources.scratch_bytes,
+            resources,
         };
         let prints = hidden.iter().any(|&(kind, _)| kind == Hidden::PrintfBuffer);
         Ok(Self {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use amdgpu_object::Hidden;
-use amdgpu_object::signature::CLayout;
+use amdgpu_object::internal::CLayout;
 
 use crate::backend::context::Context;
 use crate::backend::{Geometry, Place, QueueFacts};
@@ -139,7 +139,7 @@ pub(crate) fn hidden(plan: &Plan, launch: &Implicit<'_>, out: &mut [u8]) {
             Hidden::PrivateBase => launch.queue.private_base.into(),
             Hidden::SharedBase => launch.queue.shared_base.into(),
             Hidden::QueuePtr => launch.queue.address,
-            Hidden::GlobalOffset(_) | Hidden::HostService => 0,
+            _ => 0,
         };
         store_integer(value, &mut out[slot.offset..][..slot.size]);
     }

@@ -3,7 +3,8 @@
 //! Conditions are computed in `i128`, with every step checked, so that `w * h <= x.len()` neither
 //! needs casts nor holds by wrapping around.
 
-use amdgpu_object::signature::{CLayout, Difference, Layout, Node, difference};
+use amdgpu_object::internal::{CLayout, Difference, Node, difference};
+use amdgpu_object::signature::Layout;
 
 use crate::error::{Error, error};
 

@@ -7,9 +7,8 @@ mod entry;
 /// The names for generated code alone, which reaches them as `__private`.
 pub mod support {
     pub use amdgpu_kernel_macro::{expand_bundle, expand_kernels};
-    pub use amdgpu_object::signature::{
-        CLayout, FieldLayout, Layout, Node, NodeKind, Scalar, Shape,
-    };
+    pub use amdgpu_object::internal::{CLayout, Node, NodeKind};
+    pub use amdgpu_object::signature::{FieldLayout, Layout, Scalar, Shape};
     pub use include_bytes_aligned::include_bytes_aligned;
     pub use inventory::submit;
 

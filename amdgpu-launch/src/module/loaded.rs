@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use amdgpu_object::internal::closest;
 use amdgpu_object::signature::{Signature, Signatures};
 use amdgpu_object::{
     Bundle, CodeObject, CodeObjectVersion, KernelMetadata, Metadata, Segment, Symbol, SymbolKind,
-    TargetId, closest,
+    TargetId,
 };
 
 use crate::backend::Executable;
@@ -102,9 +103,7 @@ fn load_failure(cause: Error, label: &str, object: &CodeObject<'_>) -> Error {
         CodeObjectVersion::V5 => {
             "HIP 5.2 cannot load code object v5. Update ROCm, or set `.code_object_version(CodeObjectVersion::V4)` in build.rs"
         }
-        CodeObjectVersion::V4 => {
-            "Run with AMD_LOG_LEVEL=1 or LOADER_ENABLE_LOGGING=1 for the runtime's reason"
-        }
+        _ => "Run with AMD_LOG_LEVEL=1 or LOADER_ENABLE_LOGGING=1 for the runtime's reason",
     };
     let message = format!(
         "cannot load the {target} object of {label}, which is code object {version}: {cause}\n{advice}."

@@ -124,7 +124,8 @@ impl<'a> Conversion<'a> {
 
     fn integer(&self, bits: u64, width: u32, out: &mut Vec<u8>) {
         let unused = 64 - width;
-        let (signed, unsigned) = ((bits << unused) as i64 >> unused, bits << unused >> unused);
+        let signed = (bits << unused) as i64 >> unused;
+        let unsigned = bits << unused >> unused;
         let marked = self.has('#') && unsigned != 0;
         let (prefix, digits) = match self.kind {
             'd' | 'i' => (self.sign(signed < 0), signed.unsigned_abs().to_string()),
@@ -149,7 +150,8 @@ impl<'a> Conversion<'a> {
 
     fn float(&self, value: f64, out: &mut Vec<u8>) {
         let mut prefix = self.sign(value.is_sign_negative()).to_owned();
-        let (value, precision) = (value.abs(), self.precision.unwrap_or(6));
+        let value = value.abs();
+        let precision = self.precision.unwrap_or(6);
         let (mut digits, exponent) = match self.kind.to_ascii_lowercase() {
             _ if value.is_nan() => ("nan".to_owned(), String::new()),
             _ if value.is_infinite() => ("inf".to_owned(), String::new()),
@@ -193,7 +195,8 @@ fn float_from(bits: u64, size: usize) -> f64 {
         8 => f64::from_bits(bits),
         4 => f32::from_bits(bits as u32).into(),
         _ => {
-            let (exponent, fraction) = ((bits >> 10 & 31) as i32, (bits & 1023) as f64);
+            let exponent = (bits >> 10 & 31) as i32;
+            let fraction = (bits & 1023) as f64;
             let magnitude = match exponent {
                 0 => fraction * 2f64.powi(-24),
                 31 if fraction == 0.0 => f64::INFINITY,
@@ -213,10 +216,8 @@ fn scientific(value: f64, decimals: usize) -> (String, i32) {
 
 fn hexadecimal(value: f64, precision: Option<usize>) -> (String, String) {
     const DIGITS: usize = 13;
-    let (biased, fraction) = (
-        (value.to_bits() >> 52) as i32,
-        value.to_bits() & ((1 << 52) - 1),
-    );
+    let biased = (value.to_bits() >> 52) as i32;
+    let fraction = value.to_bits() & ((1 << 52) - 1);
     let exponent = if value == 0.0 {
         0
     } else {

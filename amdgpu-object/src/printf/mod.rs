@@ -9,8 +9,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use self::conversion::Conversion;
-use crate::Result;
-use crate::error::{bail, error};
+use crate::error::{Result, bail, error};
 
 /// The size of a buffer's header.
 pub const HEADER_BYTES: usize = 8;
@@ -70,7 +69,10 @@ impl Formats {
         while !records.is_empty() {
             let id = u32::from_le_bytes(take(&mut records, 4)?.try_into().unwrap_or_default());
             let format = self.0.get(&id).ok_or_else(|| {
-                error!("a printf record has the ID {id}, which no format has; a kernel wrote out of bounds")
+                error!(
+                    "a printf record has the ID {id}, which no format has; a kernel wrote out of \
+                     bounds"
+                )
             })?;
             let record = take(&mut records, format.size())?;
             format.write(&record::arguments(format, record), out, limit)?;
@@ -93,7 +95,8 @@ impl Format {
             rest = after;
             number.parse::<u32>().ok()
         };
-        let (id, count) = (number()?, number()?);
+        let id = number()?;
+        let count = number()?;
         let sizes: Vec<_> = (0..count)
             .map(|_| number().filter(|&size| size > 0))
             .collect::<Option<_>>()?;
@@ -110,7 +113,8 @@ impl Format {
         let text = escapes
             .iter()
             .fold(rest.to_owned(), |text, (from, to)| text.replace(from, to));
-        let (mut conversions, mut from) = (Vec::new(), 0);
+        let mut conversions = Vec::new();
+        let mut from = 0;
         while let Some(start) = text[from..].find('%').map(|offset| from + offset) {
             let after = &text[start + 1..];
             from = match Conversion::parse(after) {
@@ -140,7 +144,7 @@ impl Format {
         Some(Conversion::parse(&self.text[self.conversions.get(index)?.start + 1..])?.0)
     }
 
-    /// What is no conversion, or has no argument, is printed as it stands.
+    /// Text that is no conversion, and a conversion with no argument, are printed as they stand.
     fn write(&self, args: &[&[u8]], out: &mut Vec<u8>, limit: usize) -> Result<()> {
         let mut from = 0;
         for (index, arg) in args.iter().map(Some).chain([None]).enumerate() {

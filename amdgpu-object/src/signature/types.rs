@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A number or a `bool`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each is the Rust type of the same name")]
+#[non_exhaustive]
 pub enum Scalar {
     Bool,
     I8,
@@ -67,6 +68,7 @@ impl Scalar {
 
 /// A device type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Type {
     /// The target of a `void*`.
     Void,
@@ -113,6 +115,7 @@ pub enum Type {
 
 /// A struct's layout on the device.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Struct {
     /// Its tag or typedef name; empty if it has neither.
     pub name: String,
@@ -126,6 +129,7 @@ pub struct Struct {
 
 /// A field of a device struct.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Field {
     /// Its name; empty for an anonymous member.
     pub name: String,
@@ -133,6 +137,29 @@ pub struct Field {
     pub offset: u64,
     /// Its type.
     pub ty: Type,
+}
+
+impl Struct {
+    /// A struct with no fields yet.
+    pub fn new(name: impl Into<String>, size: u64, align: u64) -> Self {
+        Self {
+            name: name.into(),
+            size,
+            align,
+            fields: Vec::new(),
+        }
+    }
+}
+
+impl Field {
+    /// The field that starts `offset` bytes into its struct.
+    pub fn new(name: impl Into<String>, offset: u64, ty: Type) -> Self {
+        Self {
+            name: name.into(),
+            offset,
+            ty,
+        }
+    }
 }
 
 impl Type {
@@ -228,7 +255,8 @@ impl fmt::Display for Type {
             Self::Scalar(scalar) => f.write_str(scalar.c_name()),
             Self::Vector { lane, lanes } => write!(f, "{}{lanes}", lane.c_name()),
             Self::Array { .. } => {
-                let (mut inner, mut lens) = (self, String::new());
+                let mut inner = self;
+                let mut lens = String::new();
                 while let Self::Array { element, len } = inner {
                     lens += &format!("[{len}]");
                     inner = element;

@@ -104,6 +104,15 @@ fn we_and_clang_read_each_others_bundles() {
     }
 }
 
+#[cfg(not(feature = "decompress"))]
+#[test]
+fn a_compressed_bundle_names_the_feature_that_reads_it() {
+    let bytes = clangs(22, &TARGETS.map(object), &["--compress"]);
+    let message = Bundle::parse(&bytes).unwrap_err().to_string();
+    assert!(message.contains("the `decompress` feature"), "{message}");
+}
+
+#[cfg(feature = "decompress")]
 #[test]
 fn compressed_versions_1_to_3_are_read() {
     let objects = TARGETS.map(object);
@@ -118,7 +127,7 @@ fn compressed_versions_1_to_3_are_read() {
     }
 }
 
-#[cfg(feature = "compress")]
+#[cfg(all(feature = "compress", feature = "decompress"))]
 #[test]
 fn clang_reads_our_compressed_bundle_which_is_no_larger_than_its_own() {
     let objects = TARGETS.map(object);
@@ -149,6 +158,7 @@ fn generic_objects_come_last_because_hip_takes_the_first_that_fits() {
     );
 }
 
+#[cfg(feature = "decompress")]
 #[test]
 fn absurd_counts_and_bombs_are_refused() {
     let message = |parts: &[&[u8]]| Bundle::parse(&parts.concat()).unwrap_err().to_string();

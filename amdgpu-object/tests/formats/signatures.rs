@@ -1,9 +1,8 @@
 use std::mem::offset_of;
 
 use amdgpu_object::Bundle;
-use amdgpu_object::signature::{
-    Access, CLayout, Field, Param, ParamKind, Scalar, Signature, Struct, Type,
-};
+use amdgpu_object::internal::CLayout;
+use amdgpu_object::signature::{Access, Field, Param, ParamKind, Scalar, Signature, Struct, Type};
 
 fn signature_of_every_kind() -> Signature {
     let types = [
@@ -26,20 +25,13 @@ fn signature_of_every_kind() -> Signature {
             variants: vec![("A".into(), -1)],
         },
     ];
-    let fields = types.into_iter().zip(0..).map(|(ty, i)| Field {
-        name: format!("f{i}"),
-        offset: 8 * i,
-        ty,
-    });
-    let all = Type::Struct(Struct {
-        name: "S".into(),
-        size: 40,
-        align: 8,
-        fields: fields.collect(),
-    });
+    let mut all = Struct::new("S", 40, 8);
+    for (ty, i) in types.into_iter().zip(0..) {
+        all.fields.push(Field::new(format!("f{i}"), 8 * i, ty));
+    }
     let kinds = [
         ParamKind::Global {
-            pointee: all,
+            pointee: Type::Struct(all),
             access: Access::Written,
         },
         ParamKind::Global {
@@ -55,22 +47,18 @@ fn signature_of_every_kind() -> Signature {
         },
         ParamKind::Unsupported("image".into()),
     ];
-    let kinds = kinds
-        .into_iter()
-        .chain(Scalar::all().map(|scalar| ParamKind::Value(Type::Scalar(scalar))));
-    let params = kinds.zip(0..).map(|(kind, i)| Param {
-        name: Some(format!("p{i}")),
-        offset: 8 * i,
-        size: 8,
-        kind,
-    });
-    Signature {
-        name: "_Z3all".into(),
-        source_name: Some("all".into()),
-        params: params.collect(),
-        opaque: None,
-        uniform_workgroups: true,
-    }
+    let kinds = kinds.into_iter().chain(
+        Scalar::all()
+            .take(12)
+            .map(|scalar| ParamKind::Value(Type::Scalar(scalar))),
+    );
+    let params = kinds
+        .zip(0..)
+        .map(|(kind, i)| Param::new(Some(format!("p{i}")), 8 * i, 8, kind));
+    let mut signature = Signature::new("_Z3all", params.collect());
+    signature.source_name = Some("all".into());
+    signature.uniform_workgroups = true;
+    signature
 }
 
 /// Stored bundles must open in every later release, so this file never changes.
@@ -86,25 +74,17 @@ fn signature_format_1_is_read() {
 
 fn pointer_to(pointee: Type, access: Access) -> Signature {
     let kind = ParamKind::Global { pointee, access };
-    Signature {
-        params: vec![Param {
-            name: None,
-            offset: 0,
-            size: 8,
-            kind,
-        }],
-        ..signature_of_every_kind()
-    }
+    Signature::new("k", vec![Param::new(None, 0, 8, kind)])
 }
 
 #[test]
 fn what_assembly_does_not_say_comes_from_the_compiled_twin() {
     let compiled = pointer_to(Type::Scalar(Scalar::F32), Access::ReadOnly);
     let written = pointer_to(Type::Scalar(Scalar::F32), Access::Written);
-    let opaque = |size| Signature {
-        params: Vec::new(),
-        opaque: Some(size),
-        ..compiled.clone()
+    let opaque = |size| {
+        let mut signature = Signature::new("k", Vec::new());
+        signature.opaque = Some(size);
+        signature
     };
     assert_eq!(
         pointer_to(Type::Unknown, Access::Unknown)

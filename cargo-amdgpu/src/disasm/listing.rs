@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use amdgpu_object::internal::DescriptorDirectives;
 use amdgpu_object::{KernelDescriptor, Processor};
 use object::SymbolKind;
 
@@ -157,7 +158,7 @@ impl Listing<'_> {
     }
 
     fn descriptor(&self, name: &str, descriptor: &KernelDescriptor) -> String {
-        let described = descriptor.directives(self.processor);
+        let described = DescriptorDirectives::new(descriptor, self.processor);
         let mut text = format!("\n\t.amdhsa_kernel {}\n", quoted(name));
         for (directive, value) in described.directives {
             text += &format!("\t\t.amdhsa_{directive} {value}\n");

@@ -9,7 +9,8 @@ mod references;
 use std::path::PathBuf;
 
 use amdgpu_build::Toolchain;
-use amdgpu_object::{CodeObject, Family, TRIPLE, metadata_directive};
+use amdgpu_object::internal::metadata_directive;
+use amdgpu_object::{CodeObject, Family, TRIPLE};
 use anyhow::Result;
 
 use crate::input::Selection;

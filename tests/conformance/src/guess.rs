@@ -106,7 +106,7 @@ fn arguments(
             Argument::Buffer(fill(pointee, count, |scalar| number(scalar, None)))
         }
         ParamKind::Local { .. } => Argument::Local(local_bytes),
-        ParamKind::Unsupported(_) => Argument::Null,
+        _ => Argument::Null,
     };
     kinds.zip(constant).map(argument).collect()
 }

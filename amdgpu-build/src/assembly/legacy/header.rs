@@ -1,6 +1,7 @@
 //! `.amd_kernel_code_t`, the 256-byte header that stood between a kernel's label and its code.
 
-use amdgpu_object::{DescriptorField, Family, KernelDescriptor, Processor, closest};
+use amdgpu_object::internal::closest;
+use amdgpu_object::{DescriptorField, Family, KernelDescriptor, Processor};
 
 /// The size of a header, and the alignment that a kernel's code needs.
 pub const SIZE: u64 = 256;

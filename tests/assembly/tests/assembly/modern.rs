@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use amdgpu_object::signature::OPAQUE_ARG_NAME;
+use amdgpu_object::internal::OPAQUE_ARG_NAME;
 use amdgpu_object::{CodeObject, CodeObjectVersion};
 use test_support::succeeds;
 

@@ -43,6 +43,7 @@ fn types(signature: &Signature) -> Vec<String> {
         ParamKind::Global { pointee, .. } => format!("global {}", describe(pointee)),
         ParamKind::Local { pointee } => format!("local {}", describe(pointee)),
         ParamKind::Unsupported(kind) => kind.clone(),
+        other => panic!("no description for {other:?}"),
     });
     each.collect()
 }

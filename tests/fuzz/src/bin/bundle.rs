@@ -1,7 +1,7 @@
 //! Plain and compressed bundles, and the signatures in them.
 #![no_main]
 
-use amdgpu_object::signature::rust::{Speller, StructNames};
+use amdgpu_object::internal::spelling::{Speller, StructNames};
 use amdgpu_object::signature::{Layout, ParamKind, Scalar};
 use amdgpu_object::{Bundle, BundleWriter};
 

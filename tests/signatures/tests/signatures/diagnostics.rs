@@ -43,7 +43,7 @@ fn a_missing_or_mismatched_build_script_is_explained() {
     };
     consumer.assert_diagnostics(&source("compiled no kernels | amdgpu_build::Build::new()"));
 
-    let line = amdgpu_object::handoff::Handoff {
+    let line = amdgpu_object::internal::Handoff {
         name: "k".into(),
         file: None,
     }

@@ -1,6 +1,7 @@
 //! The bit fields of a kernel descriptor, and the `.amdhsa_` directives that set them.
 
-use crate::{Family, KernelDescriptor, Processor};
+use super::raw::KernelDescriptor;
+use crate::target::{Family, Processor};
 
 /// A range of bits in a kernel descriptor.
 #[derive(Clone, Copy, Debug)]
@@ -105,11 +106,6 @@ const FIELDS: &[DescriptorField] = &[
     field("granulated_lds_size", RSRC2 + 15, 9, NONE),
 ];
 
-/// The most SGPRs that `.amdhsa_next_free_sgpr` takes on gfx8 and gfx9.
-const ADDRESSABLE_SGPRS: u32 = 102;
-/// The SGPRs that the assembler adds by default there: VCC, XNACK_MASK and FLAT_SCRATCH.
-const RESERVED_SGPRS: u32 = 6;
-
 impl DescriptorField {
     /// Every field.
     pub fn all() -> impl Iterator<Item = Self> {
@@ -145,36 +141,7 @@ impl DescriptorField {
     }
 }
 
-/// A descriptor as the assembler takes it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct DescriptorDirectives {
-    /// Each directive without `.amdhsa_`, and its value.
-    pub directives: Vec<(&'static str, u32)>,
-    /// The fields that those leave at another value than the descriptor has. Clang before 22, for
-    /// one, fills in an SGPR count that is reserved from gfx10 on.
-    pub remainder: Vec<(&'static str, u32)>,
-}
-
 impl KernelDescriptor {
-    /// The descriptor's bytes. Reserved ones are zero.
-    pub fn to_bytes(&self) -> [u8; Self::SIZE] {
-        let mut bytes = [0; Self::SIZE];
-        let mut put = |at: usize, value: &[u8]| bytes[at..][..value.len()].copy_from_slice(value);
-        put(0, &self.group_segment_fixed_size.to_le_bytes());
-        put(4, &self.private_segment_fixed_size.to_le_bytes());
-        put(8, &self.kernarg_size.to_le_bytes());
-        put(
-            Self::ENTRY_OFFSET_AT,
-            &self.kernel_code_entry_byte_offset.to_le_bytes(),
-        );
-        put(44, &self.compute_pgm_rsrc3.to_le_bytes());
-        put(48, &self.compute_pgm_rsrc1.to_le_bytes());
-        put(52, &self.compute_pgm_rsrc2.to_le_bytes());
-        put(56, &self.kernel_code_properties.to_le_bytes());
-        put(58, &self.kernarg_preload.to_le_bytes());
-        bytes
-    }
-
     /// The value of the [`DescriptorField`] called `name`, or 0 if there is none.
     pub fn field(&self, name: &str) -> u32 {
         DescriptorField::named(name).map_or(0, |field| field.get(&self.to_bytes()))
@@ -191,70 +158,6 @@ impl KernelDescriptor {
         match processor.family() {
             Family::Gfx8 | Family::Gfx9 => (self.field("granulated_wavefront_sgpr_count") + 1) * 8,
             _ => 106,
-        }
-    }
-
-    /// The contents of the `.amdhsa_kernel` block that gives this descriptor.
-    pub fn directives(&self, processor: Processor) -> DescriptorDirectives {
-        let wanted = self.to_bytes();
-        let mut assembled = [0; Self::SIZE];
-        let mut directives = Vec::new();
-        for field in FIELDS.iter().filter(|field| field.has_directive(processor)) {
-            let value = field.get(&wanted);
-            // These are zero by default, and refused in some modes or by older assemblers.
-            let optional = matches!(field.name, "uses_dynamic_stack" | "shared_vgpr_count")
-                || field.first_bit >= PRELOAD;
-            if value != 0 || !optional {
-                directives.push((field.name, value));
-                field.set(&mut assembled, value);
-            }
-        }
-
-        let mut assembled = Self::parse(&assembled);
-        assembled.compute_pgm_rsrc1 |= self.field("granulated_workitem_vgpr_count");
-        directives.push(("next_free_vgpr", self.vgprs(processor)));
-        if processor.family() >= Family::Gfx10 {
-            directives.push(("next_free_sgpr", self.sgprs(processor)));
-        } else {
-            let count = ADDRESSABLE_SGPRS.min(self.sgprs(processor) - RESERVED_SGPRS);
-            assembled.compute_pgm_rsrc1 |= ((count + RESERVED_SGPRS).div_ceil(8) - 1) << 6;
-            directives.push(("next_free_sgpr", count));
-        }
-        if processor.has_unified_vgprs() {
-            let granules = self.compute_pgm_rsrc3 & 0x3f;
-            assembled.compute_pgm_rsrc3 |= granules;
-            directives.push(("accum_offset", (granules + 1) * 4));
-        }
-
-        let assembled = assembled.to_bytes();
-        let remainder = (FIELDS.iter())
-            .filter(|field| field.get(&assembled) != field.get(&wanted))
-            .filter(|field| field.name != "shared_vgpr_count" && field.name != "tg_split")
-            .map(|field| (field.name, field.get(&wanted)));
-        DescriptorDirectives {
-            directives,
-            remainder: remainder.collect(),
-        }
-    }
-}
-
-impl Processor {
-    /// Whether vector and accumulation registers share one file of 512, as from gfx90a on.
-    pub fn has_unified_vgprs(self) -> bool {
-        matches!(self.version(), [9, 0, 10] | [9, 4 | 5, _])
-    }
-
-    /// Whether the hardware sets up scratch itself, with no buffer descriptor in user SGPRs.
-    pub fn has_architected_flat_scratch(self) -> bool {
-        matches!(self.version(), [9, 4 | 5, _] | [11 | 12, _, _])
-    }
-
-    /// The unit in which a descriptor counts vector registers.
-    pub fn vgpr_granule(self, wave_size: u32) -> u32 {
-        match self.version() {
-            [12, 5, _] => 16,
-            _ if self.has_unified_vgprs() || wave_size == 32 => 8,
-            _ => 4,
         }
     }
 }

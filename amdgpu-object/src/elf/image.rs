@@ -3,11 +3,12 @@
 use object::read::elf::{ProgramHeader, Rela, SectionHeader, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
 
-use crate::error::{bail, error};
-use crate::{CodeObject, Result};
+use super::code_object::CodeObject;
+use crate::error::{Result, bail, error};
 
 /// A range of the loaded image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Segment {
     /// The offset from the image's start.
     pub address: u64,
@@ -21,6 +22,7 @@ pub struct Segment {
 
 /// A place in the image that holds the address of another.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Relocation {
     /// The place, as an offset from the image's start.
     pub address: u64,
@@ -87,17 +89,9 @@ impl CodeObject<'_> {
             })?;
             put(image, header.p_vaddr(LE), bytes)?;
         }
-        for Relocation {
-            address,
-            target,
-            part,
-        } in self.relocations()?
-        {
-            put(
-                image,
-                address,
-                &base.wrapping_add(target).to_le_bytes()[part],
-            )?;
+        for relocation in self.relocations()? {
+            let target = base.wrapping_add(relocation.target).to_le_bytes();
+            put(image, relocation.address, &target[relocation.part])?;
         }
         Ok(())
     }

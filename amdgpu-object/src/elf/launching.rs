@@ -1,35 +1,10 @@
-//! What the metadata asks of whoever launches a kernel.
+//! What a code object asks of whoever launches a kernel.
 
 use rmpv::Value;
 
-use crate::{ArgMetadata, CodeObject, CodeObjectVersion, KernelMetadata, Result};
-
-/// A hidden argument for which zero will not do. The number in some is the axis, 0 to 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hidden {
-    /// How many full work-groups there are.
-    BlockCount(u8),
-    /// The size of a full work-group.
-    GroupSize(u8),
-    /// The size of the last work-group if it is partial, or else 0.
-    Remainder(u8),
-    /// The global ID of the first work-item.
-    GlobalOffset(u8),
-    /// How many axes the grid has.
-    GridDims,
-    /// The address of a [`printf`](crate::printf) buffer.
-    PrintfBuffer,
-    /// Bytes of LDS beyond the fixed part.
-    DynamicLdsSize,
-    /// The upper half of flat addresses in scratch.
-    PrivateBase,
-    /// The upper half of flat addresses in LDS.
-    SharedBase,
-    /// The address of the queue.
-    QueuePtr,
-    /// The buffer for calls to the host, or the heap that grows through them. See [`Hostcall`].
-    HostService,
-}
+use super::code_object::CodeObject;
+use crate::error::Result;
+use crate::metadata::{ArgMetadata, Hidden, KernelMetadata};
 
 /// Whether a kernel calls the host, as HIP's `printf`, `assert` and `malloc` do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,40 +17,6 @@ pub enum Hostcall {
     Yes,
 }
 
-impl ArgMetadata {
-    /// Which hidden argument this is, if it needs a value.
-    pub fn hidden(&self) -> Option<Hidden> {
-        let name = self.value_kind.strip_prefix("hidden_")?;
-        let axis = |axis| {
-            ["x", "y", "z"]
-                .iter()
-                .position(|&known| known == axis)
-                .map(|index| index as u8)
-        };
-        Some(match (name, name.rsplit_once('_')?) {
-            (_, ("block_count", last)) => Hidden::BlockCount(axis(last)?),
-            (_, ("group_size", last)) => Hidden::GroupSize(axis(last)?),
-            (_, ("remainder", last)) => Hidden::Remainder(axis(last)?),
-            (_, ("global_offset", last)) => Hidden::GlobalOffset(axis(last)?),
-            ("grid_dims", _) => Hidden::GridDims,
-            ("printf_buffer", _) => Hidden::PrintfBuffer,
-            ("dynamic_lds_size", _) => Hidden::DynamicLdsSize,
-            ("private_base", _) => Hidden::PrivateBase,
-            ("shared_base", _) => Hidden::SharedBase,
-            ("queue_ptr", _) => Hidden::QueuePtr,
-            ("hostcall_buffer" | "heap_v1", _) => Hidden::HostService,
-            _ => return None,
-        })
-    }
-}
-
-impl KernelMetadata {
-    /// Whether the launcher must add a stack to the fixed scratch size. In v4 the compiler has.
-    pub fn needs_stack(&self, version: CodeObjectVersion) -> bool {
-        self.uses_dynamic_stack && version >= CodeObjectVersion::V5
-    }
-}
-
 impl CodeObject<'_> {
     /// Whether `kernel` calls the host.
     pub fn hostcall(&self, kernel: &KernelMetadata) -> Hostcall {
@@ -85,28 +26,26 @@ impl CodeObject<'_> {
             "__ockl_fprintf",
             "__ockl_dm_",
         ];
-        if !kernel
-            .args
+        let args = &kernel.args;
+        if !args
             .iter()
             .any(|arg| arg.hidden() == Some(Hidden::HostService))
         {
             return Hostcall::No;
         }
         // Without optimisation, or with an indirect call, a kernel lists every hidden argument.
-        if !kernel
-            .args
+        if !args
             .iter()
             .any(|arg| arg.value_kind == "hidden_multigrid_sync_arg")
         {
             return Hostcall::Yes;
         }
-        match self
-            .symbols()
-            .any(|symbol| USERS.iter().any(|user| symbol.name.starts_with(user)))
-        {
-            true => Hostcall::Maybe,
-            false => Hostcall::No,
+        for symbol in self.symbols() {
+            if USERS.iter().any(|user| symbol.name.starts_with(user)) {
+                return Hostcall::Maybe;
+            }
         }
+        Hostcall::No
     }
 
     /// Whether `name` is a `__managed__` variable, which is a pointer that only HIP's loader fills.

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use crate::Feature;
+use super::feature::Feature;
 
 /// An instruction set generation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub enum Family {
     /// GCN 3 and 4.
     Gfx8,
@@ -191,6 +192,25 @@ impl Processor {
             32
         } else {
             64
+        }
+    }
+
+    /// Whether vector and accumulation registers share one file of 512, as from gfx90a on.
+    pub fn has_unified_vgprs(self) -> bool {
+        matches!(self.version(), [9, 0, 10] | [9, 4 | 5, _])
+    }
+
+    /// Whether the hardware sets up scratch itself, with no buffer descriptor in user SGPRs.
+    pub fn has_architected_flat_scratch(self) -> bool {
+        matches!(self.version(), [9, 4 | 5, _] | [11 | 12, _, _])
+    }
+
+    /// The unit in which a descriptor counts vector registers.
+    pub fn vgpr_granule(self, wave_size: u32) -> u32 {
+        match self.version() {
+            [12, 5, _] => 16,
+            _ if self.has_unified_vgprs() || wave_size == 32 => 8,
+            _ => 4,
         }
     }
 }

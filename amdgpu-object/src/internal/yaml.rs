@@ -2,8 +2,7 @@
 
 use rmpv::Value;
 
-use crate::Result;
-use crate::error::bail;
+use crate::error::{Result, bail};
 
 /// The whole `.amdgpu_metadata` block that assembles into `document`.
 pub fn metadata_directive(document: &Value) -> Result<String> {

@@ -3,8 +3,7 @@
 //! Each bundle is one `cargo:rustc-env` variable. Cargo forgets those whenever it runs the script
 //! again, so a file that an earlier run left in `OUT_DIR` is never picked up.
 
-use crate::Result;
-use crate::error::bail;
+use crate::error::{Result, bail, error};
 
 const PREFIX: &str = "AMDGPU_BUNDLE_";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -61,7 +60,7 @@ impl Handoff {
         let name = String::from_utf8(bytes.collect::<Option<_>>()?).ok()?;
         let (version, rest) = value.split_once(';')?;
         if version != VERSION {
-            return Some(Err(crate::error::error!(
+            return Some(Err(error!(
                 "bundle `{name}` comes from amdgpu-build {version}, but this is amdgpu-launch \
                  {VERSION}; give both the same version in Cargo.toml"
             )));

@@ -1,12 +1,14 @@
 //! How many of a kernel's waves fit on a GPU at once.
 
-use crate::{Family, KernelDescriptor, Processor};
+use super::raw::KernelDescriptor;
+use crate::target::{Family, Processor};
 
 /// The most work-items that any group may have.
 const MAX_WORKGROUP_SIZE: u32 = 1024;
 
 /// Waves of one kernel that a SIMD holds at once.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Occupancy {
     /// How many it holds of this kernel.
     pub waves: u32,

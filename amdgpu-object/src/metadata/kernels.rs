@@ -1,13 +1,13 @@
 //! The MessagePack metadata of code objects v4 to v6.
 
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
-use crate::MAX_NESTING;
+use crate::target::CodeObjectVersion;
 
 /// What a code object says about its kernels.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct Metadata {
     /// The kernels.
     #[serde(rename = "amdhsa.kernels")]
@@ -20,6 +20,7 @@ pub struct Metadata {
 /// One kernel's arguments, limits and resources. Each field is the key of the same name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct KernelMetadata {
     /// The kernel's name, mangled if it is C++.
     #[serde(rename = ".name")]
@@ -86,6 +87,7 @@ pub struct KernelMetadata {
 /// One argument. Each field is the key of the same name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(default)]
+#[non_exhaustive]
 pub struct ArgMetadata {
     /// The name in the source.
     #[serde(rename = ".name")]
@@ -129,6 +131,11 @@ impl KernelMetadata {
         !matches!(self.kind.as_deref(), Some("init" | "fini"))
     }
 
+    /// Whether the launcher must add a stack to the fixed scratch size. In v4 the compiler has.
+    pub fn needs_stack(&self, version: CodeObjectVersion) -> bool {
+        self.uses_dynamic_stack && version >= CodeObjectVersion::V5
+    }
+
     /// The arguments that the caller supplies.
     pub fn explicit_args(&self) -> impl Iterator<Item = &ArgMetadata> {
         self.args.iter().filter(|arg| !arg.is_hidden())
@@ -140,12 +147,4 @@ impl ArgMetadata {
     pub fn is_hidden(&self) -> bool {
         self.value_kind.starts_with("hidden_")
     }
-}
-
-/// Decodes MessagePack with bounded recursion.
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, rmp_serde::decode::Error> {
-    let mut decoder = rmp_serde::Deserializer::from_read_ref(bytes);
-    // One level of a struct type takes four of MessagePack.
-    decoder.set_max_depth(4 * MAX_NESTING + 16);
-    T::deserialize(&mut decoder)
 }

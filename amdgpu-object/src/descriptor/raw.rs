@@ -1,7 +1,11 @@
 //! The 64-byte kernel descriptor that the command processor reads.
 
+/// What a kernel's name is followed by in the symbol of its descriptor.
+pub const DESCRIPTOR_SUFFIX: &str = ".kd";
+
 /// How the hardware sets up a kernel's waves.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct KernelDescriptor {
     /// Bytes of statically allocated LDS.
     pub group_segment_fixed_size: u32,
@@ -45,6 +49,25 @@ impl KernelDescriptor {
             kernel_code_properties: u16::from_le_bytes(at(bytes, 56)),
             kernarg_preload: u16::from_le_bytes(at(bytes, 58)),
         }
+    }
+
+    /// The descriptor's bytes. Reserved ones are zero.
+    pub fn to_bytes(&self) -> [u8; Self::SIZE] {
+        let mut bytes = [0; Self::SIZE];
+        let mut put = |at: usize, value: &[u8]| bytes[at..][..value.len()].copy_from_slice(value);
+        put(0, &self.group_segment_fixed_size.to_le_bytes());
+        put(4, &self.private_segment_fixed_size.to_le_bytes());
+        put(8, &self.kernarg_size.to_le_bytes());
+        put(
+            Self::ENTRY_OFFSET_AT,
+            &self.kernel_code_entry_byte_offset.to_le_bytes(),
+        );
+        put(44, &self.compute_pgm_rsrc3.to_le_bytes());
+        put(48, &self.compute_pgm_rsrc1.to_le_bytes());
+        put(52, &self.compute_pgm_rsrc2.to_le_bytes());
+        put(56, &self.kernel_code_properties.to_le_bytes());
+        put(58, &self.kernarg_preload.to_le_bytes());
+        bytes
     }
 
     /// Lanes in a wave.

@@ -8,44 +8,16 @@ use object::{
     LittleEndian as LE, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, SymbolIndex, elf,
 };
 
-use crate::error::{bail, error};
-use crate::{Feature, KernelDescriptor, Processor, Result, TargetId};
+use crate::descriptor::KernelDescriptor;
+use crate::error::{Result, bail, error};
+use crate::message::describe_start;
+use crate::target::{CodeObjectVersion, Feature, Processor, TRIPLE, TargetId};
 
 const OS_ABI_HSA: u8 = 64;
 
-/// The version of the code object ABI.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum CodeObjectVersion {
-    /// Loads on ROCm 4.1 and later.
-    V4 = 4,
-    /// Loads on ROCr 5.2 and later, but not on HIP 5.2.
-    V5 = 5,
-    /// Loads on ROCm 6.2 and later. Generic targets need it.
-    V6 = 6,
-}
-
-impl CodeObjectVersion {
-    /// The number that `-mcode-object-version` takes.
-    pub fn number(self) -> u32 {
-        self as u32
-    }
-
-    /// The version with this number, if it is supported.
-    pub fn from_number(number: u32) -> Option<Self> {
-        [Self::V4, Self::V5, Self::V6]
-            .into_iter()
-            .find(|version| version.number() == number)
-    }
-}
-
-impl fmt::Display for CodeObjectVersion {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "v{}", self.number())
-    }
-}
-
 /// What a symbol names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum SymbolKind {
     /// A kernel's code, or another function.
     Function,
@@ -59,6 +31,7 @@ pub enum SymbolKind {
 
 /// An entry of the symbol table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Symbol<'a> {
     /// The name.
     pub name: &'a str,
@@ -91,7 +64,7 @@ impl<'a> Symbol<'a> {
 
 /// One target's machine code: a linked or relocatable ELF file, borrowed.
 pub struct CodeObject<'a> {
-    pub(crate) file: ElfFile64<'a, LE>,
+    pub(super) file: ElfFile64<'a, LE>,
     version: CodeObjectVersion,
     target: TargetId,
     /// The symbols in the order of their names, so that looking up every kernel is not quadratic.
@@ -113,11 +86,12 @@ impl<'a> CodeObject<'a> {
             );
         }
         let header = elf::FileHeader64::<LE>::parse(bytes)?;
-        let (machine, ident) = (header.e_machine(LE), header.e_ident());
+        let machine = header.e_machine(LE);
+        let ident = header.e_ident();
         if machine != elf::EM_AMDGPU || ident.os_abi.0 != OS_ABI_HSA {
             bail!(
                 "expected a code object for {}, found an ELF file for machine {} and OS ABI {}",
-                crate::TRIPLE,
+                TRIPLE,
                 machine.0,
                 ident.os_abi.0
             );
@@ -180,10 +154,10 @@ impl<'a> CodeObject<'a> {
         });
         let wanted = Some(name.as_bytes());
         let found = by_name.get(by_name.partition_point(|index| name_of(index) < wanted))?;
-        table
-            .symbol_by_index(*found)
-            .ok()
-            .filter(|_| name_of(found) == wanted)
+        if name_of(found) != wanted {
+            return None;
+        }
+        table.symbol_by_index(*found).ok()
     }
 
     /// The symbol called `name`.
@@ -244,13 +218,4 @@ fn target_from_flags(flags: u32) -> Result<TargetId> {
     Ok(TargetId::from(processor)
         .with_feature(Feature::Xnack, setting(8))
         .with_feature(Feature::Sramecc, setting(10)))
-}
-
-/// Shows the start of a file that is not what was expected.
-pub(crate) fn describe_start(bytes: &[u8]) -> String {
-    if bytes.is_empty() {
-        return "no bytes at all".to_owned();
-    }
-    let start = bytes[..bytes.len().min(16)].escape_ascii();
-    format!("{} bytes that start with \"{start}\"", bytes.len())
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use super::names::{Unique, spelled};
-use super::{Access, Param, ParamKind, Scalar, Signature, Signatures, Struct, Type};
+use crate::signature::{Access, Param, ParamKind, Scalar, Signature, Signatures, Struct, Type};
 
 /// Stands for the path of `amdgpu-launch` in generated text, since `$crate` has no spelling.
 pub const CRATE: &str = "__launch";

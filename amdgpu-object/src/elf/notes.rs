@@ -4,8 +4,10 @@ use object::read::elf::{FileHeader, SectionHeader};
 use object::{LittleEndian as LE, elf, pod};
 use rmpv::Value;
 
-use crate::error::{bail, error};
-use crate::{CodeObject, Error, MAX_NESTING, Metadata, Result, metadata};
+use super::code_object::CodeObject;
+use crate::error::{Error, Result, bail, error};
+use crate::metadata::Metadata;
+use crate::msgpack::{self, MAX_NESTING};
 
 const NOTE_NAME: &[u8] = b"AMDGPU";
 const NT_AMDGPU_METADATA: u32 = 32;
@@ -56,7 +58,7 @@ impl<'a> CodeObject<'a> {
     pub fn metadata(&self) -> Result<Metadata> {
         let mut all = Metadata::default();
         for note in self.required_notes()? {
-            let part: Metadata = metadata::decode(note).map_err(|cause| self.unreadable(cause))?;
+            let part: Metadata = msgpack::decode(note).map_err(|cause| self.unreadable(cause))?;
             all.kernels.extend(part.kernels);
             all.printf.extend(part.printf);
         }

@@ -3,30 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::error::{bail, error};
-use crate::{Error, Processor, Result, TRIPLE, closest};
+use super::feature::Feature;
+use super::processor::Processor;
+use crate::error::{Error, Result, bail, error};
+use crate::message::closest;
 
-/// A hardware mode that code may depend on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Feature {
-    /// Error correction in on-chip memory.
-    Sramecc,
-    /// Replay of memory accesses after a page fault.
-    Xnack,
-}
-
-impl Feature {
-    /// Both features, in the order that target IDs list them.
-    pub const ALL: [Self; 2] = [Self::Sramecc, Self::Xnack];
-
-    /// The spelling in a target ID.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Sramecc => "sramecc",
-            Self::Xnack => "xnack",
-        }
-    }
-}
+/// The triple of every code object.
+pub const TRIPLE: &str = "amdgcn-amd-amdhsa";
 
 /// A processor with its feature settings, such as `gfx90a:sramecc+:xnack-`.
 ///
@@ -52,7 +35,9 @@ impl TargetId {
     /// This target with `feature` set. A feature that the processor lacks stays unset.
     #[must_use]
     pub fn with_feature(mut self, feature: Feature, setting: Option<bool>) -> Self {
-        self.features[feature as usize] = setting.filter(|_| self.processor.supports(feature));
+        if self.processor.supports(feature) {
+            self.features[feature as usize] = setting;
+        }
         self
     }
 
@@ -185,7 +170,9 @@ impl FromStr for TargetId {
             let name = parts.next().unwrap_or_default();
             let processor = Processor::from_name(name).ok_or_else(|| unknown_processor(name))?;
             let mut target = Self::from(processor);
-            parts.try_for_each(|setting| target.set_from_text(setting))?;
+            for setting in parts {
+                target.set_from_text(setting)?;
+            }
             Ok(target)
         };
         parse().map_err(|cause: Error| error!("target `{}`: {cause}", text.trim().escape_debug()))

@@ -1,0 +1,14 @@
+//! Clang offload bundles, plain and compressed: one code object for each target, and the kernels'
+//! signatures in the host entry.
+
+mod compression;
+mod fields;
+mod read;
+mod stored;
+mod write;
+
+pub use compression::MAX_DECOMPRESSED_BYTES;
+#[cfg(feature = "compress")]
+pub use compression::compress;
+pub use read::{Bundle, MAX_BUNDLE_ENTRIES};
+pub use write::BundleWriter;

@@ -1,0 +1,13 @@
+//! Code objects, which are ELF files: their symbols, their metadata notes, their image in memory,
+//! and what each kernel in them needs.
+
+mod code_object;
+mod image;
+mod launching;
+mod notes;
+mod resources;
+
+pub use code_object::{CodeObject, Symbol, SymbolKind};
+pub use image::{Relocation, Segment, relative_relocation_part};
+pub use launching::Hostcall;
+pub use resources::KernelResources;

@@ -1,0 +1,18 @@
+//! What only the macro, the build and the command line use. None of it is stable: those crates pin
+//! this one's version exactly.
+
+mod compare;
+mod directives;
+mod handoff;
+pub mod names;
+pub mod spelling;
+mod yaml;
+
+pub use compare::{Difference, Node, NodeKind, difference, same_name};
+pub use directives::DescriptorDirectives;
+pub use handoff::{BundleFile, Handoff};
+pub use yaml::metadata_directive;
+
+pub use crate::elf::relative_relocation_part;
+pub use crate::message::{closest, list};
+pub use crate::signature::c_layout::{CLayout, OPAQUE_ARG_NAME};

@@ -1,0 +1,59 @@
+//! All the signatures of a bundle.
+
+use std::collections::BTreeMap;
+
+use super::kernel::Signature;
+use crate::target::TargetId;
+
+/// Each kernel's signature on each target.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Signatures(BTreeMap<String, Vec<Variant>>);
+
+/// A signature, and the targets on which a kernel has it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variant {
+    /// The targets.
+    pub targets: Vec<TargetId>,
+    /// The signature.
+    pub signature: Signature,
+}
+
+impl Signatures {
+    /// Records a kernel's signature on `target`.
+    pub fn insert(&mut self, target: TargetId, signature: Signature) {
+        self.insert_variant(vec![target], signature);
+    }
+
+    pub(crate) fn insert_variant(&mut self, targets: Vec<TargetId>, signature: Signature) {
+        let variants = self.0.entry(signature.name.clone()).or_default();
+        match variants
+            .iter_mut()
+            .find(|variant| variant.signature == signature)
+        {
+            Some(variant) => variant.targets.extend(targets),
+            None => variants.push(Variant { targets, signature }),
+        }
+    }
+
+    /// Each kernel's name and variants, by name.
+    pub fn kernels(&self) -> impl Iterator<Item = (&str, &[Variant])> {
+        self.0
+            .iter()
+            .map(|(name, variants)| (name.as_str(), variants.as_slice()))
+    }
+
+    /// The variants of the kernel called `name`; none if there is no such kernel.
+    pub fn variants(&self, name: &str) -> &[Variant] {
+        self.0.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The signature of the kernel called `name` in the object for `target`.
+    pub fn get(&self, name: &str, target: &TargetId) -> Option<&Signature> {
+        let variant = self
+            .variants(name)
+            .iter()
+            .find(|variant| variant.targets.contains(target));
+        variant.map(|variant| &variant.signature)
+    }
+}
