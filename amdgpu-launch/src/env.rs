@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 /// A variable's value, even if it is empty.
+#[expect(clippy::disallowed_methods, reason = "this is the door")]
 pub(crate) fn raw(name: &str) -> Option<OsString> {
     std::env::var_os(name)
 }

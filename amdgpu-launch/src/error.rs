@@ -94,7 +94,7 @@ impl std::error::Error for Error {}
 
 macro_rules! error {
     ($kind:ident, $($format:tt)*) => {
-        $crate::Error::new($crate::ErrorKind::$kind, None, format!($($format)*))
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, None, format!($($format)*))
     };
 }
 macro_rules! bail {

@@ -68,26 +68,33 @@ mod sync;
 
 pub use amdgpu_kernel_macro::DeviceData;
 pub use amdgpu_object::{KernelResources, TargetId, signature};
+pub use backend::properties::{Backend, Properties};
 pub use data::device_data::{DeviceData, ReadBack, Unaligned};
 pub use data::half::Half;
 pub use data::pointer::{DevicePtr, Local};
 pub use data::vector;
-pub use device::discovery::{Backend, Properties};
 pub use error::{Error, ErrorKind, Result};
 pub use handles::buffer::{Buffer, Pinned};
 pub use handles::device::Device;
 pub use handles::event::Event;
+pub use handles::global::Global;
 pub use handles::grid::Grid;
-pub use handles::module::{Global, Kernel, Module};
+pub use handles::kernel::Kernel;
+pub use handles::module::Module;
 pub use handles::slice::{Slice, SliceMut};
 pub use handles::stream::Stream;
 pub use launch::arg::Arg;
-pub use launch::kernel::KernelInfo;
+pub use launch::info::KernelInfo;
 pub use launch::passing::{RefArg, RefMutArg, SliceArg, SliceMutArg};
 pub use launch::shape::Extent;
 pub use module::bundle::EmbeddedBundle;
-pub use module::loaded::object_for;
 pub use module::substitute::allow_substitution;
+
+/// What `cargo amdgpu` needs beyond the users' API.
+#[doc(hidden)]
+pub mod __cli {
+    pub use crate::module::choose::object_for;
+}
 
 #[doc(hidden)]
 pub use macros::support as __private;

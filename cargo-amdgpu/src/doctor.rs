@@ -228,7 +228,7 @@ impl Examination {
             .filter_map(|device| Some((device.target.parse().ok()?, Some(device))));
         for (gpu, device) in present.chain(asked.iter().map(|&gpu| (gpu, None))) {
             let answer = || {
-                let target = amdgpu_launch::object_for(bundle, gpu)?;
+                let target = amdgpu_launch::__cli::object_for(bundle, gpu)?;
                 let version =
                     CodeObject::parse(bundle.object(&target).unwrap_or_default())?.version();
                 // Loading the user's own object would run its init kernels.

@@ -12,6 +12,7 @@ fn main() {
         .targets(["gfx90c", "gfx1030", "gfx1100"])
         .opencl_version(OpenClVersion::V2_0)
         .source(source("kernels.cl", "kernels"))
+        .source(source("echo.cl", "echo"))
         .source(source("shapes.cl", "shapes_v4"))
         .source(source("shapes.cl", "shapes_v5").code_object_version(CodeObjectVersion::V5))
         .source(source("shapes.cl", "shapes_unoptimised").opt_level(0))

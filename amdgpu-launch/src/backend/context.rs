@@ -1,65 +1,45 @@
-//! What a device's memory, streams and modules all need of it.
+//! A raw device, and the facts about it that every layer needs.
 
 use std::fmt;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use amdgpu_object::TargetId;
 
-use crate::backend::Driver;
-use crate::lock::lock;
-use crate::sync::timeline::Timeline;
-use crate::{Properties, Result, env};
+use super::capabilities::Capabilities;
+use super::properties::Properties;
+use super::raw::RawDevice;
+use crate::env;
+use crate::error::Result;
 
 pub(crate) type Printer = Arc<dyn Fn(&str) + Send + Sync>;
 
-/// It owns none of them, so they can own it.
+/// Memory, timelines and modules each keep their context alive, so it must own none of them.
 pub(crate) struct Context {
-    pub driver: Box<dyn Driver>,
+    pub raw: Box<dyn RawDevice>,
     pub properties: Properties,
+    pub capabilities: Capabilities,
     pub target: TargetId,
+    /// Whether `AMDGPU_TRACE` is on.
     pub trace: bool,
+    /// The receiver of what kernels print.
     pub printer: Mutex<Printer>,
-    timelines: Mutex<Vec<Weak<Timeline>>>,
 }
 
 impl Context {
-    pub fn new(driver: Box<dyn Driver>, properties: Properties, target: TargetId) -> Arc<Self> {
-        Arc::new(Self {
-            driver,
+    pub fn new(raw: Box<dyn RawDevice>, properties: Properties) -> Result<Arc<Self>> {
+        Ok(Arc::new(Self {
+            capabilities: raw.capabilities(),
+            target: properties.target_id()?,
+            raw,
             properties,
-            target,
             trace: env::is_on("AMDGPU_TRACE"),
             printer: Mutex::new(Arc::new(|text| print!("{text}"))),
-            timelines: Mutex::default(),
-        })
+        }))
     }
 
     /// Writes a line about this device to standard error.
     pub fn note(&self, text: fmt::Arguments<'_>) {
         let Properties { backend, index, .. } = self.properties;
         eprintln!("amdgpu[{backend}:{index}]: {text}");
-    }
-
-    pub fn register(&self, timeline: &Arc<Timeline>) {
-        let mut timelines = lock(&self.timelines);
-        timelines.retain(|timeline| timeline.strong_count() > 0);
-        timelines.push(Arc::downgrade(timeline));
-    }
-
-    /// The default stream's timeline, which was registered first. The caller has something that
-    /// keeps the device open.
-    pub fn default_timeline(&self) -> Arc<Timeline> {
-        lock(&self.timelines)[0]
-            .upgrade()
-            .expect("the device is open")
-    }
-
-    /// Waits for all work so far, on every stream.
-    pub fn synchronize(&self) -> Result<()> {
-        let timelines = lock(&self.timelines).clone();
-        timelines
-            .iter()
-            .filter_map(Weak::upgrade)
-            .try_for_each(|timeline| timeline.synchronize())
     }
 }

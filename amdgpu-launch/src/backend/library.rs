@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use libloading::Library;
 
-use crate::error::{bail, error};
-use crate::{Result, env};
+use crate::env;
+use crate::error::{Result, bail, error};
 
 /// Declares constants under their names in the C headers.
 macro_rules! constants {
@@ -24,8 +24,8 @@ macro_rules! functions {
             /// # Safety
             /// `find` gives addresses of the runtime's functions, which stay loaded.
             pub unsafe fn find(
-                find: impl Fn(&str) -> crate::Result<*const c_void>,
-            ) -> crate::Result<Self> {
+                find: impl Fn(&str) -> crate::error::Result<*const c_void>,
+            ) -> crate::error::Result<Self> {
                 Ok(Self {$(
                     // SAFETY: the declaration is that of the runtime's header.
                     $name: unsafe { super::super::library::function(find(stringify!($name))?) },
@@ -44,12 +44,12 @@ pub(super) unsafe fn function<F: Copy>(address: *const c_void) -> F {
 }
 
 /// A runtime's library. It is never unloaded, because its threads never end.
-pub(super) struct Runtime {
+pub(super) struct RuntimeLibrary {
     library: &'static Library,
     pub name: String,
 }
 
-impl Runtime {
+impl RuntimeLibrary {
     /// Opens the first of `names` that loads, unless the process already has one.
     pub fn open(names: &[&str]) -> Result<Self> {
         let keep = |library, name| Self {
@@ -57,11 +57,10 @@ impl Runtime {
             name,
         };
         // A second version beside the one that rocBLAS is linked to could share nothing with it.
-        if let Some((library, name)) = names
-            .iter()
-            .find_map(|&name| Some((already_loaded(name)?, name)))
-        {
-            return Ok(keep(library, name.to_owned()));
+        for &name in names {
+            if let Some(library) = already_loaded(name) {
+                return Ok(keep(library, name.to_owned()));
+            }
         }
         let chosen = env::os("ROCM_PATH")
             .map(|root| PathBuf::from(root).join(if cfg!(windows) { "bin" } else { "lib" }));
@@ -73,9 +72,8 @@ impl Runtime {
                 match unsafe { Library::new(path.as_os_str()) } {
                     Ok(library) => return Ok(keep(library, path.display().to_string())),
                     Err(failure) => {
-                        let cause = std::error::Error::source(&failure)
-                            .unwrap_or(&failure)
-                            .to_string();
+                        let source = std::error::Error::source(&failure);
+                        let cause = source.unwrap_or(&failure).to_string();
                         let path = path.display().to_string();
                         let cause = cause.trim_start_matches(&path).trim_start_matches(": ");
                         tried += &format!("\n    {path}: {cause}");

@@ -1,17 +1,20 @@
-//! The simulator back end. Work runs on the calling thread, so every mark is reached when made.
+//! The simulator back end. Work runs on the calling thread, so every event is reached when made.
 
 use std::alloc::{self, Layout};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use amdgpu_object::signature::Signature;
 use amdgpu_object::{CodeObject, KernelMetadata};
 use amdgpu_sim::{Gpu, Launch, Region};
 
-use super::{Dispatch, Driver, Entry, Executable, Location, Mark, Place, Queue, QueueFacts};
-use crate::error::{bail, error};
+use super::capabilities::Capabilities;
+use super::dispatch::{Dispatch, QueueArguments};
+use super::location::{Location, Place};
+use super::raw::{RawDevice, RawEvent, RawKernel, RawModule, RawStream};
+use crate::error::{Error, Result, bail, error};
 use crate::lock::lock;
-use crate::{Error, Result};
 
 const ALIGN: usize = 256;
 /// New memory starts with this much junk, as on a GPU. The rest stays untouched, and so is free.
@@ -28,26 +31,26 @@ impl From<amdgpu_sim::Error> for Error {
     }
 }
 
-pub(crate) fn open(gpu: Gpu, memory: u64) -> Box<dyn Driver> {
-    let heap = Heap {
-        available: memory,
+pub(crate) fn open(gpu: Gpu, bytes: u64) -> Box<dyn RawDevice> {
+    let memory = Memory {
+        available: bytes,
         blocks: BTreeMap::new(),
         exposed: BTreeMap::new(),
     };
-    Box::new(Arc::new(Machine {
+    Box::new(Arc::new(SimDevice {
         gpu,
-        heap: Mutex::new(heap),
+        memory: Mutex::new(memory),
         start: Instant::now(),
     }))
 }
 
-struct Machine {
+struct SimDevice {
     gpu: Gpu,
-    heap: Mutex<Heap>,
+    memory: Mutex<Memory>,
     start: Instant,
 }
 
-struct Heap {
+struct Memory {
     available: u64,
     blocks: BTreeMap<u64, Block>,
     /// The address and size of what every kernel may touch.
@@ -90,55 +93,75 @@ impl Drop for Block {
     }
 }
 
-impl Driver for Arc<Machine> {
+impl RawDevice for Arc<SimDevice> {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            answers_host_calls: false,
+            checks_bounds: true,
+            has_managed_variables: false,
+            max_dynamic_stack: None,
+        }
+    }
+
     fn allocate(&self, size: usize, _place: Place) -> Result<u64> {
-        let mut heap = lock(&self.heap);
-        if size as u64 > heap.available {
+        let mut memory = lock(&self.memory);
+        if size as u64 > memory.available {
             bail!(
                 OutOfMemory,
                 "the simulated GPU has {} bytes left; `Simulator::memory` sets its size",
-                heap.available
+                memory.available
             );
         }
         let block =
             Block::new(size).ok_or_else(|| error!(OutOfMemory, "the host has too little"))?;
         let address = block.base.expose_provenance().next_multiple_of(ALIGN) as u64;
-        heap.available -= block.size;
-        heap.blocks.insert(address, block);
+        memory.available -= block.size;
+        memory.blocks.insert(address, block);
         Ok(address)
     }
 
     unsafe fn free(&self, start: Location) {
-        let mut heap = lock(&self.heap);
-        heap.available += heap
+        let mut memory = lock(&self.memory);
+        memory.available += memory
             .blocks
             .remove(&start.address)
             .map_or(0, |block| block.size);
     }
 
     fn set_exposed(&self, start: Location, exposed: bool) {
-        let mut heap = lock(&self.heap);
-        match heap.blocks.get(&start.address).map(|block| block.size) {
-            Some(size) if exposed => heap.exposed.insert(start.address, size),
-            _ => heap.exposed.remove(&start.address),
+        let mut memory = lock(&self.memory);
+        match memory.blocks.get(&start.address).map(|block| block.size) {
+            Some(size) if exposed => memory.exposed.insert(start.address, size),
+            _ => memory.exposed.remove(&start.address),
         };
     }
 
-    fn queue(&self) -> Result<Box<dyn Queue>> {
-        Ok(Box::new(Immediate {
-            machine: self.clone(),
+    fn stream(&self) -> Result<Box<dyn RawStream>> {
+        Ok(Box::new(SimStream {
+            device: self.clone(),
             regions: Vec::new(),
         }))
     }
 
-    fn load(&self, object: &CodeObject<'_>) -> Result<Box<dyn Executable>> {
+    fn load(&self, object: &CodeObject<'_>) -> Result<Box<dyn RawModule>> {
         Ok(Box::new(self.gpu.load(object.bytes())?))
     }
 }
 
-impl Executable for amdgpu_sim::Module {
-    fn kernel(&self, _object: &CodeObject<'_>, kernel: &KernelMetadata) -> Result<Entry> {
-        Ok(Box::new(Self::kernel(self, &kernel.name)?))
+impl RawModule for amdgpu_sim::Module {
+    fn kernel(
+        &self,
+        _object: &CodeObject<'_>,
+        kernel: &KernelMetadata,
+        signature: &Signature,
+    ) -> Result<RawKernel> {
+        let params = signature.params.iter();
+        Ok(RawKernel::new(SimKernel {
+            kernel: Self::kernel(self, &kernel.name)?,
+            arg_names: params
+                .map(|param| param.name.clone().unwrap_or_default())
+                .collect(),
+        }))
     }
 
     fn variable(&self, name: &str) -> Result<u64> {
@@ -147,8 +170,14 @@ impl Executable for amdgpu_sim::Module {
     }
 }
 
+struct SimKernel {
+    kernel: amdgpu_sim::Kernel,
+    /// The names that reports give the memory of each argument.
+    arg_names: Vec<String>,
+}
+
 /// Memory that a kernel may touch, under the name that reports give it.
-pub(crate) fn region(address: u64, len: u64, writable: bool, name: &str) -> Region<'_> {
+fn region(address: u64, len: u64, writable: bool, name: &str) -> Region<'_> {
     Region {
         address,
         host: address,
@@ -158,8 +187,8 @@ pub(crate) fn region(address: u64, len: u64, writable: bool, name: &str) -> Regi
     }
 }
 
-struct Immediate {
-    machine: Arc<Machine>,
+struct SimStream {
+    device: Arc<SimDevice>,
     /// Always empty: only its allocation is kept between launches.
     regions: Vec<Region<'static>>,
 }
@@ -169,29 +198,42 @@ fn recycle<'a>(regions: Vec<Region<'_>>) -> Vec<Region<'a>> {
     regions.into_iter().map_while(|_| None).collect()
 }
 
-impl Queue for Immediate {
-    unsafe fn dispatch(&mut self, dispatch: &mut Dispatch<'_>) -> Result<()> {
+impl RawStream for SimStream {
+    unsafe fn dispatch(&mut self, kernel: &RawKernel, dispatch: &Dispatch) -> Result<()> {
         let mut regions = recycle(std::mem::take(&mut self.regions));
-        regions.extend(&mut *dispatch.regions);
-        let heap = lock(&self.machine.heap);
+        let SimKernel { kernel, arg_names } = kernel.get();
+        for named in &dispatch.regions {
+            let name = match named.argument {
+                Some(index) => arg_names.get(index).map_or("", String::as_str),
+                None => "the printf buffer",
+            };
+            regions.push(region(
+                named.address,
+                named.len as u64,
+                named.writable,
+                name,
+            ));
+        }
+        let memory = lock(&self.device.memory);
         regions.extend(
-            heap.exposed
+            memory
+                .exposed
                 .iter()
                 .map(|(&address, &len)| region(address, len, true, "")),
         );
-        drop(heap);
+        drop(memory);
         let launch = Launch {
             grid: dispatch.geometry.grid,
             workgroup: dispatch.geometry.workgroup.map(|size| size as u16),
             dimensions: dispatch.geometry.dimensions,
             group_segment_size: dispatch.lds,
             private_segment_size: dispatch.scratch,
-            kernarg: dispatch.kernarg,
+            kernarg: &dispatch.kernarg,
             regions: &regions,
         };
         // SAFETY: the caller keeps the arguments alive, and memory that is no longer exposed is
-        // freed only after every queue has been idle.
-        let result = unsafe { self.machine.gpu.launch(dispatch.entry(), &launch) };
+        // freed only after every stream has been idle.
+        let result = unsafe { self.device.gpu.launch(kernel, &launch) };
         self.regions = recycle(regions);
         Ok(result?)
     }
@@ -216,30 +258,29 @@ impl Queue for Immediate {
         Ok(())
     }
 
-    fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Mark>> {
-        Ok(Arc::new(Nanoseconds(
-            self.machine.start.elapsed().as_nanos() as u64,
+    fn record(&mut self, _timed: bool) -> Result<Arc<dyn RawEvent>> {
+        Ok(Arc::new(SimEvent(
+            self.device.start.elapsed().as_nanos() as u64
         )))
     }
 
-    fn wait(&mut self, _mark: &Arc<dyn Mark>) -> Result<()> {
+    fn wait(&mut self, _event: &Arc<dyn RawEvent>) -> Result<()> {
         Ok(())
     }
 
-    fn facts(&self) -> QueueFacts {
-        QueueFacts {
-            stack_limit: None,
-            address: self.machine.gpu.queue_address(),
+    fn queue_arguments(&self) -> QueueArguments {
+        QueueArguments {
+            address: self.device.gpu.queue_address(),
             shared_base: Gpu::SHARED_APERTURE,
             private_base: Gpu::PRIVATE_APERTURE,
         }
     }
 }
 
-/// When a mark was made, since the device was opened.
-struct Nanoseconds(u64);
+/// The nanoseconds from the opening of the device to the event.
+struct SimEvent(u64);
 
-impl Mark for Nanoseconds {
+impl RawEvent for SimEvent {
     fn handle(&self) -> u64 {
         self.0
     }
@@ -252,7 +293,7 @@ impl Mark for Nanoseconds {
         Ok(())
     }
 
-    fn since(&self, earlier: &dyn Mark) -> Result<Duration> {
+    fn since(&self, earlier: &dyn RawEvent) -> Result<Duration> {
         Ok(Duration::from_nanos(
             self.0.saturating_sub(earlier.handle()),
         ))

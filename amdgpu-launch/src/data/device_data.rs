@@ -1,6 +1,8 @@
-//! The Rust types whose bytes a kernel can take.
+//! The traits for what can be sent to a device and read back, on numbers and arrays.
 
 use amdgpu_object::signature::{Layout, Scalar, Shape};
+
+use super::half::Half;
 
 /// A type with a layout that can be checked against a kernel's, and that can be sent to a device.
 ///
@@ -70,7 +72,7 @@ macro_rules! numbers {
 }
 
 numbers!(i8 => I8, u8 => U8, i16 => I16, u16 => U16, i32 => I32, u32 => U32, i64 => I64, u64 => U64);
-numbers!(crate::Half => F16, f32 => F32, f64 => F64);
+numbers!(Half => F16, f32 => F32, f64 => F64);
 #[cfg(feature = "half")]
 numbers!(half::f16 => F16);
 #[cfg(target_pointer_width = "64")]

@@ -3,14 +3,14 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use crate::error::error;
-use crate::{DeviceData, ReadBack, Result};
+use super::device_data::{DeviceData, ReadBack};
+use crate::error::{Result, error};
 
 /// Writes the values at the pointer into zeroed bytes of the same length.
 type Store = unsafe fn(*const u8, &mut [u8]);
 
 #[derive(Clone, Copy)]
-pub(crate) struct Host<'a> {
+pub(crate) struct HostValues<'a> {
     start: *mut u8,
     pub len: usize,
     /// For a type with padding, whose bytes must not be read as they lie.
@@ -28,7 +28,7 @@ unsafe fn store<T: DeviceData>(values: *const u8, out: &mut [u8]) {
     }
 }
 
-impl<'a> Host<'a> {
+impl<'a> HostValues<'a> {
     #[inline]
     pub fn new<T: DeviceData>(values: &'a [T]) -> Self {
         Self {
@@ -42,7 +42,7 @@ impl<'a> Host<'a> {
 
     #[inline]
     pub fn new_mut<T: ReadBack>(values: &'a mut [T]) -> Self {
-        let Host { len, store, .. } = Host::new(values);
+        let HostValues { len, store, .. } = HostValues::new(values);
         Self {
             start: values.as_mut_ptr().cast(),
             len,

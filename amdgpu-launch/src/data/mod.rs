@@ -1,4 +1,6 @@
-//! The Rust types whose bytes a kernel can take.
+//! The Rust types whose bytes a kernel can take. Nothing here knows of a device.
+//!
+//! A type becomes one by implementing [`device_data::DeviceData`].
 
 pub(crate) mod device_data;
 pub(crate) mod half;

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use amdgpu_object::signature::{Layout, Shape};
 
-use crate::{DeviceData, ReadBack};
+use super::device_data::{DeviceData, ReadBack};
 
 /// An address in device memory: for pointers inside structs, and for other libraries.
 ///

@@ -12,7 +12,8 @@
 
 use amdgpu_object::signature::{Layout, Scalar, Shape};
 
-use crate::{DeviceData, Half, ReadBack};
+use super::device_data::{DeviceData, ReadBack, store_at};
+use super::half::Half;
 
 /// What vectors of every length have, given `from_array` and `to_array`.
 macro_rules! common {
@@ -46,7 +47,7 @@ macro_rules! common {
 
             #[inline]
             fn store(&self, out: &mut [u8]) {
-                crate::data::device_data::store_at(&self.to_array(), out, 0);
+                store_at(&self.to_array(), out, 0);
             }
         }
 

@@ -1,3 +1,6 @@
-//! Finding and opening devices.
+//! Finding devices and opening them. Only this folder chooses among the back ends.
 
 pub(crate) mod discovery;
+pub(crate) mod open;
+#[cfg(feature = "sim")]
+pub(crate) mod simulator;

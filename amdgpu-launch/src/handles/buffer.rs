@@ -5,10 +5,15 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::ptr::NonNull;
 
-use crate::backend::{Location, Place};
-use crate::memory::allocation::Allocation;
-use crate::memory::retired::{Owned, size_of_slice};
-use crate::{Arg, Device, DeviceData, DevicePtr, ReadBack, Result, Slice, SliceMut};
+use super::device::Device;
+use super::slice::{Slice, SliceMut};
+use crate::backend::location::{Location, Place};
+use crate::data::device_data::{DeviceData, ReadBack};
+use crate::data::pointer::DevicePtr;
+use crate::error::Result;
+use crate::launch::arg::Arg;
+use crate::memory::allocation::{Allocation, Span};
+use crate::memory::allocator::size_of_slice;
 
 /// An array in a device's memory. [`Stream::upload`](crate::Stream::upload) and
 /// [`Stream::zeros`](crate::Stream::zeros) make one.
@@ -16,7 +21,7 @@ use crate::{Arg, Device, DeviceData, DevicePtr, ReadBack, Result, Slice, SliceMu
 /// It may be used on any of the device's streams, and dropped at any time: work that uses it runs
 /// in the order in which it was borrowed, and the memory is freed after the last.
 pub struct Buffer<T> {
-    memory: Owned,
+    memory: OwnedMemory,
     element: PhantomData<T>,
 }
 
@@ -26,14 +31,14 @@ pub struct Buffer<T> {
 /// Copies from and to it do not block, and kernels can take it as an argument. Looking at it from
 /// the host waits for the work that would conflict.
 pub struct Pinned<T> {
-    memory: Owned,
+    memory: OwnedMemory,
     element: PhantomData<T>,
 }
 
 macro_rules! owned_memory {
     ($name:ident) => {
         impl<T: DeviceData> $name<T> {
-            pub(crate) fn new(memory: Owned) -> Self {
+            pub(super) fn new(memory: OwnedMemory) -> Self {
                 Self {
                     memory,
                     element: PhantomData,
@@ -135,8 +140,8 @@ impl<T: DeviceData> Buffer<T> {
             address: start.address(),
             place: Place::Device,
         };
-        let allocation = Allocation::borrowed(device.context(), start, size_of_slice::<T>(len)?);
-        Ok(Self::new(Owned::adopt(device.clone(), allocation)))
+        let allocation = Allocation::borrowed(&device.timeline, start, size_of_slice::<T>(len)?);
+        Ok(Self::new(OwnedMemory::adopt(device.clone(), allocation)))
     }
 }
 
@@ -167,5 +172,46 @@ impl<T: ReadBack> Pinned<T> {
         self.memory.span().write().wait()?;
         // SAFETY: any bytes are a `T`, no use is in flight, and a new one needs a borrow.
         Ok(unsafe { self.elements().as_mut() })
+    }
+}
+
+/// An allocation that goes back to its device's allocator when dropped.
+pub(super) struct OwnedMemory {
+    /// `None` only during the drop.
+    allocation: Option<Allocation>,
+    pub device: Device,
+}
+
+impl OwnedMemory {
+    /// Room for `len` values of `T`.
+    pub fn new<T>(device: Device, len: usize, place: Place) -> Result<Self> {
+        let allocation = device
+            .open
+            .allocator
+            .allocate(size_of_slice::<T>(len)?, place)?;
+        Ok(Self::adopt(device, allocation))
+    }
+
+    pub fn adopt(device: Device, allocation: Allocation) -> Self {
+        Self {
+            allocation: Some(allocation),
+            device,
+        }
+    }
+
+    #[inline]
+    pub fn span(&self) -> Span<'_> {
+        self.allocation
+            .as_ref()
+            .expect("it has not been dropped")
+            .span()
+    }
+}
+
+impl Drop for OwnedMemory {
+    fn drop(&mut self) {
+        if let Some(allocation) = self.allocation.take() {
+            self.device.open.allocator.retire(allocation);
+        }
     }
 }

@@ -1,6 +1,5 @@
-//! An open device.
+//! A device: opening it, and making its streams and modules.
 
-use std::ffi::c_void;
 use std::fmt;
 use std::ops::Deref;
 use std::path::Path;
@@ -8,17 +7,18 @@ use std::sync::Arc;
 
 use amdgpu_object::{Bundle, TargetId};
 
+use super::module::Module;
+use super::stream::Stream;
 use crate::backend::context::Context;
-use crate::backend::{Driver, Queue};
-
-use crate::device::discovery as select;
+use crate::backend::properties::{Backend, Properties};
+use crate::backend::raw::RawStream;
+use crate::device::discovery;
+use crate::device::open::OpenDevice;
+use crate::error::Result;
 use crate::lock::lock;
-use crate::memory::retired::Heap;
-use crate::module::embedded;
-use crate::module::loaded::{Program, Trust};
+use crate::module::bundle::EmbeddedBundle;
+use crate::module::loaded::{LoadedModule, Trust};
 use crate::module::substitute;
-use crate::sync::timeline::Timeline;
-use crate::{EmbeddedBundle, Module, Properties, Result, Stream};
 
 const BYTES_LABEL: &str = "the bundle";
 
@@ -29,21 +29,6 @@ const BYTES_LABEL: &str = "the bundle";
 /// last of them and of its buffers, streams and modules is dropped, which waits for its work.
 pub struct Device(Stream);
 
-pub(crate) struct Shared {
-    pub embedded: embedded::Loaded,
-    pub heap: Heap,
-    pub default: Arc<Timeline>,
-}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        self.heap.free_all();
-        // Fini kernels run on the default stream.
-        drop(std::mem::take(&mut self.embedded));
-        self.default.close();
-    }
-}
-
 impl Device {
     /// Opens the first device that the program's kernels can run on, or else the first of all.
     ///
@@ -51,44 +36,27 @@ impl Device {
     /// `sim` feature on a machine that has no AMD GPU, the simulator.
     pub fn open() -> Result<Self> {
         let devices = Self::list()?;
-        select::open(select::preferred(&devices))
+        OpenDevice::shared(discovery::preferred(&devices)).map(Self::new)
     }
 
     /// Opens the device at this position in [`Device::list`].
     pub fn open_index(index: usize) -> Result<Self> {
-        select::open(select::nth(&Self::list()?, index)?)
+        OpenDevice::shared(discovery::nth(&Self::list()?, index)?).map(Self::new)
     }
 
     /// The devices of the back end that [`Device::open`] uses. There is at least one.
     pub fn list() -> Result<Vec<Properties>> {
-        select::default_devices()
+        discovery::default_devices()
     }
 
-    pub(crate) fn new(driver: Box<dyn Driver>, properties: Properties) -> Result<Self> {
-        let target = properties.target_id()?;
-        let queue = driver
-            .queue()
-            .map_err(|cause| cause.reword(|cause| format!("cannot open {properties}: {cause}")))?;
-        let context = Context::new(driver, properties, target);
-        if context.trace {
-            context.note(format_args!("open {}", context.properties));
-        }
-        let default = Timeline::new(&context, queue);
-        Ok(Self::of(Arc::new(Shared {
-            embedded: Default::default(),
-            heap: Heap::default(),
-            default,
-        })))
-    }
-
-    pub(crate) fn of(shared: Arc<Shared>) -> Self {
+    pub(crate) fn new(open: Arc<OpenDevice>) -> Self {
         Self(Stream {
-            timeline: shared.default.clone(),
-            shared,
+            timeline: open.home.clone(),
+            open,
         })
     }
 
-    pub(crate) fn context(&self) -> &Arc<Context> {
+    pub(super) fn context(&self) -> &Arc<Context> {
         &self.timeline.context
     }
 
@@ -104,40 +72,27 @@ impl Device {
 
     /// A new stream.
     pub fn stream(&self) -> Result<Stream> {
-        self.context()
-            .driver
-            .queue()
-            .map(|queue| self.stream_on(queue))
+        Ok(self.stream_on(self.context().raw.stream()?))
     }
 
-    /// A stream that puts its work on another library's `hipStream_t`, and never destroys it.
-    ///
-    /// # Safety
-    /// `stream` must be null or a stream of this device, and must outlive the result and the events
-    /// recorded on that. The result must not be leaked.
-    pub unsafe fn stream_from_hip(&self, stream: *mut c_void) -> Result<Stream> {
-        // SAFETY: the caller's promise.
-        unsafe { self.context().driver.adopt_hip_stream(stream) }.map(|queue| self.stream_on(queue))
-    }
-
-    fn stream_on(&self, queue: Box<dyn Queue>) -> Stream {
+    pub(super) fn stream_on(&self, raw: Box<dyn RawStream>) -> Stream {
         Stream {
-            timeline: Timeline::new(self.context(), queue),
-            shared: self.shared.clone(),
+            timeline: self.timeline.sibling(raw),
+            open: self.open.clone(),
         }
     }
 
     /// Blocks until all work so far is done, on every stream.
     pub fn synchronize(&self) -> Result<()> {
-        self.context().synchronize()?;
-        self.shared.heap.free_all();
+        self.timeline.synchronize_device()?;
+        self.open.allocator.free_all();
         Ok(())
     }
 
     /// The module of an embedded bundle: the one that the functions of `kernel!` launch from.
     pub fn module(&self, bundle: EmbeddedBundle) -> Result<Module> {
         Ok(Module {
-            program: embedded::program(&self.shared, &bundle)?,
+            loaded: self.open.embedded.module(&self.timeline, &bundle)?,
             device: self.clone(),
         })
     }
@@ -171,7 +126,7 @@ impl Device {
 
     fn load_bundle(&self, label: String, bundle: &Bundle<'_>, trust: Trust) -> Result<Module> {
         Ok(Module {
-            program: Arc::new(Program::load(&self.timeline, label, bundle, trust)?),
+            loaded: Arc::new(LoadedModule::load(&self.timeline, label, bundle, trust)?),
             device: self.clone(),
         })
     }
@@ -181,6 +136,13 @@ impl Device {
     pub fn on_printf(&self, printer: impl Fn(&str) + Send + Sync + 'static) {
         let former = std::mem::replace(&mut *lock(&self.context().printer), Arc::new(printer));
         drop(former);
+    }
+}
+
+impl Backend {
+    /// Opens the device at this position in [`Backend::devices`], whatever `AMDGPU_BACKEND` says.
+    pub fn open(self, index: usize) -> Result<Device> {
+        OpenDevice::shared(discovery::nth(&self.devices()?, index)?).map(Device::new)
     }
 }
 
@@ -201,7 +163,7 @@ impl Clone for Device {
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.shared, &other.shared)
+        Arc::ptr_eq(&self.open, &other.open)
     }
 }
 

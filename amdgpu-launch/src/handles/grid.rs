@@ -34,7 +34,8 @@ impl<'a> Grid<'a> {
     /// Sets the global ID of the first work-item, as OpenCL's `global_work_offset` does.
     #[inline]
     pub fn offset(mut self, offset: impl Extent) -> Self {
-        self.shape.offset = Some(offset.axes(0).0).filter(|&offset| offset != [0; 3]);
+        let (offset, _) = offset.axes(0);
+        self.shape.offset = (offset != [0; 3]).then_some(offset);
         self
     }
 

@@ -4,9 +4,13 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
+use super::device::Device;
+use crate::data::device_data::{DeviceData, ReadBack};
+use crate::data::pointer::DevicePtr;
+use crate::error::Result;
+use crate::launch::arg::Arg;
 use crate::memory::allocation::Span;
 use crate::memory::transfer;
-use crate::{Arg, Device, DeviceData, DevicePtr, ReadBack, Result};
 
 /// A range of a [`Buffer`](crate::Buffer) or of [`Pinned`](crate::Pinned) memory, to read.
 #[derive(Clone, Copy)]
@@ -52,10 +56,8 @@ impl<'a, T: DeviceData> Slice<'a, T> {
             (range.start_bound().cloned(), range.end_bound().cloned());
         // A slice of units takes no memory, and checks a range as every slice does.
         let units = &[(); usize::MAX][..self.len()];
-        let (len, end) = (
-            units[bounds].len(),
-            units[(Bound::Unbounded, bounds.1)].len(),
-        );
+        let len = units[bounds].len();
+        let end = units[(Bound::Unbounded, bounds.1)].len();
         Self {
             span: self
                 .span
@@ -70,7 +72,7 @@ impl<'a, T: DeviceData> Slice<'a, T> {
         T: ReadBack,
     {
         let values = transfer::read_to_vec(&self.device.timeline, self.span);
-        self.device.shared.heap.free_idle();
+        self.device.open.allocator.free_idle();
         values
     }
 
@@ -133,7 +135,8 @@ impl<'a, T: DeviceData> SliceMut<'a, T> {
     /// If `len` is 0.
     #[track_caller]
     pub fn chunks_mut(self, len: usize) -> impl ExactSizeIterator<Item = Self> {
-        let (all, total) = (self.0, self.len());
+        let all = self.0;
+        let total = self.len();
         (0..total)
             .step_by(len)
             .map(move |start| Self::new(all.slice(start..total.min(start.saturating_add(len)))))
@@ -152,7 +155,8 @@ impl<'a, T: DeviceData> SliceMut<'a, T> {
 
 impl<T: DeviceData> fmt::Debug for Slice<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (element, address) = (std::any::type_name::<T>(), self.span.start().address);
+        let element = std::any::type_name::<T>();
+        let address = self.span.start().address;
         write!(
             f,
             "[{element}; {}] at {address:#x} on {}",

@@ -1,21 +1,22 @@
 //! Streams, and the work that can be put on one.
 
-use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::backend::Place;
-use crate::data::host_values::Host;
-use crate::error::{bail, error};
-use crate::handles::device::Shared;
-use crate::launch::arg::ArgKind;
-use crate::memory::retired::Owned;
+use super::buffer::{Buffer, OwnedMemory, Pinned};
+use super::device::Device;
+use super::event::Event;
+use super::grid::Grid;
+use crate::backend::location::Place;
+use crate::data::device_data::{DeviceData, ReadBack};
+use crate::data::host_values::HostValues;
+use crate::device::open::OpenDevice;
+use crate::error::{Result, bail, error};
+use crate::launch::arg::{Arg, ArgKind};
+use crate::launch::passing::{SliceArg, SliceMutArg};
+use crate::launch::shape::Extent;
 use crate::memory::transfer;
 use crate::sync::timeline::Timeline;
-use crate::{
-    Arg, Buffer, Device, DeviceData, DevicePtr, Event, Extent, Grid, Pinned, ReadBack, Result,
-    SliceArg, SliceMutArg,
-};
 
 /// A sequence of work on a device. [`Device::stream`] makes one, and a [`Device`] dereferences to
 /// its default stream.
@@ -24,14 +25,14 @@ use crate::{
 /// writes memory that the other uses: then the later call waits for the earlier, on the device.
 /// Several threads may share a stream. Dropping it waits for its work.
 pub struct Stream {
-    pub(crate) timeline: Arc<Timeline>,
-    pub(crate) shared: Arc<Shared>,
+    pub(super) timeline: Arc<Timeline>,
+    pub(super) open: Arc<OpenDevice>,
 }
 
 impl Stream {
     /// The device that it belongs to.
     pub fn device(&self) -> Device {
-        Device::of(self.shared.clone())
+        Device::new(self.open.clone())
     }
 
     /// A launch of exactly this many work-items on this stream: `n`, `[w, h]` or `[w, h, d]`.
@@ -42,7 +43,7 @@ impl Stream {
 
     /// A new buffer whose contents are unspecified, for a kernel or a copy to fill.
     pub fn alloc<T: DeviceData>(&self, len: usize) -> Result<Buffer<T>> {
-        Owned::new::<T>(self.device(), len, Place::Device).map(Buffer::new)
+        OwnedMemory::new::<T>(self.device(), len, Place::Device).map(Buffer::new)
     }
 
     /// A new buffer with all bytes zero.
@@ -55,8 +56,8 @@ impl Stream {
         self.zeroed::<T>(len, Place::Pinned).map(Pinned::new)
     }
 
-    fn zeroed<T>(&self, len: usize, place: Place) -> Result<Owned> {
-        let memory = Owned::new::<T>(self.device(), len, place)?;
+    fn zeroed<T>(&self, len: usize, place: Place) -> Result<OwnedMemory> {
+        let memory = OwnedMemory::new::<T>(self.device(), len, place)?;
         transfer::fill(&self.timeline, memory.span(), &[0])?;
         Ok(memory)
     }
@@ -100,7 +101,7 @@ impl Stream {
             }
             (ArgKind::Host(to), ArgKind::Memory(from)) => {
                 transfer::read_into(timeline, to, from.span)?;
-                self.shared.heap.free_idle();
+                self.open.allocator.free_idle();
                 Ok(())
             }
             _ => Err(error!(
@@ -118,17 +119,17 @@ impl Stream {
                 "only device and pinned memory is filled on a stream; use `slice::fill`"
             );
         };
-        transfer::fill(&self.timeline, to.span, &Host::new(&[value]).bytes()?)
+        transfer::fill(&self.timeline, to.span, &HostValues::new(&[value]).bytes()?)
     }
 
     /// An event that happens when all work so far on this stream is done.
     pub fn record(&self) -> Result<Event> {
-        let point = self
+        let mark = self
             .timeline
-            .point(true)?
+            .mark(true)?
             .expect("a stream is open until it is dropped");
         Ok(Event {
-            point,
+            mark,
             device: self.device(),
         })
     }
@@ -136,8 +137,8 @@ impl Stream {
     /// Makes later work on this stream wait for `event`. If that is another device's, the calling
     /// thread does the waiting.
     pub fn wait(&self, event: &Event) -> Result<()> {
-        if Arc::ptr_eq(&event.device.shared, &self.shared) {
-            self.timeline.follow(&event.point)
+        if Arc::ptr_eq(&event.device.open, &self.open) {
+            self.timeline.follow(&event.mark)
         } else {
             event.synchronize()
         }
@@ -146,62 +147,14 @@ impl Stream {
     /// Blocks until all work so far on this stream is done.
     pub fn synchronize(&self) -> Result<()> {
         self.timeline.synchronize()?;
-        self.shared.heap.free_idle();
+        self.open.allocator.free_idle();
         Ok(())
-    }
-
-    /// The `hipStream_t`, on the HIP back end. It is valid while this stream lives.
-    pub fn hip_stream(&self) -> Option<*mut c_void> {
-        self.timeline.hip_stream()
-    }
-
-    /// Lets another library, such as rocBLAS, put work on this stream that is tracked as a launch
-    /// is. `enqueue` gets the `hipStream_t` and the address of each argument, which must be device
-    /// or pinned memory. Meanwhile this is the thread's current HIP device.
-    pub fn with_hip<R, const N: usize>(
-        &self,
-        args: [Arg<'_>; N],
-        enqueue: impl FnOnce(*mut c_void, [DevicePtr<c_void>; N]) -> R,
-    ) -> Result<R> {
-        let Some(stream) = self.hip_stream() else {
-            bail!(
-                Unsupported,
-                "{} has no HIP streams; open the device with `Backend::Hip`",
-                self.device()
-            );
-        };
-        let mut pointers = [DevicePtr::null(); N];
-        for (pointer, arg) in pointers.iter_mut().zip(&args) {
-            let access = arg.access().ok_or_else(|| {
-                error!(
-                    InvalidArgument,
-                    "expected device or pinned memory, found {arg:?}"
-                )
-            })?;
-            access.span.check_device(&self.timeline.context)?;
-            *pointer = DevicePtr::from_address(access.span.start().address);
-        }
-        // Once to wait for earlier work, and again to come after the new. It is not locked
-        // between, so `enqueue` may use this crate.
-        let claim = || {
-            self.timeline
-                .begin(args.iter().filter_map(Arg::access))
-                .map(drop)
-        };
-        let (mut enqueue, mut result) = (Some(enqueue), None);
-        claim()?;
-        self.timeline
-            .context
-            .driver
-            .as_current(&mut || result = enqueue.take().map(|enqueue| enqueue(stream, pointers)))?;
-        claim()?;
-        Ok(result.expect("the driver ran it"))
     }
 }
 
 impl Drop for Stream {
     fn drop(&mut self) {
-        if !Arc::ptr_eq(&self.timeline, &self.shared.default) {
+        if !Arc::ptr_eq(&self.timeline, &self.open.home) {
             self.timeline.close();
         }
     }

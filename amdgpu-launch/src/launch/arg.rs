@@ -4,10 +4,10 @@ use std::fmt;
 
 use amdgpu_object::signature::Layout;
 
-use crate::data::host_values::Host;
-use crate::launch::passing::Sealed;
+use crate::data::device_data::DeviceData;
+use crate::data::host_values::HostValues;
+use crate::data::pointer::{DevicePtr, Local};
 use crate::memory::allocation::Access;
-use crate::{DeviceData, DevicePtr, Local, RefArg, RefMutArg, SliceArg, SliceMutArg};
 
 /// One argument for [`Kernel::launch`](crate::Kernel::launch). It keeps the borrow that it was
 /// made from.
@@ -19,10 +19,10 @@ pub struct Arg<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum ArgKind<'a> {
-    Value(Host<'a>),
+    Value(HostValues<'a>),
     Memory(Access<'a>),
     /// Host values behind a pointer, which need a copy on the device.
-    Host(Host<'a>),
+    Host(HostValues<'a>),
     Address(u64),
     /// This many bytes of LDS.
     Local(usize),
@@ -45,50 +45,22 @@ impl<'a> Arg<'a> {
     }
 
     #[inline]
-    pub(crate) fn host<T: DeviceData>(values: Host<'a>) -> Self {
+    pub(crate) fn host<T: DeviceData>(values: HostValues<'a>) -> Self {
         Self::typed::<T>(ArgKind::Host(values))
     }
 
     /// A number, vector, enum or struct, by value.
     #[inline]
     pub fn value<T: DeviceData>(value: &'a T) -> Self {
-        Self::typed::<T>(ArgKind::Value(Host::new(std::slice::from_ref(value))))
+        Self::typed::<T>(ArgKind::Value(HostValues::new(std::slice::from_ref(value))))
     }
 
     /// A value of any type of this size, as it lies in the device's memory.
     pub fn bytes(bytes: &'a [u8]) -> Self {
         Self {
-            kind: ArgKind::Value(Host::new(bytes)),
+            kind: ArgKind::Value(HostValues::new(bytes)),
             layout: None,
         }
-    }
-
-    /// A pointer to elements that the kernel only reads.
-    #[inline]
-    pub fn slice<T: DeviceData>(elements: impl SliceArg<T> + 'a) -> Self {
-        // SAFETY: `elements` is a borrow for `'a`.
-        unsafe { elements.erase(Sealed).outliving_its_borrow() }
-    }
-
-    /// A pointer to elements that the kernel may write.
-    #[inline]
-    pub fn slice_mut<T: DeviceData>(mut elements: impl SliceMutArg<T> + 'a) -> Self {
-        // SAFETY: `elements` is a mutable borrow for `'a`, which this call uses up.
-        unsafe { elements.erase_mut(Sealed).outliving_its_borrow() }
-    }
-
-    /// A pointer to at least one element, which the kernel only reads.
-    #[inline]
-    pub fn reference<T: DeviceData>(element: impl RefArg<T> + 'a) -> Self {
-        // SAFETY: as for `slice`.
-        unsafe { element.erase(Sealed).outliving_its_borrow() }.not_empty()
-    }
-
-    /// A pointer to at least one element, which the kernel may write.
-    #[inline]
-    pub fn reference_mut<T: DeviceData>(mut element: impl RefMutArg<T> + 'a) -> Self {
-        // SAFETY: as for `slice_mut`.
-        unsafe { element.erase_mut(Sealed).outliving_its_borrow() }.not_empty()
     }
 
     /// A null pointer.
@@ -121,23 +93,12 @@ impl<'a> Arg<'a> {
         }
     }
 
-    /// # Safety
-    /// This came from a reference, `Slice` or `SliceMut` that is valid for `'b`. It points to what
-    /// that borrows, and never into the borrow itself.
-    #[inline]
-    unsafe fn outliving_its_borrow<'b>(self) -> Arg<'b> {
-        // SAFETY: only the lifetime changes.
-        unsafe { std::mem::transmute(self) }
-    }
-
-    #[inline]
-    fn not_empty(self) -> Self {
-        match self.access() {
-            Some(access) if access.span.len == 0 => Self {
-                kind: ArgKind::Missing,
-                ..self
-            },
-            _ => self,
+    /// Whether it is memory that was borrowed immutably.
+    pub(crate) fn is_read_only(&self) -> bool {
+        match self.kind {
+            ArgKind::Memory(access) => !access.writes,
+            ArgKind::Host(values) => values.destination().is_none(),
+            _ => false,
         }
     }
 

@@ -1,4 +1,4 @@
-//! Checking arguments at run time, as `kernel!` does at compile time.
+//! Refusing arguments that a kernel cannot take.
 
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
@@ -6,14 +6,31 @@ use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use amdgpu_object::internal::CLayout;
 use amdgpu_object::signature::{Access, Layout, ParamKind, Type};
 
-use crate::error::bail;
-use crate::launch::arg::ArgKind;
-use crate::launch::kernel::Plan;
-use crate::launch::pack;
-use crate::{Arg, Result};
+use super::arg::{Arg, ArgKind};
+use super::kernel::LoadedKernel;
+use super::pack;
+use crate::error::{Result, bail, error};
 
-pub(crate) fn arguments(plan: &Plan, args: &[Arg<'_>]) -> Result<()> {
-    let signature = &plan.signature;
+/// Refuses memory that the launch cannot use, before anything is recorded on it.
+#[inline]
+pub(super) fn memory(kernel: &LoadedKernel, args: &[Arg<'_>]) -> Result<()> {
+    for (index, arg) in args.iter().enumerate() {
+        let checked = match &arg.kind {
+            ArgKind::Memory(access) => access.span.check_device(&kernel.context),
+            ArgKind::Missing => Err(error!(
+                InvalidArgument,
+                "one element is needed, and the memory is empty"
+            )),
+            _ => Ok(()),
+        };
+        checked.map_err(|cause| cause.within(kernel.describe_arg(index)))?;
+    }
+    Ok(())
+}
+
+/// Checks arguments against the signature at run time, as `kernel!` does at compile time.
+pub(crate) fn arguments(kernel: &LoadedKernel, args: &[Arg<'_>]) -> Result<()> {
+    let signature = &kernel.signature;
     if let Some(size) = signature.opaque {
         let mut layout = CLayout::new();
         for (size, align) in args.iter().map(pack::c_size) {
@@ -37,18 +54,23 @@ pub(crate) fn arguments(plan: &Plan, args: &[Arg<'_>]) -> Result<()> {
         );
     }
     for (index, (param, arg)) in signature.params.iter().zip(args).enumerate() {
-        if let Some(problem) = problem(&param.kind, param.size as usize, arg, &plan.fitting[index])
-        {
+        if let Some(problem) = problem(
+            &param.kind,
+            param.size as usize,
+            arg,
+            &kernel.fitting[index],
+        ) {
             bail!(
                 InvalidArgument,
                 "{}: {problem}: {signature}",
-                plan.describe_arg(index)
+                kernel.describe_arg(index)
             );
         }
     }
     Ok(())
 }
 
+/// Why `arg` cannot be passed for a parameter, if it cannot.
 fn problem(
     param: &ParamKind,
     size: usize,
@@ -57,19 +79,15 @@ fn problem(
 ) -> Option<String> {
     // Comparing types allocates, so a warm launch does not.
     let type_difference = |device: &Type| {
-        let layout = arg
-            .layout
-            .filter(|&layout| !ptr::eq(layout, fitting.load(Relaxed)))?;
+        let layout = arg.layout?;
+        if ptr::eq(layout, fitting.load(Relaxed)) {
+            return None;
+        }
         let difference = device.difference(layout);
         if difference.is_none() {
             fitting.store(ptr::from_ref(layout).cast_mut(), Relaxed);
         }
         difference.map(|how| how.to_string())
-    };
-    let read_only = match arg.kind {
-        ArgKind::Memory(access) => !access.writes,
-        ArgKind::Host(values) => values.destination().is_none(),
-        _ => false,
     };
     let wanted = match (param, arg.kind) {
         (ParamKind::Value(ty), ArgKind::Value(value)) => {
@@ -86,7 +104,7 @@ fn problem(
                 ..
             },
             _,
-        ) if read_only => "`Arg::slice_mut`, because the kernel writes there",
+        ) if arg.is_read_only() => "`Arg::slice_mut`, because the kernel writes there",
         (ParamKind::Global { pointee, .. }, _) => return type_difference(pointee),
         (ParamKind::Value(_), _) => "`Arg::value`",
         (ParamKind::Local { .. }, _) => "`Arg::local`",

@@ -4,39 +4,14 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 
 use amdgpu_object::signature::{Layout, Signature};
-use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata, KernelResources};
+use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata};
 
-use crate::backend::{Entry, KERNARG_ALIGN, MAX_KERNARG_BYTES};
-use crate::error::bail;
-use crate::launch::printf::Printing;
-use crate::{Backend, Properties, Result};
-
-/// A loaded kernel's limits on its device. It dereferences to the kernel's [`KernelResources`], so
-/// `info.wave_size` and `info.vgprs` work.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct KernelInfo {
-    resources: KernelResources,
-    /// The most work-items in a group.
-    pub max_workgroup: u32,
-    /// The default work-group size, from `work_group_size_hint`.
-    pub workgroup_hint: Option<[u32; 3]>,
-    /// Whether the grid must be a multiple of the work-group.
-    pub full_workgroups: bool,
-    /// Short for [`lds_bytes`](KernelResources::lds_bytes).
-    pub lds: u32,
-    /// Short for [`scratch_bytes`](KernelResources::scratch_bytes).
-    pub scratch: u32,
-}
-
-impl std::ops::Deref for KernelInfo {
-    type Target = KernelResources;
-
-    #[inline]
-    fn deref(&self) -> &KernelResources {
-        &self.resources
-    }
-}
+use super::info::KernelInfo;
+use super::printf::Printing;
+use crate::backend::context::Context;
+use crate::backend::dispatch::{KERNARG_ALIGN, MAX_KERNARG_BYTES};
+use crate::backend::raw::{RawKernel, RawModule};
+use crate::error::{Error, Result, bail};
 
 /// Some bytes of the argument segment.
 #[derive(Clone, Copy)]
@@ -47,36 +22,42 @@ pub(crate) struct Slot {
     pub lds_align: usize,
 }
 
-pub(crate) struct Plan {
+pub(crate) struct LoadedKernel {
+    pub context: Arc<Context>,
+    pub raw: RawKernel,
     pub info: KernelInfo,
     pub signature: Signature,
-    pub entry: Entry,
     pub kernarg_size: usize,
     /// Each explicit argument, or one slot for them all if `opaque`.
     pub slots: Vec<Slot>,
     pub opaque: bool,
     /// For each parameter, the last `&'static Layout` that was found to fit it.
     pub fitting: Vec<AtomicPtr<Layout>>,
+    /// The hidden arguments that every command has values for.
     pub hidden: Vec<(Hidden, Slot)>,
+    /// The hidden arguments that depend on the stream, and so are written at submission.
+    pub queue_slots: Vec<(Hidden, Slot)>,
     /// Each axis's hidden global offset, which few launches need to write.
     pub offsets: Vec<(u8, Slot)>,
     pub printing: Option<Arc<Printing>>,
 }
 
-impl Plan {
+impl LoadedKernel {
+    /// Prepares a kernel of `object`, which `module` has loaded.
     pub fn new(
+        context: &Arc<Context>,
+        module: &dyn RawModule,
         object: &CodeObject<'_>,
-        kernel: &KernelMetadata,
+        metadata: &KernelMetadata,
         signature: Signature,
-        entry: Entry,
         printing: Option<&Arc<Printing>>,
-        device: &Properties,
     ) -> Result<Self> {
-        // Where it is in doubt, the simulator can safely find out.
-        let is_refused = match object.hostcall(kernel) {
+        let capabilities = &context.capabilities;
+        let is_refused = match object.hostcall(metadata) {
             Hostcall::No => false,
-            Hostcall::Maybe => device.backend == Backend::Hsa,
-            Hostcall::Yes => device.backend != Backend::Hip,
+            // A back end that checks bounds can safely find out.
+            Hostcall::Maybe => !capabilities.answers_host_calls && !capabilities.checks_bounds,
+            Hostcall::Yes => !capabilities.answers_host_calls,
         };
         if is_refused {
             bail!(
@@ -85,10 +66,13 @@ impl Plan {
                  end answers such calls; set AMDGPU_BACKEND=hip, or take those calls out"
             );
         }
-        let descriptor = object.descriptor(&kernel.symbol)?;
-        let (mut slots, mut hidden, mut offsets) = (Vec::new(), Vec::new(), Vec::new());
-        let mut kernarg_size = kernel.kernarg_segment_size.max(descriptor.kernarg_size) as usize;
-        for arg in &kernel.args {
+        let descriptor = object.descriptor(&metadata.symbol)?;
+        let mut slots = Vec::new();
+        let mut hidden = Vec::new();
+        let mut queue_slots = Vec::new();
+        let mut offsets = Vec::new();
+        let mut kernarg_size = metadata.kernarg_segment_size.max(descriptor.kernarg_size) as usize;
+        for arg in &metadata.args {
             let lds_align = arg.pointee_align.unwrap_or(1).max(1) as usize;
             let slot = Slot {
                 offset: arg.offset as usize,
@@ -98,6 +82,9 @@ impl Plan {
             kernarg_size = kernarg_size.max(slot.offset.saturating_add(slot.size));
             match arg.hidden() {
                 Some(Hidden::GlobalOffset(axis)) => offsets.push((axis, slot)),
+                Some(kind @ (Hidden::QueuePtr | Hidden::SharedBase | Hidden::PrivateBase)) => {
+                    queue_slots.push((kind, slot))
+                }
                 Some(kind) => hidden.push((kind, slot)),
                 None if arg.is_hidden() => {}
                 None => slots.push(slot),
@@ -110,63 +97,53 @@ impl Plan {
                  pass large values in a buffer"
             );
         }
-        if kernel.kernarg_segment_align as usize > KERNARG_ALIGN {
+        if metadata.kernarg_segment_align as usize > KERNARG_ALIGN {
             bail!(
                 Unsupported,
-                "its arguments must be aligned to {} bytes, over the limit of {KERNARG_ALIGN}; pass such values in a buffer",
-                kernel.kernarg_segment_align
+                "its arguments must be aligned to {} bytes, over the limit of {KERNARG_ALIGN}; \
+                 pass such values in a buffer",
+                metadata.kernarg_segment_align
             );
         }
-        let max_workgroup = match kernel.max_flat_workgroup_size {
-            0 => device.max_workgroup,
-            stated => stated.min(device.max_workgroup),
-        };
-        let is_size = |size: &[u32; 3]| !size.contains(&0);
-        let fits =
-            |size: &[u32; 3]| size.iter().copied().fold(1, u32::saturating_mul) <= max_workgroup;
-        let resources = object.resources(kernel, signature.display_name())?;
-        let info = KernelInfo {
-            max_workgroup,
-            workgroup_hint: kernel.workgroup_size_hint.filter(is_size).filter(fits),
-            full_workgroups: signature.uniform_workgroups
-                || kernel.uniform_work_group_size == Some(1),
-            lds: resources.lds_bytes,
-            scratch: resources.scratch_bytes,
-            resources,
-        };
         let prints = hidden.iter().any(|&(kind, _)| kind == Hidden::PrintfBuffer);
         Ok(Self {
-            info,
-            opaque: Signature::from_metadata(kernel).opaque.is_some() || signature.opaque.is_some(),
+            context: context.clone(),
+            raw: module.kernel(object, metadata, &signature)?,
+            info: KernelInfo::new(object, metadata, &signature, &context.properties)?,
+            opaque: Signature::from_metadata(metadata).opaque.is_some()
+                || signature.opaque.is_some(),
             fitting: signature
                 .params
                 .iter()
                 .map(|_| AtomicPtr::default())
                 .collect(),
             signature,
-            entry,
             kernarg_size,
             slots,
             hidden,
+            queue_slots,
             offsets,
-            printing: printing.filter(|_| prints).cloned(),
+            printing: if prints { printing.cloned() } else { None },
         })
-    }
-
-    /// What messages call the argument at this position.
-    pub fn arg_name(&self, index: usize) -> &str {
-        self.signature
-            .params
-            .get(index)
-            .and_then(|param| param.name.as_deref())
-            .unwrap_or_default()
     }
 
     /// An error's words for the argument at this position.
     pub fn describe_arg(&self, index: usize) -> String {
-        match self.arg_name(index) {
-            "" => format!("argument {}", index + 1),
-            name => format!("argument `{name}`"),
+        let param = self.signature.params.get(index);
+        match param.and_then(|param| param.name.as_deref()) {
+            None | Some("") => format!("argument {}", index + 1),
+            Some(name) => format!("argument `{name}`"),
         }
+    }
+}
+
+/// The same error, after the kernel's name unless it starts with that.
+#[cold]
+pub(crate) fn in_kernel(name: &str, cause: Error) -> Error {
+    let subject = format!("kernel `{name}`");
+    if cause.to_string().starts_with(&subject) {
+        cause
+    } else {
+        cause.within(subject)
     }
 }

@@ -1,48 +1,78 @@
 //! Writing a launch's explicit and hidden arguments, for every back end.
 
-use std::sync::Arc;
-
 use amdgpu_object::Hidden;
 use amdgpu_object::internal::CLayout;
 
-use crate::backend::context::Context;
-use crate::backend::{Geometry, Place, QueueFacts};
-use crate::error::{bail, error};
-use crate::launch::arg::ArgKind;
-use crate::launch::kernel::{Plan, Slot};
-use crate::launch::shape::Shape;
+use super::arg::{Arg, ArgKind};
+use super::kernel::{LoadedKernel, Slot};
+use super::shape::Shape;
+use crate::backend::dispatch::{Dispatch, QueueArguments, Region};
+use crate::error::{Result, bail};
 use crate::memory::allocation::Access;
-use crate::{Arg, Result};
 
 /// Enough for `ds_read_b128`, where nothing says what a `local` pointer points to.
 const UNKNOWN_LDS_ALIGN: usize = 16;
 
-/// What the arguments add up to.
-pub(crate) struct Packed {
-    /// Bytes of LDS for each group.
-    pub lds: u32,
-    pub uses_pinned: bool,
+/// The most scratch that the hardware's size field can give one work-item.
+const MAX_SCRATCH: u32 = (128 << 10) - 16;
+
+/// What the compiler itself reserves for a dynamic stack in code object v4.
+const DEFAULT_STACK: u32 = 16 << 10;
+/// HIP's own default, below which ours does not shrink to fit a back end's limit.
+const LEAST_DEFAULT_STACK: u32 = 1 << 10;
+
+/// Fills in all of `dispatch` but its geometry, which is set. No argument is host memory.
+#[inline]
+pub(super) fn dispatch(
+    kernel: &LoadedKernel,
+    shape: &Shape,
+    args: &[Arg<'_>],
+    dispatch: &mut Dispatch,
+) -> Result<()> {
+    dispatch.scratch = scratch(kernel, shape)?;
+    dispatch.kernarg.clear();
+    dispatch.kernarg.resize(kernel.kernarg_size, 0);
+    explicit(kernel, shape, args, dispatch)?;
+    hidden(kernel, dispatch);
+    if let Some(start) = &shape.offset {
+        offset(kernel, start, &mut dispatch.kernarg)?;
+    }
+    dispatch.regions.clear();
+    if kernel.context.capabilities.checks_bounds {
+        regions(kernel, args, &mut dispatch.regions);
+    }
+    Ok(())
 }
 
-/// Refuses memory that the launch cannot use, before anything is recorded on it.
+/// The bytes of scratch for each work-item.
 #[inline]
-pub(crate) fn check_memory(plan: &Plan, args: &[Arg<'_>], context: &Arc<Context>) -> Result<()> {
-    args.iter().enumerate().try_for_each(|(index, arg)| {
-        let checked = match &arg.kind {
-            ArgKind::Memory(access) => access.span.check_device(context),
-            ArgKind::Missing => Err(error!(
-                InvalidArgument,
-                "one element is needed, and the memory is empty"
-            )),
-            _ => Ok(()),
-        };
-        checked
-            .map_err(|cause| cause.reword(|cause| format!("{}: {cause}", plan.describe_arg(index))))
-    })
+fn scratch(kernel: &LoadedKernel, shape: &Shape) -> Result<u32> {
+    let mut scratch = kernel.info.scratch;
+    let mut limit = MAX_SCRATCH;
+    if kernel.info.dynamic_stack {
+        limit = kernel
+            .context
+            .capabilities
+            .max_dynamic_stack
+            .unwrap_or(limit);
+        let default = limit
+            .saturating_sub(scratch)
+            .clamp(LEAST_DEFAULT_STACK, DEFAULT_STACK);
+        scratch = scratch.saturating_add(shape.stack.unwrap_or(default));
+    }
+    if scratch > limit {
+        bail!(
+            InvalidArgument,
+            "each work-item needs {scratch} bytes of scratch, of which the kernel declares {}, and \
+             this back end gives it at most {limit}; lower `Grid::stack`, or use smaller arrays",
+            kernel.info.scratch
+        );
+    }
+    Ok(scratch)
 }
 
 /// The size and alignment that C gives an argument.
-pub(crate) fn c_size(arg: &Arg<'_>) -> (u64, u64) {
+pub(super) fn c_size(arg: &Arg<'_>) -> (u64, u64) {
     match (arg.kind, arg.layout) {
         (ArgKind::Value(value), Some(layout)) => (value.len as u64, layout.align as u64),
         (ArgKind::Value(value), None) => (value.len as u64, 1 << value.len.trailing_zeros().min(3)),
@@ -51,20 +81,21 @@ pub(crate) fn c_size(arg: &Arg<'_>) -> (u64, u64) {
     }
 }
 
-/// Writes the explicit arguments into `out`, which is the zeroed segment. None is host memory.
+/// Writes the explicit arguments into the zeroed segment, and what they add up to.
 #[inline]
-pub(crate) fn explicit(
-    plan: &Plan,
+fn explicit(
+    kernel: &LoadedKernel,
     shape: &Shape,
     args: &[Arg<'_>],
-    lds_limit: u32,
-    out: &mut [u8],
-) -> Result<Packed> {
+    dispatch: &mut Dispatch,
+) -> Result<()> {
+    let out = &mut dispatch.kernarg[..];
     // An `extern __shared__` array starts where the fixed part ends, so `Local`s come after it.
-    let mut lds = shape.dynamic_lds.saturating_add(plan.info.lds as usize);
-    let (mut uses_pinned, mut c_layout) = (false, CLayout::new());
+    let mut lds = shape.dynamic_lds.saturating_add(kernel.info.lds as usize);
+    let mut uses_pinned = false;
+    let mut c_layout = CLayout::new();
     for (index, arg) in args.iter().enumerate() {
-        let slot = if plan.opaque {
+        let slot = if kernel.opaque {
             let (size, align) = c_size(arg);
             let offset = c_layout.place(size, align) as usize;
             Some(Slot {
@@ -73,7 +104,7 @@ pub(crate) fn explicit(
                 lds_align: UNKNOWN_LDS_ALIGN,
             })
         } else {
-            plan.slots.get(index).copied()
+            kernel.slots.get(index).copied()
         };
         let place =
             slot.and_then(|slot| Some((slot, out.get_mut(slot.offset..slot.offset + slot.size)?)));
@@ -82,7 +113,7 @@ pub(crate) fn explicit(
                 value.store(out)
             }
             (ArgKind::Memory(Access { span, .. }), Some((_, out))) => {
-                uses_pinned |= span.start().place == Place::Pinned;
+                uses_pinned |= span.is_pinned();
                 store_integer(span.start().address, out);
             }
             (ArgKind::Address(address), Some((_, out))) => store_integer(address, out),
@@ -97,70 +128,95 @@ pub(crate) fn explicit(
             _ => bail!(
                 InvalidObject,
                 "{} does not fit the kernel's metadata; build the bundle again",
-                plan.describe_arg(index)
+                kernel.describe_arg(index)
             ),
         }
     }
+    let lds_limit = kernel.context.properties.lds;
     if lds > lds_limit as usize {
         bail!(
             InvalidArgument,
             "each work-group needs {lds} bytes of LDS, of which the kernel declares {}, and the \
              device has {lds_limit}; ask for smaller `Local`s or less dynamic LDS",
-            plan.info.lds
+            kernel.info.lds
         );
     }
-    Ok(Packed {
-        lds: lds as u32,
-        uses_pinned,
-    })
+    dispatch.lds = lds as u32;
+    dispatch.uses_pinned = uses_pinned;
+    Ok(())
 }
 
-/// What the hidden arguments are made from.
-pub(crate) struct Implicit<'a> {
-    pub geometry: &'a Geometry,
-    pub dynamic_lds: u32,
-    pub printf_buffer: u64,
-    pub queue: &'a QueueFacts,
-}
-
-/// Writes the hidden arguments that the kernel lists, but for the [`offset`].
+/// Writes the hidden arguments that the kernel lists, but for the [`offset`] and the
+/// [`queue_arguments`].
 #[inline]
-pub(crate) fn hidden(plan: &Plan, launch: &Implicit<'_>, out: &mut [u8]) {
-    let grid = |axis: u8| launch.geometry.grid[usize::from(axis)];
-    let group = |axis: u8| launch.geometry.workgroup[usize::from(axis)];
-    for &(kind, slot) in &plan.hidden {
+fn hidden(kernel: &LoadedKernel, dispatch: &mut Dispatch) {
+    let geometry = &dispatch.geometry;
+    let grid = |axis: u8| geometry.grid[usize::from(axis)];
+    let group = |axis: u8| geometry.workgroup[usize::from(axis)];
+    for &(kind, slot) in &kernel.hidden {
         let value = match kind {
             Hidden::BlockCount(axis) => (grid(axis) / group(axis)).into(),
             Hidden::GroupSize(axis) => group(axis).into(),
             Hidden::Remainder(axis) => (grid(axis) % group(axis)).into(),
-            Hidden::GridDims => launch.geometry.dimensions.into(),
-            Hidden::PrintfBuffer => launch.printf_buffer,
-            Hidden::DynamicLdsSize => launch.dynamic_lds.into(),
-            Hidden::PrivateBase => launch.queue.private_base.into(),
-            Hidden::SharedBase => launch.queue.shared_base.into(),
-            Hidden::QueuePtr => launch.queue.address,
-            _ => 0,
+            Hidden::GridDims => geometry.dimensions.into(),
+            Hidden::DynamicLdsSize => (dispatch.lds - kernel.info.lds).into(),
+            Hidden::PrintfBuffer => match &kernel.printing {
+                Some(printing) => printing.buffer().span.start().address,
+                None => 0,
+            },
+            _ => continue,
+        };
+        store_integer(value, &mut dispatch.kernarg[slot.offset..][..slot.size]);
+    }
+}
+
+/// Writes the hidden arguments that depend on the stream.
+pub(super) fn queue_arguments(kernel: &LoadedKernel, queue: &QueueArguments, out: &mut [u8]) {
+    for &(kind, slot) in &kernel.queue_slots {
+        let value = match kind {
+            Hidden::PrivateBase => queue.private_base.into(),
+            Hidden::SharedBase => queue.shared_base.into(),
+            Hidden::QueuePtr => queue.address,
+            _ => continue,
         };
         store_integer(value, &mut out[slot.offset..][..slot.size]);
     }
 }
 
+/// Lists the memory that the kernel may touch.
+fn regions(kernel: &LoadedKernel, args: &[Arg<'_>], out: &mut Vec<Region>) {
+    let region = |access: Access<'_>, argument| Region {
+        address: access.span.start().address,
+        len: access.span.len,
+        writable: access.writes,
+        argument,
+    };
+    for (index, arg) in args.iter().enumerate() {
+        if let Some(access) = arg.access() {
+            out.push(region(access, Some(index)));
+        }
+    }
+    if let Some(printing) = &kernel.printing {
+        out.push(region(printing.buffer(), None));
+    }
+}
+
 /// Writes the hidden arguments for a grid that does not start at zero.
 #[cold]
-pub(crate) fn offset(plan: &Plan, offset: &[i64; 3], out: &mut [u8]) -> Result<()> {
+fn offset(kernel: &LoadedKernel, offset: &[i64; 3], out: &mut [u8]) -> Result<()> {
     if offset.iter().any(|&offset| offset < 0) {
         bail!(
             InvalidArgument,
             "the offset is {offset:?}, and must not be negative"
         );
     }
-    if plan.offsets.is_empty() {
+    if kernel.offsets.is_empty() {
         bail!(
             InvalidArgument,
             "it takes no global offset; leave `.offset(…)` out, or pass the offset as an argument"
         );
     }
-    for &(axis, slot) in &plan.offsets {
+    for &(axis, slot) in &kernel.offsets {
         store_integer(
             offset[usize::from(axis)] as u64,
             &mut out[slot.offset..][..slot.size],

@@ -6,10 +6,11 @@
 
 use std::slice::{from_mut, from_ref};
 
-use crate::data::host_values::Host;
-use crate::{Arg, Buffer, DeviceData, Pinned, ReadBack, Slice, SliceMut};
+use super::arg::{Arg, ArgKind};
+use crate::data::device_data::{DeviceData, ReadBack};
+use crate::data::host_values::HostValues;
 
-/// The form of a trait that references, [`Slice`] and [`SliceMut`] implement.
+/// The form of a trait that references, `Slice` and `SliceMut` implement.
 #[derive(Debug)]
 pub enum Borrow {}
 
@@ -21,8 +22,8 @@ pub enum Referent {}
 #[derive(Debug)]
 pub struct Sealed;
 
-/// Elements to read: `&Buffer<T>`, `&Pinned<T>`, a [`Slice`], or a borrowed host slice, array or
-/// vector, which is copied to the device.
+/// Elements to read: `&Buffer<T>`, `&Pinned<T>`, a [`Slice`](crate::Slice), or a borrowed host
+/// slice, array or vector, which is copied to the device.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `&[{T}]`",
     note = "pass `&` of a buffer, pinned memory, a slice, an array or a vector of `{T}`, or `buffer.slice(range)`"
@@ -40,8 +41,9 @@ pub trait SliceArg<T, Form = Borrow> {
     fn erase(&self, _: Sealed) -> Arg<'_>;
 }
 
-/// Elements to write: `&mut Buffer<T>`, `&mut Pinned<T>`, a [`SliceMut`], or a mutably borrowed
-/// host slice, array or vector, which is copied to the device and back before the call returns.
+/// Elements to write: `&mut Buffer<T>`, `&mut Pinned<T>`, a [`SliceMut`](crate::SliceMut), or a
+/// mutably borrowed host slice, array or vector, which is copied to the device and back before the
+/// call returns.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed as `&mut [{T}]`",
     note = "pass `&mut` of a buffer, pinned memory, a slice, an array or a vector of `{T}`, or `buffer.slice_mut(range)`",
@@ -71,6 +73,56 @@ pub trait RefArg<T, Form = Borrow> {
 pub trait RefMutArg<T, Form = Borrow> {
     #[doc(hidden)]
     fn erase_mut(&mut self, _: Sealed) -> Arg<'_>;
+}
+
+impl<'a> Arg<'a> {
+    /// A pointer to elements that the kernel only reads.
+    #[inline]
+    pub fn slice<T: DeviceData>(elements: impl SliceArg<T> + 'a) -> Self {
+        // SAFETY: `elements` is a borrow for `'a`.
+        unsafe { elements.erase(Sealed).outliving_its_borrow() }
+    }
+
+    /// A pointer to elements that the kernel may write.
+    #[inline]
+    pub fn slice_mut<T: DeviceData>(mut elements: impl SliceMutArg<T> + 'a) -> Self {
+        // SAFETY: `elements` is a mutable borrow for `'a`, which this call uses up.
+        unsafe { elements.erase_mut(Sealed).outliving_its_borrow() }
+    }
+
+    /// A pointer to at least one element, which the kernel only reads.
+    #[inline]
+    pub fn reference<T: DeviceData>(element: impl RefArg<T> + 'a) -> Self {
+        // SAFETY: as for `slice`.
+        unsafe { element.erase(Sealed).outliving_its_borrow() }.not_empty()
+    }
+
+    /// A pointer to at least one element, which the kernel may write.
+    #[inline]
+    pub fn reference_mut<T: DeviceData>(mut element: impl RefMutArg<T> + 'a) -> Self {
+        // SAFETY: as for `slice_mut`.
+        unsafe { element.erase_mut(Sealed).outliving_its_borrow() }.not_empty()
+    }
+
+    /// # Safety
+    /// This came from a reference, `Slice` or `SliceMut` that is valid for `'b`. It points to what
+    /// that borrows, and never into the borrow itself.
+    #[inline]
+    unsafe fn outliving_its_borrow<'b>(self) -> Arg<'b> {
+        // SAFETY: only the lifetime changes.
+        unsafe { std::mem::transmute(self) }
+    }
+
+    #[inline]
+    fn not_empty(self) -> Self {
+        match self.access() {
+            Some(access) if access.span.len == 0 => Self {
+                kind: ArgKind::Missing,
+                ..self
+            },
+            _ => self,
+        }
+    }
 }
 
 /// Implements one of the traits for a type. `$arg` and `$len` see the value as `$this`.
@@ -105,37 +157,21 @@ macro_rules! pass {
     };
 }
 
-macro_rules! readable_memory {
-    ($($form:ty: $ty:ty),*) => {$(
-        pass!([T: DeviceData] SliceArg<T, $form>, $ty, |&memory| memory.arg(), memory.len());
-        pass!([T: DeviceData] RefArg<T, $form>, $ty, |&memory| memory.arg());
-    )*};
-}
-
-macro_rules! writable_memory {
-    ($($form:ty: $ty:ty),*) => {$(
-        readable_memory!($form: $ty);
-        pass!([T: DeviceData] SliceMutArg<T, $form>, $ty, |&mut memory| memory.arg_mut());
-        pass!([T: DeviceData] RefMutArg<T, $form>, $ty, |&mut memory| memory.arg_mut());
-    )*};
-}
-
-readable_memory!(Referent: Slice<'_, T>, Borrow: Slice<'_, T>);
-writable_memory!(Referent: Buffer<T>, Referent: Pinned<T>, Referent: SliceMut<'_, T>, Borrow: SliceMut<'_, T>);
+pub(crate) use pass;
 
 macro_rules! host_slices {
     ($([$($generics:tt)*] $ty:ty),*) => {$(
         pass!([T: DeviceData, $($generics)*] SliceArg<T, Referent>, $ty,
-            |&values| Arg::host::<T>(Host::new(&values[..])), <[T]>::len(values));
+            |&values| Arg::host::<T>(HostValues::new(&values[..])), <[T]>::len(values));
         pass!([T: ReadBack, $($generics)*] SliceMutArg<T, Referent>, $ty,
-            |&mut values| Arg::host::<T>(Host::new_mut(&mut values[..])));
+            |&mut values| Arg::host::<T>(HostValues::new_mut(&mut values[..])));
     )*};
 }
 
 host_slices!([] [T], [const N: usize] [T; N], [] Vec<T>, [] Box<[T]>, [] &mut [T]);
-pass!([T: DeviceData] SliceArg<T, Referent>, &[T], |&values| Arg::host::<T>(Host::new(values)), <[T]>::len(values));
-pass!([T: DeviceData] RefArg<T, Referent>, T, |&value| Arg::host::<T>(Host::new(from_ref(value))));
-pass!([T: ReadBack] RefMutArg<T, Referent>, T, |&mut value| Arg::host::<T>(Host::new_mut(from_mut(value))));
+pass!([T: DeviceData] SliceArg<T, Referent>, &[T], |&values| Arg::host::<T>(HostValues::new(values)), <[T]>::len(values));
+pass!([T: DeviceData] RefArg<T, Referent>, T, |&value| Arg::host::<T>(HostValues::new(from_ref(value))));
+pass!([T: ReadBack] RefMutArg<T, Referent>, T, |&mut value| Arg::host::<T>(HostValues::new_mut(from_mut(value))));
 
 pass!([T, R: SliceArg<T, Referent> + ?Sized] SliceArg<T>, &R, |&this| R::erase(this, Sealed), R::len(this));
 pass!([T, R: SliceArg<T, Referent> + ?Sized] SliceArg<T>, &mut R, |&this| R::erase(this, Sealed), R::len(this));

@@ -4,42 +4,40 @@ use std::sync::{Arc, Mutex};
 
 use amdgpu_object::printf::{self, BLANK, Formats, HEADER_BYTES};
 
-use crate::Result;
-use crate::backend::Place;
 use crate::backend::context::Context;
-use crate::data::host_values::Host;
+use crate::backend::location::Place;
+use crate::data::host_values::HostValues;
+use crate::error::Result;
 use crate::lock::lock;
-use crate::memory::allocation::{Allocation, Span};
+use crate::memory::allocation::{Access, Allocation, Span};
 use crate::memory::transfer;
 use crate::sync::timeline::Timeline;
 
-/// As in AMD's OpenCL runtime.
+/// The size that AMD's OpenCL runtime uses.
 const BUFFER_BYTES: usize = 4 << 20;
 const CAPACITY: u32 = (BUFFER_BYTES - HEADER_BYTES) as u32;
 
 /// A module's formats, and the buffer that its launches take turns with.
 pub(crate) struct Printing {
     formats: Formats,
-    /// On the device, because its counter needs atomics, which PCIe may lack.
-    buffer: Mutex<Records>,
-}
-
-struct Records {
-    memory: Allocation,
-    /// How many bytes after the header may not be blank.
-    dirty: usize,
+    /// Device memory, because its counter needs atomics, which PCIe may lack.
+    buffer: Allocation,
+    /// How many bytes after the header may not be blank. Its lock is a launch's turn.
+    dirty: Mutex<usize>,
 }
 
 impl Printing {
-    pub fn new(context: &Arc<Context>, formats: &[String]) -> Result<Self> {
-        let formats = Formats::parse(formats)?;
+    pub fn new(home: &Arc<Timeline>, formats: &[String]) -> Result<Self> {
         Ok(Self {
-            formats,
-            buffer: Mutex::new(Records {
-                memory: Allocation::new(context, BUFFER_BYTES, Place::Device)?,
-                dirty: CAPACITY as usize,
-            }),
+            formats: Formats::parse(formats)?,
+            buffer: Allocation::new(home, BUFFER_BYTES, Place::Device)?,
+            dirty: Mutex::new(CAPACITY as usize),
         })
+    }
+
+    /// The buffer, which a kernel may write only inside [`Printing::around`].
+    pub fn buffer(&self) -> Access<'_> {
+        self.buffer.span().write()
     }
 
     /// Runs `launch` with an empty buffer, waits for it, and prints. What a kernel printed before
@@ -48,29 +46,36 @@ impl Printing {
     pub fn around(
         &self,
         timeline: &Arc<Timeline>,
-        launch: &mut dyn FnMut(Span<'_>) -> Result<()>,
+        launch: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
-        let mut buffer = lock(&self.buffer);
-        let Records { memory, dirty } = &mut *buffer;
-        let header_bytes = memory.span().part(0..HEADER_BYTES);
-        let record_bytes = |len| memory.span().part(HEADER_BYTES..HEADER_BYTES + len);
-        let mut header = printf::header(CAPACITY);
-        transfer::write(timeline, header_bytes, &header)?;
+        let mut dirty = lock(&self.dirty);
+        transfer::write(timeline, self.header(), &printf::header(CAPACITY))?;
         transfer::fill(
             timeline,
-            record_bytes(dirty.next_multiple_of(BLANK.len())),
+            self.records(dirty.next_multiple_of(BLANK.len())),
             &BLANK,
         )?;
         *dirty = CAPACITY as usize;
-        let launched = launch(memory.span());
-        let records = transfer::read_into(timeline, Host::new_mut(&mut header), header_bytes)
-            .and_then(|()| {
-                *dirty = printf::used(header).min(CAPACITY) as usize;
-                transfer::read_to_vec(timeline, record_bytes(*dirty))
-            });
-        drop(buffer);
+        let launched = launch();
+        let records = self.read_records(timeline, &mut dirty);
+        drop(dirty);
         let printed = records.and_then(|records| self.print(&timeline.context, &records));
         launched.and(printed)
+    }
+
+    fn header(&self) -> Span<'_> {
+        self.buffer.span().part(0..HEADER_BYTES)
+    }
+
+    fn records(&self, len: usize) -> Span<'_> {
+        self.buffer.span().part(HEADER_BYTES..HEADER_BYTES + len)
+    }
+
+    fn read_records(&self, timeline: &Arc<Timeline>, dirty: &mut usize) -> Result<Vec<u8>> {
+        let mut header = [0; HEADER_BYTES];
+        transfer::read_into(timeline, HostValues::new_mut(&mut header), self.header())?;
+        *dirty = printf::used(header).min(CAPACITY) as usize;
+        transfer::read_to_vec(timeline, self.records(*dirty))
     }
 
     fn print(&self, context: &Context, records: &[u8]) -> Result<()> {

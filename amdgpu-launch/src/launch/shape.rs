@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use crate::backend::Geometry;
-use crate::error::bail;
-use crate::{KernelInfo, Result};
+use super::info::KernelInfo;
+use crate::backend::dispatch::Geometry;
+use crate::error::{Result, bail};
 
-/// Large enough to fill a compute unit's SIMDs, and small enough for several groups to share one.
+/// A size large enough to fill a compute unit's SIMDs, and small enough for groups to share one.
 const DEFAULT_WORKGROUP: u32 = 256;
 const MAX_WORKGROUP: i64 = 1024;
 /// A row of a default work-group with more axes: one wave's worth of neighbouring addresses.
@@ -42,8 +42,11 @@ macro_rules! extents {
         impl sealed::Axes for [$integer; $len] {
             #[inline]
             fn axes(self, unused: i64) -> ([i64; 3], u8) {
-                let axis = |axis| self.get(axis).map_or(unused, |&value| i64::try_from(value as i128).unwrap_or(i64::MAX));
-                ([axis(0), axis(1), axis(2)], $len)
+                let mut axes = [unused; 3];
+                for (axis, value) in axes.iter_mut().zip(self) {
+                    *axis = i64::try_from(value as i128).unwrap_or(i64::MAX);
+                }
+                (axes, $len)
             }
         }
     )*};
@@ -109,10 +112,10 @@ impl Shape {
             (Some(chosen), _) => checked_workgroup(chosen, grid, kernel)?,
         };
         // A required size may have more axes than the grid.
-        let dimensions = self.dimensions.max(if workgroup[2] > 1 {
-            3
-        } else {
-            1 + u8::from(workgroup[1] > 1)
+        let dimensions = self.dimensions.max(match workgroup {
+            [_, 1, 1] => 1,
+            [_, _, 1] => 2,
+            _ => 3,
         });
         Ok(Some(Geometry {
             grid,
@@ -124,13 +127,13 @@ impl Shape {
 
 #[inline]
 fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> Result<[u32; 3]> {
-    if let Some(required) = kernel
-        .required_workgroup
-        .filter(|required| required.map(i64::from) != chosen)
+    if let Some(required) = kernel.required_workgroup
+        && required.map(i64::from) != chosen
     {
         bail!(
             InvalidArgument,
-            "the work-group is {}, and the kernel requires {}; leave `.workgroup(…)` out to get that",
+            "the work-group is {}, and the kernel requires {}; leave `.workgroup(…)` out to \
+             get that",
             Sizes(chosen),
             Sizes(required)
         );
@@ -140,19 +143,21 @@ fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> R
         let advice = match total {
             _ if chosen.iter().any(|&size| size < 1) => "make each axis at least 1".to_owned(),
             ..=MAX_WORKGROUP => format!(
-                "to allow it, put `__attribute__((amdgpu_flat_work_group_size(1, {total})))` before the kernel"
+                "to allow it, put `__attribute__((amdgpu_flat_work_group_size(1, {total})))` \
+                 before the kernel"
             ),
             _ => format!("no AMD GPU takes over {MAX_WORKGROUP}"),
         };
         bail!(
             InvalidArgument,
-            "the work-group is {}, which is {total} work-items, and the kernel takes 1 to {}; {advice}",
+            "the work-group is {}, which is {total} work-items, and the kernel takes 1 to {}; \
+             {advice}",
             Sizes(chosen),
             kernel.max_workgroup
         );
     }
     let mut workgroup = chosen.map(|size| size as u32);
-    // As HIP does. A required size is compiled in, so it stays.
+    // A group shrinks to the grid, as under HIP. A required size is compiled in, so it stays.
     if kernel.required_workgroup.is_none() {
         workgroup = std::array::from_fn(|axis| workgroup[axis].min(grid[axis]));
     }
@@ -173,13 +178,13 @@ fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> R
 fn default_workgroup(grid: [u32; 3], kernel: &KernelInfo) -> [u32; 3] {
     let fit = |axis: usize, most: u32| {
         let most = most.min(grid[axis]);
-        match kernel.full_workgroups {
-            true => (1..=most)
-                .rev()
-                .find(|&size| grid[axis].is_multiple_of(size))
-                .unwrap_or(1),
-            false => most,
+        if !kernel.full_workgroups {
+            return most;
         }
+        (1..=most)
+            .rev()
+            .find(|&size| grid[axis].is_multiple_of(size))
+            .unwrap_or(1)
     };
     if let Some(hint) = kernel.workgroup_hint {
         return std::array::from_fn(|axis| fit(axis, hint[axis]));

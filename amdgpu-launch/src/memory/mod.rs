@@ -1,5 +1,5 @@
-//! Allocations and transfers.
+//! Device and pinned memory as untyped bytes: who owns it, when it is freed, and how it is copied.
 
 pub(crate) mod allocation;
-pub(crate) mod retired;
+pub(crate) mod allocator;
 pub(crate) mod transfer;

@@ -5,18 +5,17 @@
 use std::iter::once;
 use std::sync::Arc;
 
-use crate::backend::Place;
-use crate::data::host_values::{Host, with_capacity};
-use crate::memory::allocation::Span;
+use super::allocation::{Access, Span};
+use crate::data::device_data::ReadBack;
+use crate::data::host_values::{HostValues, with_capacity};
+use crate::error::Result;
 use crate::sync::timeline::Timeline;
-use crate::{ReadBack, Result};
+use crate::sync::uses::begin;
 
-/// Between devices, memory crosses the host in pieces of this size.
+/// The size of the pieces in which memory crosses the host between devices.
 const PIECE_BYTES: usize = 64 << 20;
-
-fn is_pinned(span: &Span<'_>) -> bool {
-    span.start().place == Place::Pinned
-}
+/// The part of a fill that is written from the host.
+const SEED_BYTES: usize = 256 << 10;
 
 /// Copies `bytes` over `to`, which is as long.
 pub(crate) fn write(timeline: &Arc<Timeline>, to: Span<'_>, bytes: &[u8]) -> Result<()> {
@@ -24,7 +23,7 @@ pub(crate) fn write(timeline: &Arc<Timeline>, to: Span<'_>, bytes: &[u8]) -> Res
     to.check_device(&timeline.context)?;
     if to.len == 0 {
         Ok(())
-    } else if is_pinned(&to) {
+    } else if to.is_pinned() {
         to.write().wait()?;
         // SAFETY: it is host memory of this length that nothing else uses.
         unsafe {
@@ -34,13 +33,9 @@ pub(crate) fn write(timeline: &Arc<Timeline>, to: Span<'_>, bytes: &[u8]) -> Res
         };
         Ok(())
     } else {
+        let mut state = begin(timeline, once(to.write().to_use()))?;
         // SAFETY: `begin` orders it and keeps `to` alive.
-        unsafe {
-            timeline
-                .begin(once(to.write()))?
-                .queue
-                .upload(to.start(), bytes)
-        }
+        unsafe { state.raw.upload(to.start(), bytes) }
     }
 }
 
@@ -48,30 +43,36 @@ pub(crate) fn write(timeline: &Arc<Timeline>, to: Span<'_>, bytes: &[u8]) -> Res
 ///
 /// # Safety
 /// `to` is valid for writing as many bytes.
-pub(crate) unsafe fn read(timeline: &Arc<Timeline>, to: *mut u8, from: Span<'_>) -> Result<()> {
+unsafe fn read(timeline: &Arc<Timeline>, to: *mut u8, from: Span<'_>) -> Result<()> {
     from.check_device(&timeline.context)?;
     if from.len == 0 {
         return Ok(());
     }
-    if is_pinned(&from) {
+    if from.is_pinned() {
         from.read().wait()?;
         // SAFETY: it is host memory that nothing writes.
         unsafe { to.copy_from_nonoverlapping(from.start().as_ptr(), from.len) };
         return Ok(());
     }
-    let mut state = timeline.begin(once(from.read()))?;
+    let mut state = begin(timeline, once(from.read().to_use()))?;
     // SAFETY: the caller's promise, and `begin` orders it.
-    unsafe { state.queue.download(to, from.start(), from.len)? };
+    unsafe { state.raw.download(to, from.start(), from.len)? };
     timeline.note_done(state.end_ticket());
     Ok(())
 }
 
-/// Copies `from` over mutably borrowed host values of the same size.
-pub(crate) fn read_into(timeline: &Arc<Timeline>, to: Host<'_>, from: Span<'_>) -> Result<()> {
+/// Copies `from` over host values of the same size, if they were borrowed mutably.
+pub(crate) fn read_into(
+    timeline: &Arc<Timeline>,
+    to: HostValues<'_>,
+    from: Span<'_>,
+) -> Result<()> {
     assert!(to.len == from.len);
-    // SAFETY: a destination takes any `len` bytes.
-    to.destination()
-        .map_or(Ok(()), |to| unsafe { read(timeline, to, from) })
+    match to.destination() {
+        // SAFETY: a destination takes any `len` bytes.
+        Some(to) => unsafe { read(timeline, to, from) },
+        None => Ok(()),
+    }
 }
 
 pub(crate) fn read_to_vec<T: ReadBack>(timeline: &Arc<Timeline>, from: Span<'_>) -> Result<Vec<T>> {
@@ -99,32 +100,32 @@ pub(crate) fn copy(timeline: &Arc<Timeline>, to: Span<'_>, from: Span<'_>) -> Re
     if !from.is_on(&timeline.context) {
         return copy_through_host(timeline, to, from);
     }
-    if is_pinned(&to) && is_pinned(&from) {
+    if to.is_pinned() && from.is_pinned() {
         to.write().wait()?;
         // SAFETY: `to` is host memory of this length that nothing else uses.
         return unsafe { read(timeline, to.start().as_ptr(), from) };
     }
-    let mut state = timeline.begin([to.write(), from.read()].into_iter())?;
+    let mut state = begin(
+        timeline,
+        [to.write(), from.read()].into_iter().map(Access::to_use),
+    )?;
     // SAFETY: `begin` orders it and keeps both alive, and one is on the device.
-    unsafe { state.queue.copy(to.start(), from.start(), to.len)? };
+    unsafe { state.raw.copy(to.start(), from.start(), to.len)? };
     // So that looking at the pinned side waits for this copy, and not for later work too.
-    if is_pinned(&to) || is_pinned(&from) {
+    if to.is_pinned() || from.is_pinned() {
         state.mark(false)?;
     }
     Ok(())
 }
 
-/// Works whether or not the devices are peers, or even under one runtime.
+/// A copy that works whether or not the devices are peers, or even under one runtime.
 fn copy_through_host(timeline: &Arc<Timeline>, to: Span<'_>, from: Span<'_>) -> Result<()> {
-    let source = from.allocation.context.default_timeline();
-    (0..to.len).step_by(PIECE_BYTES).try_for_each(|start| {
+    for start in (0..to.len).step_by(PIECE_BYTES) {
         let piece = start..to.len.min(start + PIECE_BYTES);
-        write(
-            timeline,
-            to.part(piece.clone()),
-            &read_to_vec(&source, from.part(piece))?,
-        )
-    })
+        let bytes = read_to_vec(&from.allocation.home, from.part(piece.clone()))?;
+        write(timeline, to.part(piece), &bytes)?;
+    }
+    Ok(())
 }
 
 /// Repeats `pattern` over `to`, whose length is a multiple of the pattern's.
@@ -134,17 +135,18 @@ pub(crate) fn fill(timeline: &Arc<Timeline>, to: Span<'_>, pattern: &[u8]) -> Re
         return Ok(());
     }
     assert!(to.len.is_multiple_of(pattern.len()));
-    if !is_pinned(&to) {
+    let byte = pattern[0];
+    if !to.is_pinned() && pattern.iter().all(|&other| other == byte) {
+        let mut state = begin(timeline, once(to.write().to_use()))?;
         // SAFETY: `begin` orders it and keeps `to` alive.
-        return unsafe {
-            timeline
-                .begin(once(to.write()))?
-                .queue
-                .fill(to.start(), to.len, pattern)
-        };
+        if unsafe { state.raw.fill_bytes(to.start(), to.len, byte)? } {
+            return Ok(());
+        }
     }
-    write(timeline, to.part(0..pattern.len()), pattern)?;
-    let mut filled = pattern.len();
+    // A run of the pattern is written, and what is filled is copied after itself until all is.
+    let seed = pattern.repeat(to.len.min(SEED_BYTES).div_ceil(pattern.len()));
+    write(timeline, to.part(0..seed.len()), &seed)?;
+    let mut filled = seed.len();
     while filled < to.len {
         let step = filled.min(to.len - filled);
         copy(timeline, to.part(filled..filled + step), to.part(0..step))?;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use amdgpu_object::{Bundle, TargetId};
 
-use super::loaded::choose;
+use super::choose::choose;
 use crate::error::{Result, error};
 
 /// A bundle that `build.rs` compiled, as [`bundle!`](crate::bundle) gives it.

@@ -18,3 +18,16 @@ pub(crate) fn program_targets() -> Vec<Vec<TargetId>> {
         .filter_map(|list| TargetId::parse_list(list).ok())
         .collect()
 }
+
+/// Of `candidates`, the first that can run the most of the program's bundles.
+pub(crate) fn most_useful<T>(
+    candidates: impl Iterator<Item = T>,
+    target: impl Fn(&T) -> Option<TargetId>,
+) -> Option<T> {
+    let bundles = program_targets();
+    let bundles_lacking = |device: TargetId| {
+        let has_code = |targets: &[TargetId]| targets.iter().any(|target| target.runs_on(&device));
+        bundles.iter().filter(|targets| !has_code(targets)).count()
+    };
+    candidates.min_by_key(|candidate| target(candidate).map_or(usize::MAX, bundles_lacking))
+}

@@ -7,20 +7,19 @@ use std::sync::{Arc, Mutex, OnceLock};
 use amdgpu_object::Bundle;
 
 use super::bundle::EmbeddedBundle;
-use crate::handles::device::Shared;
-use crate::launch::kernel::Plan;
-use crate::launch::run::launch;
+use super::loaded::{LoadedModule, Trust};
+use super::substitute;
+use crate::error::Result;
+use crate::launch::kernel::LoadedKernel;
 use crate::lock::lock;
-use crate::module::loaded::{Program, Trust};
-use crate::module::substitute;
-use crate::{Arg, Grid, Result};
+use crate::sync::timeline::Timeline;
 
 /// The `static` behind a function that `kernel!` declares.
 #[derive(Debug)]
 pub struct EmbeddedKernel {
     bundle: EmbeddedBundle,
     name: &'static str,
-    /// Its place in each device's table, from 1 in order of first use.
+    /// Its position in each device's table, from 1 in order of first use.
     number: OnceLock<usize>,
 }
 
@@ -34,63 +33,67 @@ impl EmbeddedKernel {
         }
     }
 
-    /// Launches it, and first loads it if this device has not.
-    ///
-    /// # Safety
-    /// The arguments match its signature; and as for [`Kernel::launch`](crate::Kernel::launch).
-    pub unsafe fn launch(&self, grid: Grid<'_>, args: &mut [Arg<'_>]) -> Result<()> {
-        static COUNT: AtomicUsize = AtomicUsize::new(0);
-        let shared = &grid.stream.shared;
-        let place = shared.embedded.place(
-            *self
-                .number
-                .get_or_init(|| COUNT.fetch_add(1, Ordering::Relaxed) + 1),
-        );
-        let plan = match place.get() {
-            Some(plan) => plan,
-            None => self.prepare(shared, place)?,
-        };
-        // SAFETY: the plan is this device's; the rest is the caller's promise.
-        unsafe { launch(plan, &grid, args) }
-    }
-
-    #[cold]
-    fn prepare<'a>(&self, shared: &Shared, place: &'a Place) -> Result<&'a Plan> {
-        let plan = program(shared, &self.bundle)?.plan(self.name)?;
-        Ok(place.get_or_init(|| plan))
+    #[inline]
+    fn number(&self) -> usize {
+        static NEXT: AtomicUsize = AtomicUsize::new(1);
+        *self
+            .number
+            .get_or_init(|| NEXT.fetch_add(1, Ordering::Relaxed))
     }
 }
 
-type Place = OnceLock<Plan>;
+type KernelCell = OnceLock<LoadedKernel>;
 
 /// What a device has loaded of the program's own bundles.
 #[derive(Default)]
-pub(crate) struct Loaded {
-    /// Row `n` has 2ⁿ places, so the table grows without moving, and reading it takes no lock.
-    plans: [OnceLock<Box<[Place]>>; 32],
-    programs: Mutex<BTreeMap<(u128, &'static str), Arc<Program>>>,
+pub(crate) struct Embedded {
+    /// Row `n` has 2ⁿ cells, so the table grows without moving, and reading it takes no lock.
+    kernels: [OnceLock<Box<[KernelCell]>>; 32],
+    modules: Mutex<BTreeMap<(u128, &'static str), Arc<LoadedModule>>>,
 }
 
-impl Loaded {
+impl Embedded {
+    /// The device's one copy of a kernel. `home` is its default timeline.
     #[inline]
-    fn place(&self, number: usize) -> &Place {
+    pub fn kernel(&self, home: &Arc<Timeline>, kernel: &EmbeddedKernel) -> Result<&LoadedKernel> {
+        let number = kernel.number();
         let row = number.ilog2() as usize;
-        let places =
-            self.plans[row].get_or_init(|| (0..1usize << row).map(|_| Place::new()).collect());
-        &places[number - (1 << row)]
+        let new_row = || (0..1usize << row).map(|_| KernelCell::new()).collect();
+        let cell = &self.kernels[row].get_or_init(new_row)[number - (1 << row)];
+        match cell.get() {
+            Some(loaded) => Ok(loaded),
+            None => self.load_kernel(home, kernel, cell),
+        }
     }
-}
 
-/// The device's one copy of a bundle, or of its substitute.
-pub(crate) fn program(shared: &Shared, bundle: &EmbeddedBundle) -> Result<Arc<Program>> {
-    let mut programs = lock(&shared.embedded.programs);
-    let key = (bundle.hash, bundle.name);
-    if let Some(program) = programs.get(&key) {
-        return Ok(program.clone());
+    #[cold]
+    fn load_kernel<'a>(
+        &self,
+        home: &Arc<Timeline>,
+        kernel: &EmbeddedKernel,
+        cell: &'a KernelCell,
+    ) -> Result<&'a LoadedKernel> {
+        let loaded = self
+            .module(home, &kernel.bundle)?
+            .kernel_named(kernel.name)?;
+        Ok(cell.get_or_init(|| loaded))
     }
-    let original = Bundle::parse(bundle.bytes)?;
-    let substitute = substitute::find(bundle, &original, &shared.default.context)?;
-    let (label, chosen) = substitute.unwrap_or_else(|| (bundle.label(), original));
-    let program = Program::load(&shared.default, label, &chosen, Trust::Constructors)?;
-    Ok(programs.entry(key).or_insert(Arc::new(program)).clone())
+
+    /// The device's one copy of a bundle, or of its substitute.
+    pub fn module(
+        &self,
+        home: &Arc<Timeline>,
+        bundle: &EmbeddedBundle,
+    ) -> Result<Arc<LoadedModule>> {
+        let mut modules = lock(&self.modules);
+        let key = (bundle.hash, bundle.name);
+        if let Some(module) = modules.get(&key) {
+            return Ok(module.clone());
+        }
+        let original = Bundle::parse(bundle.bytes)?;
+        let substitute = substitute::find(bundle, &original, &home.context)?;
+        let (label, chosen) = substitute.unwrap_or_else(|| (bundle.label(), original));
+        let module = LoadedModule::load(home, label, &chosen, Trust::Constructors)?;
+        Ok(modules.entry(key).or_insert(Arc::new(module)).clone())
+    }
 }

@@ -1,4 +1,4 @@
-//! A bundle loaded on a device: choosing the object, and its life from init to fini.
+//! A bundle loaded on a device: its life from init to fini, and its kernels and variables.
 
 use std::sync::Arc;
 
@@ -9,15 +9,14 @@ use amdgpu_object::{
     TargetId,
 };
 
-use crate::backend::Executable;
-use crate::backend::context::Context;
-use crate::error::{bail, error, list};
-use crate::launch::kernel::Plan;
+use super::choose::choose;
+use crate::backend::raw::RawModule;
+use crate::error::{Error, ErrorKind, Result, bail, error, list};
+use crate::launch::command::Command;
+use crate::launch::kernel::{LoadedKernel, in_kernel};
 use crate::launch::printf::Printing;
-use crate::launch::run::{self as launch, in_kernel};
 use crate::launch::shape::Shape;
 use crate::sync::timeline::Timeline;
-use crate::{Backend, Error, ErrorKind, Result, env};
 
 /// What a module may run by itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,99 +26,60 @@ pub(crate) enum Trust {
     Constructors,
 }
 
-pub(crate) struct Program {
-    context: Arc<Context>,
+pub(crate) struct LoadedModule {
+    /// The default timeline of its device, where its init and fini kernels run.
+    home: Arc<Timeline>,
     /// What messages call it, such as "bundle `kernels`".
     pub label: String,
     pub target: TargetId,
     elf: Vec<u8>,
-    pub metadata: Metadata,
-    pub signatures: Signatures,
+    metadata: Metadata,
+    signatures: Signatures,
     printing: Option<Arc<Printing>>,
     /// `None` only during the drop.
-    executable: Option<Box<dyn Executable>>,
-    initialised: bool,
-}
-
-/// The target of the object that `device` would get from `bundle`, or the error that loading
-/// would give. No device is opened.
-pub fn object_for(bundle: &Bundle<'_>, device: TargetId) -> Result<TargetId> {
-    Ok(choose(bundle, "the bundle", device)?.0)
-}
-
-/// The object that suits `device`, or an error that says how to get one.
-pub(crate) fn choose<'a>(
-    bundle: &'a Bundle<'_>,
-    label: &str,
-    device: TargetId,
-) -> Result<(TargetId, &'a [u8])> {
-    bundle.best_match(&device).ok_or_else(|| {
-        let mut targets: Vec<_> = bundle.targets().collect();
-        let mut message = format!(
-            "{label} has no code for {device}; it has code for {}.",
-            list(&targets)
-        );
-        let mut wanted = TargetId::from(device.processor());
-        for target in targets
-            .iter()
-            .filter(|target| target.covers_processor(&device))
-        {
-            if let Some(feature) = target.conflicting_feature(&device) {
-                message += &format!(
-                    "\n{target} needs another setting of {} than the device has.",
-                    feature.name()
-                );
-            }
-            // A bundle cannot have one processor with a feature both set and left open.
-            for feature in amdgpu_object::Feature::ALL {
-                if target.processor() == device.processor() && target.feature(feature).is_some() {
-                    wanted = wanted.with_feature(feature, device.feature(feature));
-                }
-            }
-        }
-        targets.push(wanted);
-        let line = list(targets.iter().map(|target| format!("\"{target}\"")));
-        let overridden = env::mention(&["HSA_OVERRIDE_GFX_VERSION"]);
-        error!(
-            NoMatchingObject,
-            "{message}\nAdd the device's target in build.rs: .targets([{line}]){overridden}"
-        )
-    })
+    raw: Option<Box<dyn RawModule>>,
+    /// The launches of its fini kernels, once its init kernels have run.
+    fini: Vec<Command<Arc<LoadedKernel>>>,
 }
 
 /// Says what most often makes a runtime refuse a sound object.
 fn load_failure(cause: Error, label: &str, object: &CodeObject<'_>) -> Error {
-    let (target, version) = (object.target(), object.version());
+    if cause.kind() != ErrorKind::Runtime {
+        return cause.within(format_args!("cannot load {label}"));
+    }
+    let target = object.target();
+    let version = object.version();
     let advice = match version {
-        _ if cause.kind() != ErrorKind::Runtime => {
-            return cause.reword(|cause| format!("cannot load {label}: {cause}"));
-        }
         _ if target.processor().is_generic() => {
-            "A generic target needs code object v6, and HIP 6.4 or ROCr 6.2. Update ROCm, or add the GPU's own target to `.targets([…])` in build.rs"
+            "A generic target needs code object v6, and HIP 6.4 or ROCr 6.2. Update ROCm, or add \
+             the GPU's own target to `.targets([…])` in build.rs"
         }
         CodeObjectVersion::V6 => {
-            "Code object v6 needs ROCm 6.2. Update ROCm, or set `.code_object_version(CodeObjectVersion::V4)` in build.rs"
+            "Code object v6 needs ROCm 6.2. Update ROCm, or set \
+             `.code_object_version(CodeObjectVersion::V4)` in build.rs"
         }
         CodeObjectVersion::V5 => {
-            "HIP 5.2 cannot load code object v5. Update ROCm, or set `.code_object_version(CodeObjectVersion::V4)` in build.rs"
+            "HIP 5.2 cannot load code object v5. Update ROCm, or set \
+             `.code_object_version(CodeObjectVersion::V4)` in build.rs"
         }
         _ => "Run with AMD_LOG_LEVEL=1 or LOADER_ENABLE_LOGGING=1 for the runtime's reason",
     };
     let message = format!(
-        "cannot load the {target} object of {label}, which is code object {version}: {cause}\n{advice}."
+        "cannot load the {target} object of {label}, which is code object {version}: \
+         {cause}\n{advice}."
     );
     Error::new(ErrorKind::InvalidObject, cause.code(), message)
 }
 
-impl Program {
-    /// Loads the object for the timeline's device, and runs its init kernels there.
+impl LoadedModule {
+    /// Loads the object for the device of this default timeline, and runs its init kernels.
     pub fn load(
-        timeline: &Arc<Timeline>,
+        home: &Arc<Timeline>,
         label: String,
         bundle: &Bundle<'_>,
         trust: Trust,
     ) -> Result<Self> {
-        let context = &timeline.context;
+        let context = &home.context;
         let (target, elf) = choose(bundle, &label, context.target)?;
         let unreadable =
             |cause: amdgpu_object::Error| error!(InvalidObject, "cannot load {label}: {cause}");
@@ -138,27 +98,27 @@ impl Program {
                 object.target()
             );
         }
-        if let Some(name) = object
-            .managed_variables()
-            .next()
-            .filter(|_| context.properties.backend != Backend::Hip)
+        if !context.capabilities.has_managed_variables
+            && let Some(name) = object.managed_variables().next()
         {
             bail!(
                 Unsupported,
-                "{label} has the `__managed__` variable `{name}`, which only HIP sets up; set AMDGPU_BACKEND=hip, or make it `__device__`"
+                "{label} has the `__managed__` variable `{name}`, which only HIP sets up; set \
+                 AMDGPU_BACKEND=hip, or make it `__device__`"
             );
         }
         let metadata = object.metadata().map_err(unreadable)?;
         if trust == Trust::None && !metadata.kernels.iter().all(KernelMetadata::is_normal) {
             bail!(
                 Unsupported,
-                "{label} has global constructors or destructors, which run as kernels; load it with `Device::load_and_init`"
+                "{label} has global constructors or destructors, which run as kernels; load it \
+                 with `Device::load_and_init`"
             );
         }
         let signatures = bundle.signatures().map_err(unreadable)?;
         let printing = match &metadata.printf[..] {
             [] => None,
-            formats => Some(Arc::new(Printing::new(context, formats)?)),
+            formats => Some(Arc::new(Printing::new(home, formats)?)),
         };
         if context.trace {
             context.note(format_args!(
@@ -167,46 +127,53 @@ impl Program {
                 elf.len()
             ));
         }
-        let executable = context
-            .driver
+        let raw = context
+            .raw
             .load(&object)
             .map_err(|cause| load_failure(cause, &label, &object))?;
-        let mut program = Self {
-            context: context.clone(),
+        let mut module = Self {
+            home: home.clone(),
             label,
             target,
             elf: elf.to_vec(),
             metadata,
             signatures,
             printing,
-            executable: Some(executable),
-            initialised: false,
+            raw: Some(raw),
+            fini: Vec::new(),
         };
-        program.run_all("init", timeline)?;
-        program.initialised = true;
-        Ok(program)
+        let init = module.commands_of_kind("init")?;
+        let fini = module.commands_of_kind("fini")?;
+        module.run_all(init)?;
+        module.fini = fini;
+        Ok(module)
     }
 
-    fn executable(&self) -> &dyn Executable {
-        self.executable.as_deref().expect("it has not been dropped")
+    fn raw(&self) -> &dyn RawModule {
+        self.raw.as_deref().expect("it has not been dropped")
     }
 
-    fn kernels_of_kind(&self, kind: &str) -> impl Iterator<Item = &KernelMetadata> {
-        self.metadata
-            .kernels
-            .iter()
-            .filter(move |kernel| kernel.kind.as_deref() == Some(kind))
+    /// A launch of one work-item for each kernel of this kind.
+    fn commands_of_kind(&self, kind: &str) -> Result<Vec<Command<Arc<LoadedKernel>>>> {
+        let mut commands = Vec::new();
+        for metadata in &self.metadata.kernels {
+            if metadata.kind.as_deref() == Some(kind) {
+                let command = Command::new(Arc::new(self.prepare(metadata)?), &Shape::new(1), &[]);
+                commands.extend(command.map_err(|cause| in_kernel(&metadata.name, cause))?);
+            }
+        }
+        Ok(commands)
     }
 
-    fn run_all(&self, kind: &str, timeline: &Arc<Timeline>) -> Result<()> {
-        self.kernels_of_kind(kind).try_for_each(|kernel| {
-            let plan = self.plan_for(kernel)?;
-            // SAFETY: these kernels take no arguments, and are part of loading the object.
-            let launched = unsafe { launch::on_timeline(&plan, timeline, &Shape::new(1), &[]) };
+    fn run_all(&self, commands: Vec<Command<Arc<LoadedKernel>>>) -> Result<()> {
+        for mut command in commands {
+            // SAFETY: these kernels take no arguments, and whoever loaded the object trusts them.
+            let launched = unsafe { command.submit(&self.home, std::iter::empty()) };
             launched
-                .and_then(|()| timeline.synchronize())
-                .map_err(|cause| in_kernel(&kernel.name, cause))
-        })
+                .and_then(|()| self.home.synchronize())
+                .map_err(|cause| in_kernel(&command.kernel().info.name, cause))?;
+        }
+        Ok(())
     }
 
     /// The kernels that users launch, with the names that their source has.
@@ -225,13 +192,11 @@ impl Program {
     }
 
     /// Prepares the kernel with this symbol, or with this name in its source.
-    pub fn plan(&self, name: &str) -> Result<Plan> {
-        if let Some(kernel) = self
-            .metadata
-            .kernel(name)
-            .filter(|kernel| kernel.is_normal())
+    pub fn kernel_named(&self, name: &str) -> Result<LoadedKernel> {
+        if let Some(kernel) = self.metadata.kernel(name)
+            && kernel.is_normal()
         {
-            return self.plan_for(kernel);
+            return self.prepare(kernel);
         }
         let Self { label, target, .. } = self;
         let found: Vec<_> = self
@@ -245,10 +210,11 @@ impl Program {
             .iter()
             .flat_map(|variant| &variant.targets);
         match found[..] {
-            [kernel] => self.plan_for(kernel),
+            [kernel] => self.prepare(kernel),
             [] if elsewhere.clone().next().is_some() => bail!(
                 NotFound,
-                "{label} has the kernel `{name}` for {}, but not for {target}; build its source for that target too",
+                "{label} has the kernel `{name}` for {}, but not for {target}; build its \
+                 source for that target too",
                 list(elsewhere)
             ),
             [] => bail!(
@@ -264,78 +230,67 @@ impl Program {
         }
     }
 
-    fn plan_for(&self, kernel: &KernelMetadata) -> Result<Plan> {
+    fn prepare(&self, kernel: &KernelMetadata) -> Result<LoadedKernel> {
         let stored = self.signatures.get(&kernel.name, &self.target).cloned();
         let signature = stored.unwrap_or_else(|| Signature::from_metadata(kernel));
         let name = signature.display_name().to_owned();
-        let (object, device) = (CodeObject::parse(&self.elf)?, &self.context.properties);
-        let entry = self.executable().kernel(&object, kernel);
-        let plan = entry.and_then(|entry| {
-            Plan::new(
-                &object,
-                kernel,
-                signature,
-                entry,
-                self.printing.as_ref(),
-                device,
-            )
-        });
-        plan.map_err(|cause| in_kernel(&name, cause))
+        let object = CodeObject::parse(&self.elf)?;
+        let printing = self.printing.as_ref();
+        LoadedKernel::new(
+            &self.home.context,
+            self.raw(),
+            &object,
+            kernel,
+            signature,
+            printing,
+        )
+        .map_err(|cause| in_kernel(&name, cause))
     }
 
     /// The address and size of a global variable.
     pub fn variable(&self, name: &str) -> Result<(u64, u64)> {
-        let is_descriptor = |name| {
+        let label = &self.label;
+        let object = CodeObject::parse(&self.elf)?;
+        let is_descriptor = |name: &str| {
             self.metadata
                 .kernels
                 .iter()
                 .any(|kernel| kernel.symbol == name)
         };
-        let object = CodeObject::parse(&self.elf)?;
-        let variables = || {
-            object
-                .symbols()
-                .filter(|symbol| symbol.global && symbol.kind == SymbolKind::Data)
+        let is_variable = |symbol: &Symbol<'_>| {
+            symbol.global && symbol.kind == SymbolKind::Data && !is_descriptor(symbol.name)
         };
-        match variables().find(|symbol| symbol.name == name && !is_descriptor(name)) {
-            Some(_) if object.is_managed(name) => bail!(
+        let Some(symbol) = object
+            .symbols()
+            .find(|symbol| symbol.name == name && is_variable(symbol))
+        else {
+            let names = object
+                .symbols()
+                .filter(is_variable)
+                .map(|symbol| symbol.name);
+            bail!(
+                NotFound,
+                "{label} exports no variable `{name}`; {}",
+                suggestion(name, names)
+            );
+        };
+        if object.is_managed(name) {
+            bail!(
                 Unsupported,
                 "`{name}` is a `__managed__` variable; make it `__device__` to reach it from Rust"
-            ),
-            Some(symbol)
-                if !object
-                    .segments()
-                    .any(|segment| is_inside(&symbol, &segment)) =>
-            {
-                bail!(
-                    InvalidObject,
-                    "variable `{name}` claims {} bytes, which go beyond {}; correct its `.size`",
-                    symbol.size,
-                    self.label
-                )
-            }
-            Some(symbol) => Ok((self.executable().variable(name)?, symbol.size)),
-            None => {
-                let names = variables()
-                    .map(|symbol| symbol.name)
-                    .filter(|&name| !is_descriptor(name));
-                bail!(
-                    NotFound,
-                    "{} exports no variable `{name}`; {}",
-                    self.label,
-                    suggestion(name, names)
-                )
-            }
+            );
         }
-    }
-
-    /// Waits for the work in flight, then runs the fini kernels.
-    fn finish(&self) -> Result<()> {
-        self.context.synchronize()?;
-        if !self.initialised || self.kernels_of_kind("fini").next().is_none() {
-            return Ok(());
+        if !object
+            .segments()
+            .any(|segment| is_inside(&symbol, &segment))
+        {
+            bail!(
+                InvalidObject,
+                "variable `{name}` claims {} bytes, which go beyond {label}; correct its `.size`",
+                symbol.size
+            );
         }
-        self.run_all("fini", &self.context.default_timeline())
+        Ok((self.raw().variable(name)?, symbol.size))
     }
 }
 
@@ -362,11 +317,13 @@ fn suggestion<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> String {
     }
 }
 
-impl Drop for Program {
+impl Drop for LoadedModule {
     fn drop(&mut self) {
-        if self.finish().is_err() {
+        let fini = std::mem::take(&mut self.fini);
+        let finished = self.home.synchronize_device();
+        if finished.and_then(|()| self.run_all(fini)).is_err() {
             // Its code may still be running.
-            std::mem::forget(self.executable.take());
+            std::mem::forget(self.raw.take());
         }
     }
 }

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use amdgpu_object::Bundle;
 use amdgpu_object::signature::{Access, ParamKind, Signature};
 
+use super::bundle::EmbeddedBundle;
+use super::choose::choose;
 use crate::backend::context::Context;
-use crate::error::{bail, error};
-use crate::module::loaded::choose;
-use crate::{EmbeddedBundle, Result, env};
+use crate::env;
+use crate::error::{Result, bail, error};
 
 const VARIABLE: &str = "AMDGPU_SUBSTITUTE";
 
@@ -36,13 +37,22 @@ pub(crate) fn read_bundle(path: &Path) -> Result<(String, Bundle<'static>)> {
 /// The `name=path` entries, which are separated as those of `PATH` are.
 fn entries() -> Result<Vec<(String, PathBuf)>> {
     let value = env::os(VARIABLE).unwrap_or_default();
-    let entries = std::env::split_paths(&value).filter(|entry| !entry.as_os_str().is_empty());
-    entries
-        .map(|entry| match entry.to_str().and_then(|entry| entry.split_once('=')) {
-            Some((name, path)) => Ok((name.trim().to_owned(), path.trim().into())),
-            None => Err(error!(Config, "{VARIABLE} has `{}`; write `name=path`, with the name that build.rs compiled the bundle under", entry.display())),
-        })
-        .collect()
+    let mut entries = Vec::new();
+    for entry in std::env::split_paths(&value) {
+        if entry.as_os_str().is_empty() {
+            continue;
+        }
+        let Some((name, path)) = entry.to_str().and_then(|entry| entry.split_once('=')) else {
+            bail!(
+                Config,
+                "{VARIABLE} has `{}`; write `name=path`, with the name that build.rs compiled the \
+                 bundle under",
+                entry.display()
+            );
+        };
+        entries.push((name.trim().to_owned(), path.trim().into()));
+    }
+    Ok(entries)
 }
 
 /// The file that is to stand in for `embedded`, if any, once it is known to fit.
@@ -79,7 +89,10 @@ pub(crate) fn find(
         Ok(Some((label, substitute)))
     });
     checked.map_err(|cause| {
-        cause.reword(|cause| format!("{VARIABLE} cannot replace {}: {cause}", embedded.label()))
+        cause.within(format_args!(
+            "{VARIABLE} cannot replace {}",
+            embedded.label()
+        ))
     })
 }
 
@@ -91,7 +104,8 @@ fn check(
     context: &Context,
 ) -> Result<()> {
     let (target, _) = choose(substitute, label, context.target)?;
-    let (old, new) = (original.signatures()?, substitute.signatures()?);
+    let old = original.signatures()?;
+    let new = substitute.signatures()?;
     for (name, variants) in old.kernels() {
         // A kernel that the file lacks is an error only when it is launched.
         let Some(found) = new.get(name, &target) else {
@@ -101,7 +115,8 @@ fn check(
             if !wanted.is_compatible(found) {
                 bail!(
                     InvalidObject,
-                    "the program was built for `{wanted}`, and {label} has `{found}`; build the program again"
+                    "the program was built for `{wanted}`, and {label} has `{found}`; build \
+                     the program again"
                 );
             }
         }
@@ -115,7 +130,8 @@ fn check(
         {
             bail!(
                 InvalidObject,
-                "`{name}` in {label} writes through `{param}`, which the program may pass read-only; build the program again"
+                "`{name}` in {label} writes through `{param}`, which the program may pass \
+                 read-only; build the program again"
             );
         }
     }

@@ -1,3 +1,5 @@
+#include "wide.h"
+
 kernel void saxpy(float a, global float *x, global float *y) {
     size_t i = get_global_id(0);
     y[i] += a * x[i];
@@ -43,18 +45,6 @@ typedef struct {
 
 kernel void follow(global const Link *link, global uint *out) {
     *out = *link->target;
-}
-
-typedef struct {
-    uchar tag;
-    double values[23];
-    ushort tail;
-} Wide;
-
-// Copies out its own argument bytes.
-kernel void echo(char c, double d, Wide wide, short s, global uchar *out) {
-    constant uchar *arguments = (constant uchar *)__builtin_amdgcn_kernarg_segment_ptr();
-    out[get_global_id(0)] = arguments[get_global_id(0)];
 }
 
 kernel void bytes_of(global const Wide *values, global uchar *out) {

@@ -2,13 +2,15 @@
 
 use std::ptr::null_mut;
 
+use amdgpu_object::signature::Signature;
 use amdgpu_object::{ArgMetadata, CodeObject, Hidden, Hostcall, KernelMetadata};
 
+use super::device::HipDevice;
 use super::ffi::Handle;
-use super::{Gpu, NULL};
-use crate::Result;
+use super::runtime::NULL;
 use crate::backend::library::{AlignedElf, c_name};
-use crate::backend::{Entry, Executable};
+use crate::backend::raw::{RawKernel, RawModule};
+use crate::error::Result;
 
 /// Whether HIP is to copy this argument as we packed it. It keeps only those that point to things
 /// of its own.
@@ -26,14 +28,14 @@ fn is_ours(object: &CodeObject<'_>, kernel: &KernelMetadata, arg: &ArgMetadata) 
     }
 }
 
-pub(super) struct Module {
-    gpu: Gpu,
+pub(super) struct HipModule {
+    device: HipDevice,
     handle: Handle,
-
+    /// HIP keeps pointers into it.
     _image: AlignedElf,
 }
 
-pub(super) struct Function {
+pub(super) struct HipKernel {
     pub handle: Handle,
     /// HIP refuses argument bytes for a kernel that has none to copy.
     pub takes_arguments: bool,
@@ -43,35 +45,40 @@ pub(super) struct Function {
     pub dynamic_stack: bool,
 }
 
-impl Module {
-    pub fn load(gpu: &Gpu, object: &CodeObject<'_>) -> Result<Self> {
+impl HipModule {
+    pub fn load(device: &HipDevice, object: &CodeObject<'_>) -> Result<Self> {
         let image =
             AlignedElf::new(&object.for_own_launcher(|kernel, arg| is_ours(object, kernel, arg))?);
-        let _current = gpu.enter()?;
+        let _current = device.enter()?;
         let mut handle = NULL;
         // SAFETY: the image is a whole ELF file, kept until the module is unloaded.
-        unsafe { call!(gpu.hip, hipModuleLoadData(&mut handle, image.as_ptr()))? };
+        unsafe { call!(device.hip, hipModuleLoadData(&mut handle, image.as_ptr()))? };
         Ok(Self {
-            gpu: *gpu,
+            device: *device,
             handle,
-
             _image: image,
         })
     }
 }
 
-impl Executable for Module {
-    fn kernel(&self, object: &CodeObject<'_>, kernel: &KernelMetadata) -> Result<Entry> {
-        let (name, mut handle) = (c_name(&kernel.name)?, NULL);
-        let _current = self.gpu.enter()?;
+impl RawModule for HipModule {
+    fn kernel(
+        &self,
+        object: &CodeObject<'_>,
+        kernel: &KernelMetadata,
+        _signature: &Signature,
+    ) -> Result<RawKernel> {
+        let name = c_name(&kernel.name)?;
+        let mut handle = NULL;
+        let _current = self.device.enter()?;
         // SAFETY: the module is loaded, on the current device.
         unsafe {
             call!(
-                self.gpu.hip,
+                self.device.hip,
                 hipModuleGetFunction(&mut handle, self.handle, name.as_ptr())
             )?
         };
-        Ok(Box::new(Function {
+        Ok(RawKernel::new(HipKernel {
             handle,
             takes_arguments: kernel.args.iter().any(|arg| is_ours(object, kernel, arg)),
             fixed_lds: kernel.group_segment_fixed_size,
@@ -80,12 +87,14 @@ impl Executable for Module {
     }
 
     fn variable(&self, name: &str) -> Result<u64> {
-        let (name, mut address, mut size) = (c_name(name)?, null_mut(), 0);
-        let _current = self.gpu.enter()?;
+        let name = c_name(name)?;
+        let mut address = null_mut();
+        let mut size = 0;
+        let _current = self.device.enter()?;
         // SAFETY: the module is loaded, on the current device.
         unsafe {
             call!(
-                self.gpu.hip,
+                self.device.hip,
                 hipModuleGetGlobal(&mut address, &mut size, self.handle, name.as_ptr())
             )?;
         }
@@ -93,10 +102,10 @@ impl Executable for Module {
     }
 }
 
-impl Drop for Module {
+impl Drop for HipModule {
     fn drop(&mut self) {
-        let _current = self.gpu.enter();
+        let _current = self.device.enter();
         // SAFETY: none of its code is in flight.
-        let _ = unsafe { call!(self.gpu.hip, hipModuleUnload(self.handle)) };
+        let _ = unsafe { call!(self.device.hip, hipModuleUnload(self.handle)) };
     }
 }

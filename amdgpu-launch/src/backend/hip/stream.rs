@@ -5,44 +5,43 @@ use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::device::HipDevice;
 use super::ffi::{self, Handle};
-use super::module::Function;
-use super::{Gpu, Hip, NULL};
-use crate::Result;
-use crate::backend::{Dispatch, Location, Mark, Queue, QueueFacts, fill_by_doubling};
-use crate::error::bail;
+use super::module::HipKernel;
+use super::runtime::{Hip, NULL};
+use crate::backend::dispatch::Dispatch;
+use crate::backend::location::Location;
+use crate::backend::raw::{RawEvent, RawKernel, RawStream};
+use crate::error::{Result, bail};
 use crate::lock::lock;
 
-/// HIP 6.2 cuts the scratch of a kernel with a dynamic stack down to this, without a word.
-const MAX_STACK: u32 = 16 << 10;
-
-pub(super) struct Stream {
-    gpu: Gpu,
+pub(super) struct HipStream {
+    device: HipDevice,
     handle: Handle,
     owned: bool,
 }
 
-impl Stream {
-    pub fn create(gpu: &Gpu) -> Result<Self> {
-        let _current = gpu.enter()?;
+impl HipStream {
+    pub fn create(device: &HipDevice) -> Result<Self> {
+        let _current = device.enter()?;
         let mut handle = NULL;
         // SAFETY: `handle` is valid for the write.
         unsafe {
             call!(
-                gpu.hip,
+                device.hip,
                 hipStreamCreateWithFlags(&mut handle, ffi::hipStreamNonBlocking)
             )?
         };
         Ok(Self {
-            gpu: *gpu,
+            device: *device,
             handle,
             owned: true,
         })
     }
 
-    pub fn borrow(gpu: &Gpu, handle: Handle) -> Self {
+    pub fn borrow(device: &HipDevice, handle: Handle) -> Self {
         Self {
-            gpu: *gpu,
+            device: *device,
             handle,
             owned: false,
         }
@@ -52,7 +51,9 @@ impl Stream {
     #[cold]
     fn reserve_stack(&self, bytes: u32) -> Result<()> {
         static RAISING: Mutex<()> = Mutex::new(());
-        let (_raising, hip, mut limit) = (lock(&RAISING), self.gpu.hip, 0);
+        let _raising = lock(&RAISING);
+        let hip = self.device.hip;
+        let mut limit = 0;
         let Some(set_limit) = hip.set_limit else {
             bail!(
                 Unsupported,
@@ -75,12 +76,12 @@ impl Stream {
     /// # Safety
     /// Both ranges stay valid until the copy is done.
     unsafe fn start_copy(&self, to: *mut u8, from: *const u8, len: usize) -> Result<()> {
-        let _current = self.gpu.enter()?;
+        let _current = self.device.enter()?;
         let kind = ffi::hipMemcpyDefault;
         // SAFETY: the caller's promise.
         unsafe {
             call!(
-                self.gpu.hip,
+                self.device.hip,
                 hipMemcpyAsync(to.cast(), from.cast(), len, kind, self.handle)
             )
         }
@@ -91,19 +92,19 @@ impl Stream {
     /// # Safety
     /// Both ranges are valid.
     unsafe fn copy_and_wait(&self, to: *mut u8, from: *const u8, len: usize) -> Result<()> {
-        let _current = self.gpu.enter()?;
+        let _current = self.device.enter()?;
         // SAFETY: the copy is done before the caller's borrow ends.
         unsafe {
             self.start_copy(to, from, len)?;
-            call!(self.gpu.hip, hipStreamSynchronize(self.handle))
+            call!(self.device.hip, hipStreamSynchronize(self.handle))
         }
     }
 }
 
-impl Queue for Stream {
-    unsafe fn dispatch(&mut self, dispatch: &mut Dispatch<'_>) -> Result<()> {
-        let function: &Function = dispatch.entry();
-        let _current = self.gpu.enter()?;
+impl RawStream for HipStream {
+    unsafe fn dispatch(&mut self, kernel: &RawKernel, dispatch: &Dispatch) -> Result<()> {
+        let function: &HipKernel = kernel.get();
+        let _current = self.device.enter()?;
         if function.dynamic_stack {
             self.reserve_stack(dispatch.scratch)?;
         }
@@ -125,12 +126,12 @@ impl Queue for Stream {
         // SAFETY: the caller's promise. HIP copies the arguments before it returns.
         #[rustfmt::skip]
         let status = unsafe {
-            (self.gpu.hip.launch)(
+            (self.device.hip.launch)(
                 function.handle, x, y, z, width, height, depth, lds, self.handle, null_mut(),
                 extra.as_mut_ptr(), NULL, NULL, 0,
             )
         };
-        self.gpu.hip.check("hipExtModuleLaunchKernel", status)
+        self.device.hip.check("hipExtModuleLaunchKernel", status)
     }
 
     unsafe fn copy(&mut self, to: Location, from: Location, len: usize) -> Result<()> {
@@ -148,25 +149,23 @@ impl Queue for Stream {
         unsafe { self.copy_and_wait(to, from.as_ptr(), len) }
     }
 
-    unsafe fn fill(&mut self, to: Location, len: usize, pattern: &[u8]) -> Result<()> {
-        let _current = self.gpu.enter()?;
+    unsafe fn fill_bytes(&mut self, to: Location, len: usize, byte: u8) -> Result<bool> {
+        let _current = self.device.enter()?;
+        let to = to.as_ptr().cast();
         // SAFETY: the caller's promise.
         unsafe {
-            match *pattern {
-                [byte, ref rest @ ..] if rest.iter().all(|&other| other == byte) => {
-                    call!(
-                        self.gpu.hip,
-                        hipMemsetD8Async(to.as_ptr().cast(), byte, len, self.handle)
-                    )
-                }
-                _ => fill_by_doubling(self, to, len, pattern),
-            }
-        }
+            call!(
+                self.device.hip,
+                hipMemsetD8Async(to, byte, len, self.handle)
+            )?
+        };
+        Ok(true)
     }
 
-    fn mark(&mut self, timed: bool) -> Result<Arc<dyn Mark>> {
-        let _current = self.gpu.enter()?;
-        let (hip, mut handle) = (self.gpu.hip, NULL);
+    fn record(&mut self, timed: bool) -> Result<Arc<dyn RawEvent>> {
+        let _current = self.device.enter()?;
+        let hip = self.device.hip;
+        let mut handle = NULL;
         let flags = if timed {
             ffi::hipEventDefault
         } else {
@@ -174,19 +173,19 @@ impl Queue for Stream {
         };
         // SAFETY: `handle` is valid for the write.
         unsafe { call!(hip, hipEventCreateWithFlags(&mut handle, flags))? };
-        let event = Event { hip, handle };
+        let event = HipEvent { hip, handle };
         // SAFETY: both handles are live, and of the current device.
         unsafe { call!(hip, hipEventRecord(handle, self.handle))? };
         Ok(Arc::new(event))
     }
 
-    fn wait(&mut self, mark: &Arc<dyn Mark>) -> Result<()> {
-        let _current = self.gpu.enter()?;
+    fn wait(&mut self, event: &Arc<dyn RawEvent>) -> Result<()> {
+        let _current = self.device.enter()?;
         // SAFETY: both handles are live. HIP keeps what it needs of the event.
         unsafe {
             call!(
-                self.gpu.hip,
-                hipStreamWaitEvent(self.handle, event_of(&**mark), 0)
+                self.device.hip,
+                hipStreamWaitEvent(self.handle, event_of(&**event), 0)
             )
         }
     }
@@ -194,19 +193,15 @@ impl Queue for Stream {
     /// After a wait for an event, HIP 5.2's launches cost a quarter more. A borrowed stream still
     /// gets one, since its owner could destroy it during the wait.
     fn drain(&self) -> Option<Box<dyn FnOnce() -> Result<()>>> {
-        let (gpu, handle) = (self.gpu, self.owned.then_some(self.handle)?);
-        Some(Box::new(move || {
-            let _current = gpu.enter()?;
-            // SAFETY: the stream is ours, and the caller keeps it alive.
-            unsafe { call!(gpu.hip, hipStreamSynchronize(handle)) }
-        }))
-    }
-
-    fn facts(&self) -> QueueFacts {
-        QueueFacts {
-            stack_limit: Some(MAX_STACK),
-            ..QueueFacts::default()
+        if !self.owned {
+            return None;
         }
+        let Self { device, handle, .. } = *self;
+        Some(Box::new(move || {
+            let _current = device.enter()?;
+            // SAFETY: the stream is ours, and the caller keeps it alive.
+            unsafe { call!(device.hip, hipStreamSynchronize(handle)) }
+        }))
     }
 
     fn hip_stream(&self) -> Option<*mut c_void> {
@@ -214,26 +209,28 @@ impl Queue for Stream {
     }
 }
 
-impl Drop for Stream {
+impl Drop for HipStream {
     fn drop(&mut self) {
         if self.owned {
-            let _current = self.gpu.enter();
+            let _current = self.device.enter();
             // SAFETY: the stream is ours, and idle.
-            let _ = unsafe { call!(self.gpu.hip, hipStreamDestroy(self.handle)) };
+            let _ = unsafe { call!(self.device.hip, hipStreamDestroy(self.handle)) };
         }
     }
 }
 
-struct Event {
+struct HipEvent {
     hip: &'static Hip,
     handle: Handle,
 }
 
-fn event_of(mark: &dyn Mark) -> Handle {
-    Handle(std::ptr::with_exposed_provenance_mut(mark.handle() as usize))
+fn event_of(event: &dyn RawEvent) -> Handle {
+    Handle(std::ptr::with_exposed_provenance_mut(
+        event.handle() as usize
+    ))
 }
 
-impl Mark for Event {
+impl RawEvent for HipEvent {
     fn handle(&self) -> u64 {
         self.handle.0.expose_provenance() as u64
     }
@@ -251,7 +248,7 @@ impl Mark for Event {
         unsafe { call!(self.hip, hipEventSynchronize(self.handle)) }
     }
 
-    fn since(&self, earlier: &dyn Mark) -> Result<Duration> {
+    fn since(&self, earlier: &dyn RawEvent) -> Result<Duration> {
         let mut milliseconds = 0.0;
         // SAFETY: both events are live.
         unsafe {
@@ -264,7 +261,7 @@ impl Mark for Event {
     }
 }
 
-impl Drop for Event {
+impl Drop for HipEvent {
     fn drop(&mut self) {
         // SAFETY: the event is ours. The stream has its own reference to a pending marker.
         let _ = unsafe { call!(self.hip, hipEventDestroy(self.handle)) };

@@ -2,11 +2,12 @@
 
 use std::ffi::c_void;
 
-use super::Hsa;
 use super::ffi::{self, Handle, Status};
+use super::runtime::Hsa;
 use crate::backend::library::text_of;
-use crate::error::error;
-use crate::{Backend, Properties, Result, env};
+use crate::backend::properties::{Backend, Properties};
+use crate::env;
+use crate::error::{Result, error};
 
 /// Gathers what one of ROCr's iterations visits.
 fn gather(iterate: impl FnOnce(ffi::Visit, *mut c_void) -> Result<()>) -> Result<Vec<Handle>> {

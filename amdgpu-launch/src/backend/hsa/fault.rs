@@ -4,9 +4,9 @@ use std::ffi::c_void;
 use std::io::Write;
 use std::sync::OnceLock;
 
-use super::Hsa;
 use super::ffi::{self, Status};
-use crate::{Error, ErrorKind, Result};
+use super::runtime::Hsa;
+use crate::error::{Error, ErrorKind, Result};
 
 const ADVICE: &str = "The device cannot be used again in this process. Run with AMDGPU_BACKEND=sim \
                       to find the instruction.";
@@ -69,8 +69,9 @@ unsafe extern "C" fn on_event(event: *const ffi::hsa_amd_event_t, _data: *mut c_
     let (code, what) = match unsafe { (*event).event_type } {
         ffi::HSA_AMD_GPU_MEMORY_FAULT_EVENT => {
             // SAFETY: for this type, the union holds the fault.
-            let (address, reasons) =
-                unsafe { ((*event).virtual_address, (*event).fault_reason_mask) };
+            let event = unsafe { &*event };
+            let address = event.virtual_address;
+            let reasons = event.fault_reason_mask;
             let read_only = reasons & ffi::HSA_AMD_MEMORY_FAULT_READ_ONLY != 0;
             let deed = if read_only {
                 "wrote read-only"

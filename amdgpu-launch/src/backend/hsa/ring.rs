@@ -9,13 +9,14 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use amdgpu_object::Family;
 
-use super::executable::KernelObject;
+use super::device::{HostMemory, HsaDevice};
 use super::fault::on_queue_error;
 use super::ffi::{self, HSA_FENCE_SCOPE_AGENT as AGENT, HSA_FENCE_SCOPE_SYSTEM as SYSTEM, Handle};
+use super::module::HsaKernel;
 use super::signal::Signal;
-use super::{Gpu, HostMemory};
-use crate::Result;
-use crate::backend::{Dispatch, KERNARG_ALIGN, MAX_KERNARG_BYTES, Mark, QueueFacts};
+use crate::backend::dispatch::{Dispatch, KERNARG_ALIGN, MAX_KERNARG_BYTES, QueueArguments};
+use crate::backend::raw::RawEvent;
+use crate::error::Result;
 
 const PACKETS: u32 = 4096;
 const PACKET_BYTES: usize = 64;
@@ -41,7 +42,7 @@ fn prefetch(_address: *const u8) {
 }
 
 pub(super) struct Ring {
-    gpu: Arc<Gpu>,
+    device: Arc<HsaDevice>,
     queue: *mut ffi::amd_queue_t,
     kernargs: HostMemory,
     section_done: Vec<Signal>,
@@ -60,12 +61,12 @@ pub(super) struct Ring {
 unsafe impl Send for Ring {}
 
 impl Ring {
-    pub fn create(gpu: &Arc<Gpu>) -> Result<Self> {
+    pub fn create(device: &Arc<HsaDevice>) -> Result<Self> {
         // Newer GPUs prefetch arguments as code. ROCr 5 knows none of them, and refuses any flag.
         let allocate = |flags| {
             HostMemory::new(
-                gpu,
-                gpu.agents.kernarg_pool,
+                device,
+                device.agents.kernarg_pool,
                 SECTIONS * SECTION_BYTES,
                 flags,
             )
@@ -77,19 +78,20 @@ impl Ring {
             allocated => allocated,
         }?;
         let section_done = (0..SECTIONS)
-            .map(|_| Signal::new(gpu, 0))
+            .map(|_| Signal::new(device, 0))
             .collect::<Result<_>>()?;
-        let (hsa, mut queue) = (gpu.hsa, null_mut());
-        let faults = (&raw const gpu.faults).cast_mut().cast();
-        let (kind, no_hint) = (ffi::HSA_QUEUE_TYPE_SINGLE, u32::MAX);
-        // SAFETY: the ring keeps `gpu` until it has destroyed the queue.
+        let hsa = device.hsa;
+        let mut queue = null_mut();
+        let faults = (&raw const device.faults).cast_mut().cast();
+        let no_hint = u32::MAX;
+        // SAFETY: the ring keeps `device` until it has destroyed the queue.
         let next = unsafe {
             call!(
                 hsa,
                 hsa_queue_create(
-                    gpu.agents.gpu,
+                    device.agents.gpu,
                     PACKETS,
-                    kind,
+                    ffi::HSA_QUEUE_TYPE_SINGLE,
                     on_queue_error,
                     faults,
                     no_hint,
@@ -100,7 +102,7 @@ impl Ring {
             (hsa.functions.hsa_queue_load_write_index_relaxed)(queue)
         };
         let ring = Self {
-            gpu: gpu.clone(),
+            device: device.clone(),
             queue,
             kernargs,
             section_done,
@@ -110,7 +112,7 @@ impl Ring {
             last: next + SECTION_PACKETS - 1,
             needs_system_acquire: true,
             // HIP gives gfx12 a system acquire on every dispatch, as it reads stale data without.
-            least_acquire: if gpu.family >= Family::Gfx12 {
+            least_acquire: if device.family >= Family::Gfx12 {
                 SYSTEM
             } else {
                 AGENT
@@ -121,11 +123,10 @@ impl Ring {
         Ok(ring)
     }
 
-    pub fn facts(&self) -> QueueFacts {
+    pub fn queue_arguments(&self) -> QueueArguments {
         // SAFETY: the queue is live, and these fields never change.
         unsafe {
-            QueueFacts {
-                stack_limit: None,
+            QueueArguments {
                 address: self.queue.addr() as u64,
                 shared_base: (*self.queue).group_segment_aperture_base_hi,
                 private_base: (*self.queue).private_segment_aperture_base_hi,
@@ -134,10 +135,10 @@ impl Ring {
     }
 
     /// # Safety
-    /// As for [`Queue::dispatch`](crate::backend::Queue::dispatch).
+    /// As for [`RawStream::dispatch`](crate::backend::raw::RawStream::dispatch).
     #[inline]
-    pub unsafe fn dispatch(&mut self, dispatch: &Dispatch<'_>) -> Result<()> {
-        let bytes = dispatch.kernarg;
+    pub unsafe fn dispatch(&mut self, kernel: &HsaKernel, dispatch: &Dispatch) -> Result<()> {
+        let bytes = &dispatch.kernarg;
         self.make_room(bytes.len())?;
         let kernarg = self
             .kernargs
@@ -164,7 +165,7 @@ impl Ring {
             grid_size: dispatch.geometry.grid,
             private_segment_size: dispatch.scratch,
             group_segment_size: dispatch.lds,
-            kernel_object: dispatch.entry::<KernelObject>().0,
+            kernel_object: kernel.0,
             kernarg_address: kernarg.address,
             reserved2: 0,
             completion_signal: Handle::default(),
@@ -197,7 +198,7 @@ impl Ring {
     /// Makes sure that this section can take a packet with this many bytes of arguments.
     #[inline]
     fn make_room(&mut self, bytes: usize) -> Result<()> {
-        self.gpu.faults.check()?;
+        self.device.faults.check()?;
         if self.next >= self.last || self.used + bytes > SECTION_BYTES {
             self.next_section()?;
         }
@@ -209,16 +210,22 @@ impl Ring {
         let next_section = (self.section + 1) % SECTIONS;
         self.section_done[next_section].wait()?;
         // The read index need not move in step with completion.
-        let read_index = self.gpu.hsa.functions.hsa_queue_load_read_index_scacquire;
+        let read_index = self
+            .device
+            .hsa
+            .functions
+            .hsa_queue_load_read_index_scacquire;
         let last = self.next + SECTION_PACKETS;
         // SAFETY: the queue is live.
         while last - unsafe { read_index(self.queue) } >= u64::from(PACKETS) - 1 {
-            self.gpu.faults.check()?;
+            self.device.faults.check()?;
             std::thread::yield_now();
         }
         self.section_done[self.section].rearm();
         self.publish_barrier(Handle::default(), self.section_done[self.section].handle);
-        (self.section, self.used, self.last) = (next_section, 0, last);
+        self.section = next_section;
+        self.used = 0;
+        self.last = last;
         Ok(())
     }
 
@@ -238,7 +245,8 @@ impl Ring {
     #[inline]
     fn publish<Packet>(&mut self, packet: Packet) {
         const { assert!(size_of::<Packet>() == PACKET_BYTES) };
-        let (functions, index) = (&self.gpu.hsa.functions, self.next);
+        let functions = &self.device.hsa.functions;
+        let index = self.next;
         let packet = (&raw const packet).cast::<u32>();
         // SAFETY: `index` is at most `last`, so its slot is free, and only this ring writes to
         // the queue. Packets have no padding.
@@ -265,6 +273,6 @@ impl Ring {
 impl Drop for Ring {
     fn drop(&mut self) {
         // SAFETY: the queue is idle.
-        let _ = unsafe { call!(self.gpu.hsa, hsa_queue_destroy(self.queue)) };
+        let _ = unsafe { call!(self.device.hsa, hsa_queue_destroy(self.queue)) };
     }
 }

@@ -3,33 +3,32 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Gpu;
+use super::device::HsaDevice;
 use super::ffi::{self, Handle};
-use crate::Result;
-use crate::backend::Mark;
-use crate::error::bail;
+use crate::backend::raw::RawEvent;
+use crate::error::{Result, bail};
 
 /// A signal never fires after a fault, so waits look for one this often.
 const FAULT_CHECKS_PER_SECOND: u64 = 20;
 
 /// Falls from 1 to 0 when some work is done. Its queue keeps it alive until then.
 pub(super) struct Signal {
-    gpu: Arc<Gpu>,
+    device: Arc<HsaDevice>,
     pub handle: Handle,
 }
 
 impl Signal {
-    pub fn new(gpu: &Arc<Gpu>, value: i64) -> Result<Self> {
+    pub fn new(device: &Arc<HsaDevice>, value: i64) -> Result<Self> {
         let mut handle = Handle::default();
         // SAFETY: no list of consumers means any agent.
         unsafe {
             call!(
-                gpu.hsa,
+                device.hsa,
                 hsa_signal_create(value, 0, std::ptr::null(), &mut handle)
             )?
         };
         Ok(Self {
-            gpu: gpu.clone(),
+            device: device.clone(),
             handle,
         })
     }
@@ -37,11 +36,11 @@ impl Signal {
     /// Makes a signal that has fired ready for another packet.
     pub fn rearm(&mut self) {
         // SAFETY: the signal is live.
-        unsafe { (self.gpu.hsa.functions.hsa_signal_silent_store_relaxed)(self.handle, 1) };
+        unsafe { (self.device.hsa.functions.hsa_signal_silent_store_relaxed)(self.handle, 1) };
     }
 
     fn has_fired(&self, value: i64) -> Result<bool> {
-        self.gpu.faults.check()?;
+        self.device.faults.check()?;
         if value < 0 {
             bail!(
                 Runtime,
@@ -56,38 +55,41 @@ impl Signal {
         // SAFETY: the signal is live, and completed a packet of a queue with profiling on.
         unsafe {
             call!(
-                self.gpu.hsa,
-                hsa_amd_profiling_get_dispatch_time(self.gpu.agents.gpu, signal, &mut time)
+                self.device.hsa,
+                hsa_amd_profiling_get_dispatch_time(self.device.agents.gpu, signal, &mut time)
             )?
         };
         Ok(time.end)
     }
 }
 
-impl Mark for Signal {
+impl RawEvent for Signal {
     fn handle(&self) -> u64 {
         self.handle.0
     }
 
     fn is_reached(&self) -> Result<bool> {
         // SAFETY: the signal is live.
-        self.has_fired(unsafe { (self.gpu.hsa.functions.hsa_signal_load_scacquire)(self.handle) })
+        self.has_fired(unsafe {
+            (self.device.hsa.functions.hsa_signal_load_scacquire)(self.handle)
+        })
     }
 
     fn wait(&self) -> Result<()> {
-        let wait = self.gpu.hsa.functions.hsa_signal_wait_scacquire;
-        let timeout = self.gpu.ticks_per_second / FAULT_CHECKS_PER_SECOND;
-        let (below, sleeping) = (ffi::HSA_SIGNAL_CONDITION_LT, ffi::HSA_WAIT_STATE_BLOCKED);
+        let wait = self.device.hsa.functions.hsa_signal_wait_scacquire;
+        let timeout = self.device.ticks_per_second / FAULT_CHECKS_PER_SECOND;
+        let below = ffi::HSA_SIGNAL_CONDITION_LT;
+        let sleeping = ffi::HSA_WAIT_STATE_BLOCKED;
         // SAFETY: the signal is live.
         while !self.has_fired(unsafe { wait(self.handle, below, 1, timeout, sleeping) })? {}
         Ok(())
     }
 
-    fn since(&self, earlier: &dyn Mark) -> Result<Duration> {
+    fn since(&self, earlier: &dyn RawEvent) -> Result<Duration> {
         // The later one first: translating it may recalibrate ROCr's clock.
         let end = self.end_tick(self.handle)?;
         let ticks = end.saturating_sub(self.end_tick(Handle(earlier.handle()))?);
-        let seconds = ticks as f64 / self.gpu.ticks_per_second as f64;
+        let seconds = ticks as f64 / self.device.ticks_per_second as f64;
         Ok(Duration::try_from_secs_f64(seconds).unwrap_or_default())
     }
 }
@@ -95,6 +97,6 @@ impl Mark for Signal {
 impl Drop for Signal {
     fn drop(&mut self) {
         // SAFETY: no packet in flight names it.
-        let _ = unsafe { call!(self.gpu.hsa, hsa_signal_destroy(self.handle)) };
+        let _ = unsafe { call!(self.device.hsa, hsa_signal_destroy(self.handle)) };
     }
 }

@@ -3,12 +3,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::device::{HostMemory, HsaDevice};
 use super::ffi::Handle;
 use super::ring::Ring;
 use super::signal::Signal;
-use super::{Gpu, HostMemory};
-use crate::Result;
-use crate::backend::{Dispatch, Location, Mark, Place, Queue, QueueFacts};
+use crate::backend::dispatch::{Dispatch, QueueArguments};
+use crate::backend::location::{Location, Place};
+use crate::backend::raw::{RawEvent, RawKernel, RawStream};
+use crate::error::Result;
 
 /// Host slices cross in pieces of at most this size, one in transit while the next is copied.
 /// ROCr's own copy of pageable memory would wait for ever after a fault.
@@ -25,22 +27,22 @@ struct Stage {
 /// A barrier that may be in flight, and the signals that must live as long.
 struct Pending {
     done: Arc<Signal>,
-    _needs: Vec<Arc<dyn Mark>>,
+    _needs: Vec<Arc<dyn RawEvent>>,
 }
 
-pub(super) struct AqlQueue {
+pub(super) struct HsaStream {
     ring: Ring,
-    gpu: Arc<Gpu>,
+    device: Arc<HsaDevice>,
     pending: VecDeque<Pending>,
     stages: [Stage; 2],
     turn: usize,
 }
 
-impl AqlQueue {
-    pub fn create(gpu: &Arc<Gpu>) -> Result<Self> {
+impl HsaStream {
+    pub fn create(device: &Arc<HsaDevice>) -> Result<Self> {
         Ok(Self {
-            ring: Ring::create(gpu)?,
-            gpu: gpu.clone(),
+            ring: Ring::create(device)?,
+            device: device.clone(),
             pending: VecDeque::new(),
             stages: Default::default(),
             turn: 0,
@@ -48,11 +50,11 @@ impl AqlQueue {
     }
 
     fn signal(&self) -> Result<Arc<Signal>> {
-        Signal::new(&self.gpu, 1).map(Arc::new)
+        Signal::new(&self.device, 1).map(Arc::new)
     }
 
     /// Adds a barrier that waits for the first of `needs`, if any, and then fires `done`.
-    fn barrier(&mut self, needs: Vec<Arc<dyn Mark>>, done: Arc<Signal>) -> Result<Arc<Signal>> {
+    fn barrier(&mut self, needs: Vec<Arc<dyn RawEvent>>, done: Arc<Signal>) -> Result<Arc<Signal>> {
         while self
             .pending
             .front()
@@ -60,7 +62,7 @@ impl AqlQueue {
         {
             self.pending.pop_front();
         }
-        let after = Handle(needs.first().map_or(0, |mark| mark.handle()));
+        let after = Handle(needs.first().map_or(0, |event| event.handle()));
         // First, because a copy that has started needs its signals even if the barrier fails.
         self.pending.push_back(Pending {
             done: done.clone(),
@@ -74,29 +76,29 @@ impl AqlQueue {
     /// Copies after all earlier work and before all later work. Gives the signal for its end.
     ///
     /// # Safety
-    /// As for [`Queue::copy`].
+    /// As for [`RawStream::copy`].
     unsafe fn chain_copy(
         &mut self,
         to: Location,
         from: Location,
         len: usize,
     ) -> Result<Arc<Signal>> {
-        let (copied, done) = (self.signal()?, self.signal()?);
+        let copied = self.signal()?;
+        let done = self.signal()?;
         let ready = self.barrier(Vec::new(), self.signal()?)?;
         let owner = |location: Location| match location.place {
-            Place::Device => self.gpu.agents.gpu,
-            Place::Pinned => self.gpu.agents.cpu,
+            Place::Device => self.device.agents.gpu,
+            Place::Pinned => self.device.agents.cpu,
         };
-        let (to, to_agent, from, from_agent) = (to.as_ptr(), owner(to), from.as_ptr(), owner(from));
         // SAFETY: the caller's promise. The barrier below keeps both signals.
         unsafe {
             call!(
-                self.gpu.hsa,
+                self.device.hsa,
                 hsa_amd_memory_async_copy(
-                    to.cast(),
-                    to_agent,
-                    from.cast(),
-                    from_agent,
+                    to.as_ptr().cast(),
+                    owner(to),
+                    from.as_ptr().cast(),
+                    owner(from),
                     len,
                     1,
                     &ready.handle,
@@ -118,7 +120,8 @@ impl AqlQueue {
             Some(memory) if memory.size >= len => Ok(memory.start),
             _ => {
                 let size = len.next_power_of_two().max(MIN_STAGE_BYTES);
-                let memory = HostMemory::new(&self.gpu, self.gpu.agents.pinned_pool, size, 0)?;
+                let memory =
+                    HostMemory::new(&self.device, self.device.agents.pinned_pool, size, 0)?;
                 Ok(stage.memory.insert(memory).start)
             }
         }
@@ -127,7 +130,7 @@ impl AqlQueue {
     /// A copy from or to the stage that was taken last.
     ///
     /// # Safety
-    /// As for [`Queue::copy`].
+    /// As for [`RawStream::copy`].
     unsafe fn staged_copy(
         &mut self,
         to: Location,
@@ -141,10 +144,10 @@ impl AqlQueue {
     }
 }
 
-impl Queue for AqlQueue {
-    unsafe fn dispatch(&mut self, dispatch: &mut Dispatch<'_>) -> Result<()> {
+impl RawStream for HsaStream {
+    unsafe fn dispatch(&mut self, kernel: &RawKernel, dispatch: &Dispatch) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.ring.dispatch(dispatch) }
+        unsafe { self.ring.dispatch(kernel.get(), dispatch) }
     }
 
     unsafe fn copy(&mut self, to: Location, from: Location, len: usize) -> Result<()> {
@@ -189,15 +192,15 @@ impl Queue for AqlQueue {
         }
     }
 
-    fn mark(&mut self, _timed: bool) -> Result<Arc<dyn Mark>> {
+    fn record(&mut self, _timed: bool) -> Result<Arc<dyn RawEvent>> {
         Ok(self.barrier(Vec::new(), self.signal()?)?)
     }
 
-    fn wait(&mut self, mark: &Arc<dyn Mark>) -> Result<()> {
-        self.barrier(vec![mark.clone()], self.signal()?).map(drop)
+    fn wait(&mut self, event: &Arc<dyn RawEvent>) -> Result<()> {
+        self.barrier(vec![event.clone()], self.signal()?).map(drop)
     }
 
-    fn facts(&self) -> QueueFacts {
-        self.ring.facts()
+    fn queue_arguments(&self) -> QueueArguments {
+        self.ring.queue_arguments()
     }
 }

@@ -3,31 +3,32 @@
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
 
+use amdgpu_object::signature::Signature;
 use amdgpu_object::{CodeObject, KernelMetadata};
 
-use super::Gpu;
+use super::device::HsaDevice;
 use super::ffi::{self, Handle};
-use crate::Result;
 use crate::backend::library::{AlignedElf, c_name};
-use crate::backend::{Entry, Executable};
+use crate::backend::raw::{RawKernel, RawModule};
+use crate::error::Result;
 
 /// The address of a loaded kernel descriptor.
-pub(super) struct KernelObject(pub u64);
+pub(super) struct HsaKernel(pub u64);
 
-pub(super) struct Loaded {
-    gpu: Arc<Gpu>,
+pub(super) struct HsaModule {
+    device: Arc<HsaDevice>,
     reader: Handle,
     executable: Handle,
     image: AlignedElf,
 }
 
-impl Loaded {
-    pub fn new(gpu: &Arc<Gpu>, elf: &[u8]) -> Result<Self> {
-        let (hsa, none) = (gpu.hsa, Handle::default());
+impl HsaModule {
+    pub fn new(device: &Arc<HsaDevice>, elf: &[u8]) -> Result<Self> {
+        let hsa = device.hsa;
         let mut loaded = Self {
-            gpu: gpu.clone(),
-            reader: none,
-            executable: none,
+            device: device.clone(),
+            reader: Handle::default(),
+            executable: Handle::default(),
             image: AlignedElf::new(elf),
         };
         let Self {
@@ -51,7 +52,7 @@ impl Loaded {
                 hsa,
                 hsa_executable_load_agent_code_object(
                     *executable,
-                    gpu.agents.gpu,
+                    device.agents.gpu,
                     *reader,
                     null(),
                     null_mut()
@@ -63,8 +64,10 @@ impl Loaded {
     }
 
     fn address(&self, name: &str, attribute: u32) -> Result<u64> {
-        let (hsa, name, mut symbol) = (self.gpu.hsa, c_name(name)?, Handle::default());
-        let agent = &self.gpu.agents.gpu;
+        let hsa = self.device.hsa;
+        let name = c_name(name)?;
+        let mut symbol = Handle::default();
+        let agent = &self.device.agents.gpu;
         // SAFETY: the executable is frozen, and both attributes are a `uint64_t`.
         unsafe {
             call!(
@@ -84,13 +87,18 @@ impl Loaded {
     }
 }
 
-impl Executable for Loaded {
-    fn kernel(&self, _object: &CodeObject<'_>, kernel: &KernelMetadata) -> Result<Entry> {
+impl RawModule for HsaModule {
+    fn kernel(
+        &self,
+        _object: &CodeObject<'_>,
+        kernel: &KernelMetadata,
+        _signature: &Signature,
+    ) -> Result<RawKernel> {
         let address = self.address(
             &kernel.symbol,
             ffi::HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT,
         )?;
-        Ok(Box::new(KernelObject(address)))
+        Ok(RawKernel::new(HsaKernel(address)))
     }
 
     fn variable(&self, name: &str) -> Result<u64> {
@@ -98,15 +106,15 @@ impl Executable for Loaded {
     }
 }
 
-impl Drop for Loaded {
+impl Drop for HsaModule {
     fn drop(&mut self) {
         // SAFETY: none of its code is in flight, and a handle is 0 if loading failed before it.
         unsafe {
             if self.executable.0 != 0 {
-                let _ = call!(self.gpu.hsa, hsa_executable_destroy(self.executable));
+                let _ = call!(self.device.hsa, hsa_executable_destroy(self.executable));
             }
             if self.reader.0 != 0 {
-                let _ = call!(self.gpu.hsa, hsa_code_object_reader_destroy(self.reader));
+                let _ = call!(self.device.hsa, hsa_code_object_reader_destroy(self.reader));
             }
         }
     }

@@ -1,0 +1,94 @@
+//! One of ROCr's GPUs, and allocation from its pools.
+
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+
+use amdgpu_object::Family;
+
+use super::agents::Agents;
+use super::fault::Faults;
+use super::ffi::{self, Handle};
+use super::runtime::Hsa;
+use crate::backend::location::{Location, Place};
+use crate::error::{Error, ErrorKind, Result};
+
+pub(super) struct HsaDevice {
+    pub hsa: &'static Hsa,
+    pub family: Family,
+    pub agents: Agents,
+    pub faults: Faults,
+    pub ticks_per_second: u64,
+}
+
+impl HsaDevice {
+    pub fn allocate_in(
+        &self,
+        pool: Handle,
+        size: usize,
+        flags: u32,
+        place: Place,
+    ) -> Result<Location> {
+        let mut memory = null_mut();
+        // SAFETY: `memory` is valid for the write.
+        unsafe {
+            call!(
+                self.hsa,
+                hsa_amd_memory_pool_allocate(pool, size, flags, &mut memory)
+            )
+        }
+        .map_err(|cause| match cause.code() {
+            // This is what a size beyond the pool's gets.
+            code @ Some(ffi::HSA_STATUS_ERROR_INVALID_ALLOCATION) => {
+                Error::new(ErrorKind::OutOfMemory, code, cause.to_string())
+            }
+            _ => cause,
+        })?;
+        let start = Location {
+            address: memory.expose_provenance() as u64,
+            place,
+        };
+        if place == Place::Pinned {
+            let gpu = &self.agents.gpu;
+            // SAFETY: the memory is from a pool, and is freed only if it cannot be used.
+            unsafe {
+                call!(
+                    self.hsa,
+                    hsa_amd_agents_allow_access(1, gpu, null(), memory)
+                )
+                .inspect_err(|_| self.release(start))?;
+            }
+        }
+        Ok(start)
+    }
+
+    /// # Safety
+    /// `start` came from `allocate_in`, and nothing uses it any more.
+    pub unsafe fn release(&self, start: Location) {
+        // SAFETY: the caller's promise. A failure only leaks.
+        let _ = unsafe { call!(self.hsa, hsa_amd_memory_pool_free(start.as_ptr().cast())) };
+    }
+}
+
+/// Pinned memory of a queue's own, which goes with the queue.
+pub(super) struct HostMemory {
+    device: Arc<HsaDevice>,
+    pub start: Location,
+    pub size: usize,
+}
+
+impl HostMemory {
+    pub fn new(device: &Arc<HsaDevice>, pool: Handle, size: usize, flags: u32) -> Result<Self> {
+        Ok(Self {
+            device: device.clone(),
+            start: device.allocate_in(pool, size, flags, Place::Pinned)?,
+            size,
+        })
+    }
+}
+
+impl Drop for HostMemory {
+    fn drop(&mut self) {
+        // SAFETY: a queue lets go of its memory only when nothing in flight uses it.
+        unsafe { self.device.release(self.start) };
+    }
+}

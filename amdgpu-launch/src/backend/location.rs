@@ -1,0 +1,30 @@
+//! Addresses that a runtime knows.
+
+/// Where memory is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// On the device. The host must not dereference it.
+    Device,
+    /// On the host, at an address that the device can use too.
+    Pinned,
+}
+
+/// A byte of memory that the runtime knows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Location {
+    pub address: u64,
+    pub place: Place,
+}
+
+impl Location {
+    pub fn add(self, bytes: usize) -> Self {
+        Self {
+            address: self.address + bytes as u64,
+            ..self
+        }
+    }
+
+    pub fn as_ptr(self) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.address as usize)
+    }
+}

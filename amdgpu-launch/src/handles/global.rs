@@ -1,0 +1,123 @@
+//! A module's variables.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use super::module::Module;
+use crate::backend::location::{Location, Place};
+use crate::data::device_data::{DeviceData, ReadBack};
+use crate::data::host_values::HostValues;
+use crate::data::pointer::DevicePtr;
+use crate::error::{Result, bail};
+use crate::memory::allocation::Allocation;
+use crate::memory::allocator::size_of_slice;
+use crate::memory::transfer;
+
+impl Module {
+    /// The `global`, `constant` or `__device__` variable with this symbol, as one or more `T`.
+    /// Only the size can be checked.
+    pub fn global<T: DeviceData>(&self, name: &str) -> Result<Global<T>> {
+        let (address, size) = self.loaded.variable(name)?;
+        let element = size_of_slice::<T>(1)?;
+        if size % element as u64 != 0 {
+            let ty = std::any::type_name::<T>();
+            bail!(
+                InvalidArgument,
+                "variable `{name}` has {size} bytes, which is not a multiple of the {element} of \
+                 `{ty}`"
+            );
+        }
+        let start = Location {
+            address,
+            place: Place::Device,
+        };
+        Ok(Global {
+            memory: Allocation::borrowed(&self.device.timeline, start, size as usize),
+            name: name.to_owned(),
+            module: self.clone(),
+            element: PhantomData,
+        })
+    }
+}
+
+/// A variable of a [`Module`].
+///
+/// Any kernel of the module may use it, so each access waits for all work so far on the device,
+/// and is complete when it returns.
+pub struct Global<T> {
+    memory: Allocation,
+    name: String,
+    module: Module,
+    element: PhantomData<T>,
+}
+
+impl<T: DeviceData> Global<T> {
+    /// How many `T` it holds.
+    pub fn len(&self) -> usize {
+        self.memory.size / size_of::<T>()
+    }
+
+    /// Whether it holds none.
+    pub fn is_empty(&self) -> bool {
+        self.memory.size == 0
+    }
+
+    fn expect_len(&self, len: usize) -> Result<()> {
+        if len != self.len() {
+            bail!(
+                InvalidArgument,
+                "variable `{}` has {} elements, not {len}",
+                self.name,
+                self.len()
+            );
+        }
+        Ok(())
+    }
+
+    /// Overwrites all of its elements.
+    pub fn write(&self, values: &[T]) -> Result<()> {
+        self.expect_len(values.len())?;
+        let device = &self.module.device;
+        device.synchronize()?;
+        transfer::write(
+            &device.timeline,
+            self.memory.span(),
+            &HostValues::new(values).bytes()?,
+        )?;
+        device.timeline.synchronize()
+    }
+
+    /// Overwrites a variable that is one `T`.
+    pub fn set(&self, value: T) -> Result<()> {
+        self.write(&[value])
+    }
+
+    /// Reads all of its elements.
+    pub fn to_vec(&self) -> Result<Vec<T>>
+    where
+        T: ReadBack,
+    {
+        self.module.device.synchronize()?;
+        transfer::read_to_vec(&self.module.device.timeline, self.memory.span())
+    }
+
+    /// Reads a variable that is one `T`.
+    pub fn get(&self) -> Result<T>
+    where
+        T: ReadBack,
+    {
+        self.expect_len(1)?;
+        Ok(self.to_vec()?[0])
+    }
+
+    /// Its address, which is valid while the module is loaded.
+    pub fn as_ptr(&self) -> DevicePtr<T> {
+        DevicePtr::from_address(self.memory.start.address)
+    }
+}
+
+impl<T> fmt::Debug for Global<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Global({} of {:?})", self.name, self.module)
+    }
+}

@@ -1,0 +1,87 @@
+//! Launching a kernel: by name, or through a function that `kernel!` declares.
+
+use std::fmt;
+use std::sync::Arc;
+
+use amdgpu_object::signature::Signature;
+
+use super::grid::Grid;
+use super::module::Module;
+use super::stream::Stream;
+use crate::error::{Result, bail};
+use crate::launch::arg::Arg;
+use crate::launch::check;
+use crate::launch::info::KernelInfo;
+use crate::launch::kernel::{LoadedKernel, in_kernel};
+use crate::launch::run::launch;
+use crate::module::embedded::EmbeddedKernel;
+
+impl Module {
+    /// The kernel with this symbol, or with this C++ name.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        Ok(Kernel {
+            loaded: Arc::new(self.loaded.kernel_named(name)?),
+            module: self.clone(),
+        })
+    }
+}
+
+/// A kernel of a [`Module`], to launch with arguments that are checked at run time.
+#[derive(Clone)]
+pub struct Kernel {
+    loaded: Arc<LoadedKernel>,
+    module: Module,
+}
+
+impl Kernel {
+    /// Its wave size, limits and resources.
+    pub fn info(&self) -> &KernelInfo {
+        &self.loaded.info
+    }
+
+    /// Its parameters.
+    pub fn signature(&self) -> &Signature {
+        &self.loaded.signature
+    }
+
+    /// Checks `args` against the signature, and launches.
+    ///
+    /// # Safety
+    /// On this grid the kernel must stay inside its arguments, write only through those that are
+    /// borrowed mutably, and not race with itself or with other users of its module's variables.
+    pub unsafe fn launch(&self, grid: Grid<'_>, args: &mut [Arg<'_>]) -> Result<()> {
+        let name = &self.loaded.info.name;
+        let device = &self.module.device;
+        let Stream { timeline, open } = grid.stream;
+        if !Arc::ptr_eq(open, &device.open) {
+            let other = grid.stream.device();
+            bail!(
+                InvalidArgument,
+                "kernel `{name}` was loaded on {device}, and the grid is on another device, \
+                 {other}; load it there too"
+            );
+        }
+        check::arguments(&self.loaded, args).map_err(|cause| in_kernel(name, cause))?;
+        // SAFETY: the device and the arguments were checked; the rest is the caller's promise.
+        unsafe { launch(&self.loaded, timeline, &open.allocator, &grid.shape, args) }
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({})", self.loaded.signature)
+    }
+}
+
+impl EmbeddedKernel {
+    /// Launches it, and first loads it if this device has not.
+    ///
+    /// # Safety
+    /// The arguments match its signature; and as for [`Kernel::launch`].
+    pub unsafe fn launch(&self, grid: Grid<'_>, args: &mut [Arg<'_>]) -> Result<()> {
+        let Stream { timeline, open } = grid.stream;
+        let kernel = open.embedded.kernel(&open.home, self)?;
+        // SAFETY: the kernel is this device's; the rest is the caller's promise.
+        unsafe { launch(kernel, timeline, &open.allocator, &grid.shape, args) }
+    }
+}

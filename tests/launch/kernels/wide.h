@@ -1,0 +1,5 @@
+typedef struct {
+    uchar tag;
+    double values[23];
+    ushort tail;
+} Wide;
