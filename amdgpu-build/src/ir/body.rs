@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use super::module::{split_list, split_name};
+use super::module::{Function, split_list, split_name};
 
 /// Unreachable code may cast a value to itself.
 const MAX_CASTS: usize = 16;
@@ -11,6 +11,7 @@ const MAX_CASTS: usize = 16;
 pub(super) struct Instruction<'a> {
     /// The instruction's place in its function.
     pub index: usize,
+    pub line: &'a str,
     pub result: Option<&'a str>,
     pub opcode: &'a str,
     /// All that follows the opcode.
@@ -73,7 +74,7 @@ pub(super) fn is_pointer(operand: &str) -> bool {
 
 impl<'a> Instruction<'a> {
     /// Reads a line of a function. Labels are not indented, and debug records are indented further.
-    pub fn parse(line: &'a str, index: usize) -> Option<Self> {
+    fn parse(line: &'a str, index: usize) -> Option<Self> {
         let (result, rest) = match line.as_bytes() {
             [b' ', b' ', b'%', ..] => {
                 let (name, rest) = split_name(&line[3..]);
@@ -85,6 +86,7 @@ impl<'a> Instruction<'a> {
         let (opcode, text) = split_name(rest);
         Some(Self {
             index,
+            line,
             result,
             opcode,
             text,
@@ -143,17 +145,30 @@ impl<'a> Instruction<'a> {
     }
 }
 
+impl<'a> Function<'a> {
+    /// The instructions in order, without the index that a [`Body`] builds.
+    pub(super) fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        instructions(self.body.unwrap_or_default())
+    }
+}
+
+fn instructions(text: &str) -> impl Iterator<Item = Instruction<'_>> {
+    let mut count = 0;
+    text.lines().filter_map(move |line| {
+        let instruction = Instruction::parse(line, count)?;
+        count += 1;
+        Some(instruction)
+    })
+}
+
 impl<'a> Body<'a> {
     pub fn parse(text: &'a str) -> Self {
         let mut body = Self {
             number_limit: text.len(),
             ..Self::default()
         };
-        for line in text.lines() {
-            let index = body.instructions.len();
-            let Some(instruction) = Instruction::parse(line, index) else {
-                continue;
-            };
+        for instruction in instructions(text) {
+            let index = instruction.index;
             if let Some(result) = instruction.result {
                 body.entry(result).maker = Some(index);
             }

@@ -2,6 +2,8 @@
 //! headers, its symbols, and its kernels' signatures. Targets share it where that is sound.
 
 mod body;
+#[expect(dead_code, reason = "the route does not call it yet")]
+pub(crate) mod correct;
 pub(crate) mod division;
 mod module;
 mod types;

@@ -17,7 +17,9 @@ pub(crate) enum Linkage {
 }
 
 pub(crate) struct Function<'a> {
-    /// The `define` or `declare` line, up to the name.
+    /// The `define` or `declare` line.
+    pub line: &'a str,
+    /// That line up to the name.
     pub prefix: &'a str,
     pub name: &'a str,
     pub params: Vec<&'a str>,
@@ -60,6 +62,8 @@ pub(crate) struct Module<'a> {
     pub by_name: HashMap<&'a str, usize>,
     /// Each variable's or alias's name, and what follows its `=`.
     globals: Vec<(&'a str, &'a str)>,
+    /// The fields of each named struct, as in `{ i32, ptr }`.
+    pub types: HashMap<&'a str, &'a str>,
     /// Attribute groups by `#n`.
     pub attributes: HashMap<&'a str, &'a str>,
     /// Metadata lines by number.
@@ -84,6 +88,7 @@ impl<'a> Module<'a> {
                         .globals
                         .push((name, after.trim_start_matches([' ', '='])));
                 }
+                [b'%', ..] => module.types.extend(line[1..].split_once(" = type ")),
                 [b'a', ..] => module.attributes.extend(
                     line.strip_prefix("attributes ")
                         .and_then(|group| group.split_once(" = ")),
@@ -227,6 +232,7 @@ fn parse_function<'a>(line: &'a str, body: Option<&'a str>) -> Option<Function<'
     let (name, rest) = split_name(rest);
     let (params, suffix) = split_list(rest.strip_prefix('(')?);
     Some(Function {
+        line,
         prefix,
         name,
         params,

@@ -1,0 +1,79 @@
+//! `vloada_half3` and `vstorea_half3`, which touch four halves in ROCm's library.
+//!
+//! OpenCL defines them as three halves at `p + 4 * offset`. Each call becomes one of the unaligned
+//! function at that address, which rounds in the same way.
+
+use super::patch::Patch;
+use crate::ir::body::Instruction;
+use crate::ir::module::{Function, Module};
+
+pub(super) fn correct<'a>(module: &Module<'a>, patch: &mut Patch<'a>) {
+    let mut is_used = false;
+    for function in &module.functions {
+        let Some(unaligned) = unaligned_name(function) else {
+            continue;
+        };
+        is_used = true;
+        if module.by_name.contains_key(&*unaligned) {
+            patch.replace(function.line, String::new());
+        } else {
+            patch.replace(function.name, unaligned);
+        }
+    }
+    if is_used {
+        for instruction in module.functions.iter().flat_map(Function::instructions) {
+            correct_call(module, &instruction, patch);
+        }
+    }
+}
+
+/// The name of the function that stands in for a declared one.
+fn unaligned_name(function: &Function<'_>) -> Option<String> {
+    if function.body.is_some() {
+        return None;
+    }
+    let aligned = function.identifier();
+    let unaligned = match aligned.strip_prefix("vstorea_half3") {
+        Some(rounding @ ("" | "_rte" | "_rtz" | "_rtp" | "_rtn")) => {
+            format!("vstore_half3{rounding}")
+        }
+        None if aligned == "vloada_half3" => "vload_half3".to_owned(),
+        _ => return None,
+    };
+    let params = function
+        .name
+        .strip_prefix(&format!("_Z{}{aligned}", aligned.len()))?;
+    Some(format!("_Z{}{unaligned}{params}", unaligned.len()))
+}
+
+fn correct_call<'a>(
+    module: &Module<'a>,
+    instruction: &Instruction<'a>,
+    patch: &mut Patch<'a>,
+) -> Option<()> {
+    if !instruction.is_call() {
+        return None;
+    }
+    let call = instruction.call()?;
+    let unaligned = unaligned_name(&module.functions[*module.by_name.get(call.callee)?])?;
+    let [.., offset_arg, pointer_arg] = call.args[..] else {
+        return None;
+    };
+    // Clang gives these two no other attribute, and `noundef` is no part of an operand.
+    let offset = offset_arg.replacen(" noundef ", " ", 1);
+    let pointer = pointer_arg.replacen(" noundef ", " ", 1);
+    let index = patch.insert(instruction.line, &format!("shl {offset}, 2"));
+    let address = format!("getelementptr half, {pointer}, i64 {index}");
+    let address = patch.insert(instruction.line, &address);
+    patch.replace(call.callee, unaligned);
+    patch.replace(offset_arg, "i64 0".to_owned());
+    patch.replace(pointer_arg, format!("{} {address}", pointer_type(&pointer)));
+    Some(())
+}
+
+/// The type in an operand such as `ptr addrspace(1) %3` or `half addrspace(1)* null`.
+fn pointer_type(operand: &str) -> &str {
+    let mut spaces = operand.match_indices(' ').map(|(at, _)| at);
+    let end = spaces.find(|at| !operand[*at..].starts_with(" addrspace("));
+    &operand[..end.unwrap_or(operand.len())]
+}

@@ -1,0 +1,152 @@
+//! Integer operands, and how to hide one from the back end.
+//!
+//! A value is hidden by combining it with a zero that comes out of empty inline assembly. The back
+//! end then knows none of its low 32 bits. That zero is in a scalar register, so a value that all
+//! lanes share stays in one too.
+
+use std::fmt::{self, Display};
+
+use super::patch::Patch;
+use crate::ir::body::Instruction;
+use crate::ir::module::split_list;
+
+const OPAQUE_ZERO: &str = "call i32 asm \"\", \"=s,0\"(i32 0) nounwind readnone willreturn";
+/// The flags and attributes that can stand beside an integer's type.
+const MARKS: [&str; 5] = ["exact ", "nuw ", "nsw ", "noundef ", "immarg "];
+
+/// An integer type, or a vector of one.
+#[derive(Clone, Copy)]
+pub(super) struct Type {
+    pub bits: u32,
+    pub lanes: Option<u32>,
+}
+
+impl Type {
+    /// Splits an operand such as `exact <2 x i32> %3` into its type and its value.
+    pub fn split(operand: &str) -> Option<(Self, &str)> {
+        let operand = skip_marks(operand);
+        let (lanes, element, value) = match operand.strip_prefix('<') {
+            Some(vector) => {
+                let (ty, value) = vector.split_once("> ")?;
+                let (lanes, element) = ty.split_once(" x ")?;
+                (Some(lanes.parse().ok()?), element, value)
+            }
+            None => {
+                let (element, value) = operand.split_once(' ')?;
+                (None, element, value)
+            }
+        };
+        let bits = element.strip_prefix('i')?.parse().ok()?;
+        Some((Self { bits, lanes }, skip_marks(value)))
+    }
+
+    pub fn with_bits(self, bits: u32) -> Self {
+        Self { bits, ..self }
+    }
+}
+
+impl Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.lanes {
+            Some(lanes) => write!(f, "<{lanes} x i{}>", self.bits),
+            None => write!(f, "i{}", self.bits),
+        }
+    }
+}
+
+fn skip_marks(mut text: &str) -> &str {
+    loop {
+        if let Some(range) = text.strip_prefix("range(") {
+            text = split_list(range).1.trim_start();
+        } else if let Some(rest) = MARKS.iter().find_map(|mark| text.strip_prefix(mark)) {
+            text = rest;
+        } else {
+            return text;
+        }
+    }
+}
+
+/// Each element of a value as a signed number, or `None` where it is no literal.
+pub(super) fn literals(value: &str) -> Vec<Option<i128>> {
+    let elements = match value.strip_prefix('<').or(value.strip_prefix("splat (")) {
+        Some(list) => split_list(list).0,
+        None => return vec![value.parse().ok()],
+    };
+    let literal = |element: &&str| element.split_once(' ')?.1.parse().ok();
+    elements.iter().map(literal).collect()
+}
+
+/// Adds instructions to one function, before the instruction that is being visited.
+pub(super) struct Emitter<'a, 'b> {
+    pub patch: &'b mut Patch<'a>,
+    first_line: Option<&'a str>,
+    line: &'a str,
+    zero: Option<String>,
+}
+
+impl<'a, 'b> Emitter<'a, 'b> {
+    pub fn new(patch: &'b mut Patch<'a>) -> Self {
+        Self {
+            patch,
+            first_line: None,
+            line: "",
+            zero: None,
+        }
+    }
+
+    pub fn visit(&mut self, instruction: &Instruction<'a>) {
+        self.line = instruction.line;
+        self.first_line.get_or_insert(instruction.line);
+    }
+
+    pub fn emit(&mut self, instruction: &str) -> String {
+        self.patch.insert(self.line, instruction)
+    }
+
+    /// Replaces the visited instruction with another that gives its result.
+    pub fn redefine(&mut self, result: &str, instruction: &str) {
+        let line = format!("  %{result} = {instruction}");
+        self.patch.replace(self.line, line);
+    }
+
+    /// A zero of which the back end knows nothing but its bits above the 32nd.
+    pub fn zero(&mut self, ty: Type) -> String {
+        // There is one at the function's start, so that loops can still hoist what uses it.
+        let first_line = self.first_line.unwrap_or(self.line);
+        let zero = self
+            .zero
+            .get_or_insert_with(|| self.patch.insert(first_line, OPAQUE_ZERO))
+            .clone();
+        let scalar = match ty.bits {
+            32 => zero,
+            ..32 => self.emit(&format!("trunc i32 {zero} to i{}", ty.bits)),
+            _ => self.emit(&format!("zext i32 {zero} to i{}", ty.bits)),
+        };
+        self.splat(ty, scalar)
+    }
+
+    pub fn splat(&mut self, ty: Type, scalar: String) -> String {
+        let Some(lanes) = ty.lanes else {
+            return scalar;
+        };
+        let bits = ty.bits;
+        let first = self.emit(&format!(
+            "insertelement {ty} poison, i{bits} {scalar}, i32 0"
+        ));
+        self.emit(&format!(
+            "shufflevector {ty} {first}, {ty} poison, <{lanes} x i32> zeroinitializer"
+        ))
+    }
+
+    /// A hidden copy of a value. `opcode` is `add`, `sub` or `xor`.
+    pub fn hidden(&mut self, opcode: &str, ty: Type, value: &str) -> String {
+        let zero = self.zero(ty);
+        self.emit(&format!("{opcode} {ty} {value}, {zero}"))
+    }
+
+    /// Hides one operand of the visited instruction.
+    pub fn hide(&mut self, opcode: &str, ty: Type, value: &'a str) {
+        let hidden = self.hidden(opcode, ty, value);
+        self.patch.replace(value, hidden);
+    }
+}

@@ -1,0 +1,77 @@
+//! Corrections for faults in clang, in LLVM's back end and in ROCm's library.
+//!
+//! Each is a function from the text of a module to its corrected text, or to `None` if the module
+//! needs no change. [`front_end`] comes before the library is linked, and [`optimised`] just
+//! before code generation.
+
+mod division;
+mod halves;
+mod integer;
+mod patch;
+mod private;
+mod saturation;
+
+use amdgpu_object::{Family, Processor};
+
+use super::module::Module;
+use integer::Emitter;
+use patch::Patch;
+
+/// What will turn a module into code.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BackEnd {
+    /// LLVM's major version.
+    pub version: u32,
+    pub processor: Processor,
+    /// Whether the level is above `-O0`.
+    pub optimises: bool,
+}
+
+impl BackEnd {
+    /// Whether [`optimised`] changes any module at all.
+    pub fn has_faults(self) -> bool {
+        self.divides_wrongly() || self.drops_clamps()
+    }
+
+    fn divides_wrongly(self) -> bool {
+        self.version < division::FIXED_IN
+    }
+
+    fn drops_clamps(self) -> bool {
+        self.processor.family() == Family::Gfx8
+    }
+}
+
+/// Corrects what clang of this major version has made of OpenCL C or C++. The result may declare
+/// built-ins that `text` does not.
+pub(crate) fn front_end(text: &str, version: u32) -> Option<String> {
+    let module = Module::parse(text);
+    let mut patch = Patch::new(text);
+    halves::correct(&module, &mut patch);
+    if private::VERSIONS.contains(&version) {
+        private::correct(&module, &mut patch);
+    }
+    patch.finish()
+}
+
+/// Corrects an optimised, linked module. No pass of the optimiser may run on the result.
+pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
+    let module = Module::parse(text);
+    // One function's attributes count for all, since the back end still inlines a little.
+    let holds_back = |group: &&str| group.contains(" optnone ") || group.contains(" minsize ");
+    let folds_constants = back_end.optimises && !module.attributes.values().any(holds_back);
+    let mut patch = Patch::new(text);
+    for function in &module.functions {
+        let mut emitter = Emitter::new(&mut patch);
+        for instruction in function.instructions() {
+            emitter.visit(&instruction);
+            if back_end.divides_wrongly() {
+                division::correct(&instruction, folds_constants, &mut emitter);
+            }
+            if back_end.drops_clamps() {
+                saturation::correct(&instruction, &mut emitter);
+            }
+        }
+    }
+    patch.finish()
+}
