@@ -1,14 +1,17 @@
-//! Between text and tokens.
+//! Text that every pass uses: identifiers, tokens from text, and parts of messages.
 
 use amdgpu_object::internal::names::spelled;
 use amdgpu_object::internal::spelling::CRATE;
+use amdgpu_object::signature::Param;
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 
 /// An identifier for any text.
 pub(crate) fn identifier(name: &str, span: Span) -> Ident {
     let name = spelled(name);
-    name.strip_prefix("r#")
-        .map_or_else(|| Ident::new(&name, span), |raw| Ident::new_raw(raw, span))
+    match name.strip_prefix("r#") {
+        Some(raw) => Ident::new_raw(raw, span),
+        None => Ident::new(&name, span),
+    }
 }
 
 /// Tokens for text from a `Speller`, resolving names as `span` does.
@@ -33,6 +36,14 @@ pub(crate) fn tokens(text: &str, krate: &TokenStream, span: Span) -> syn::Result
         out
     }
     Ok(place(text.parse()?, krate, span))
+}
+
+/// What messages call the kernel's parameter at `index`: its name, or else its number.
+pub(crate) fn param_label(param: &Param, index: usize) -> String {
+    match &param.name {
+        Some(name) => format!("`{name}`"),
+        None => format!("#{}", index + 1),
+    }
 }
 
 /// `a`, `a and b`, `a, b and c`; long lists are cut.

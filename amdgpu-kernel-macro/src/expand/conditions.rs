@@ -6,38 +6,38 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, Type, UnOp};
 
-use crate::check::primitive;
-use crate::parse::{Param, Passing};
+use crate::syntax::{Param, Passing, primitive};
 
 /// Writes the statements that run before a launch of one kernel.
-pub(crate) struct Guards<'a> {
-    pub(crate) private: &'a TokenStream,
-    pub(crate) kernel: &'a str,
+pub(super) struct Guards<'a> {
+    pub(super) private: &'a TokenStream,
+    pub(super) kernel: &'a str,
 }
 
 impl Guards<'_> {
     /// Returns an error unless `condition` holds.
-    pub(crate) fn require(&self, condition: &Expr) -> TokenStream {
+    pub(super) fn require(&self, condition: &Expr) -> TokenStream {
         let [left, right] = ["left", "right"].map(|name| Ident::new(name, Span::mixed_site()));
         let text = condition.to_token_stream().to_string();
         let overflow = self.fail(&text, quote!("it overflows or divides by zero".into()));
-        let (values, holds, shown) = match ungrouped(condition) {
+        let (values, holds, shown);
+        match ungrouped(condition) {
             Expr::Binary(test) if is_comparison(&test.op) => {
-                let (a, op, b) = (self.exact(&test.left), &test.op, self.exact(&test.right));
-                let shown = quote!(
-                    ::std::format!("the left side is {:?} and the right side is {:?}", #left, #right)
-                );
-                (quote!((#a, #b)), quote!(#left #op #right), shown)
+                let a = self.exact(&test.left);
+                let b = self.exact(&test.right);
+                let op = &test.op;
+                let sides = "the left side is {:?} and the right side is {:?}";
+                values = quote!((#a, #b));
+                holds = quote!(#left #op #right);
+                shown = quote!(::std::format!(#sides, #left, #right));
             }
             _ => {
                 let value = self.exact(condition);
-                (
-                    quote!((#value, true)),
-                    quote!(#left == #right),
-                    quote!("it is false".into()),
-                )
+                values = quote!((#value, true));
+                holds = quote!(#left == #right);
+                shown = quote!("it is false".into());
             }
-        };
+        }
         let unmet = self.fail(&text, shown);
         quote! {
             match (|| ::core::option::Option::Some(#values))() {
@@ -49,7 +49,7 @@ impl Guards<'_> {
     }
 
     /// Binds a derived parameter, or returns an error if its value does not fit its type.
-    pub(crate) fn derive(&self, param: &Param, ty: &TokenStream, value: &Expr) -> TokenStream {
+    pub(super) fn derive(&self, param: &Param, ty: &TokenStream, value: &Expr) -> TokenStream {
         let name = &param.name;
         let is_float = matches!(primitive(&param.element), Some(Scalar::F32 | Scalar::F64));
         if is_float || param.passing != Passing::Value {
@@ -77,7 +77,8 @@ impl Guards<'_> {
 
     fn fail(&self, condition: &str, values: TokenStream) -> TokenStream {
         let Self { private, kernel } = self;
-        quote!(return ::core::result::Result::Err(#private::condition_failed(#kernel, #condition, #values)))
+        let error = quote!(#private::condition_failed(#kernel, #condition, #values));
+        quote!(return ::core::result::Result::Err(#error))
     }
 
     /// The expression in wide types, leaving the enclosing closure with `None` on overflow.
@@ -85,11 +86,9 @@ impl Guards<'_> {
         let private = self.private;
         match ungrouped(expr) {
             Expr::Binary(binary) => {
-                let (a, op, b) = (
-                    self.exact(&binary.left),
-                    &binary.op,
-                    self.exact(&binary.right),
-                );
+                let a = self.exact(&binary.left);
+                let b = self.exact(&binary.right);
+                let op = &binary.op;
                 let checked = match op {
                     BinOp::Add(_) => quote!(Arithmetic::add),
                     BinOp::Sub(_) => quote!(Arithmetic::sub),
@@ -106,18 +105,15 @@ impl Guards<'_> {
                 let value = self.exact(&unary.expr);
                 quote!(#private::Arithmetic::sub(::core::default::Default::default(), #value)?)
             }
-            // `!` of a comparison; that of an integer depends on its width.
-            Expr::Unary(unary)
-                if matches!(unary.op, UnOp::Not(_))
-                    && matches!(ungrouped(&unary.expr), Expr::Binary(test)
-                        if is_comparison(&test.op) || matches!(test.op, BinOp::And(_) | BinOp::Or(_))) =>
-            {
+            // `!` of an integer depends on its width, so only that of a test is rewritten.
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Not(_)) && is_test(&unary.expr) => {
                 let value = self.exact(&unary.expr);
                 quote!((!#value))
             }
             Expr::Cast(cast) if matches!(*cast.ty, Type::Infer(_)) => self.exact(&cast.expr),
             Expr::Cast(cast) => {
-                let (value, ty) = (self.exact(&cast.expr), &cast.ty);
+                let value = self.exact(&cast.expr);
+                let ty = &cast.ty;
                 quote!(#private::Operand::widen(#private::Cast::<#ty>::cast(#value)?))
             }
             // A bare literal would be an `i32`.
@@ -146,6 +142,13 @@ fn ungrouped(expr: &Expr) -> &Expr {
         Expr::Paren(paren) => ungrouped(&paren.expr),
         _ => expr,
     }
+}
+
+fn is_test(expr: &Expr) -> bool {
+    let Expr::Binary(binary) = ungrouped(expr) else {
+        return false;
+    };
+    is_comparison(&binary.op) || matches!(binary.op, BinOp::And(_) | BinOp::Or(_))
 }
 
 fn is_comparison(op: &BinOp) -> bool {

@@ -8,7 +8,7 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Data, DataEnum, DeriveInput, Error, Fields, Meta, Result, Token, parse_quote};
 
-pub(crate) fn expand(krate: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
+pub(crate) fn device_data(krate: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
     let mut reprs = Vec::new();
     for attr in input
         .attrs
@@ -125,10 +125,8 @@ fn expand_enum(
         return Err(Error::new(name.span(), message));
     };
     let private = quote!(#krate::__private);
-    let (integer, scalar) = (
-        format_ident!("{}", scalar.rust_name()),
-        format_ident!("{scalar:?}"),
-    );
+    let integer = format_ident!("{}", scalar.rust_name());
+    let scalar = format_ident!("{scalar:?}");
     let variants = data.variants.iter().map(|variant| &variant.ident);
     Ok(quote! {
         #[automatically_derived]

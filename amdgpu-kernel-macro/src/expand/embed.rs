@@ -3,7 +3,23 @@
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 
-use crate::catalog::Bundle;
+use crate::resolve::Bundle;
+
+/// The expression that `bundle!` becomes.
+pub(crate) fn bundle(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
+    let definition = definition(krate, bundle);
+    let value = value(krate, bundle);
+    quote!({
+        #definition
+        static BUNDLE: #krate::EmbeddedBundle = #value;
+        BUNDLE
+    })
+}
+
+/// What `bundle!` becomes in a documentation build with no compiler.
+pub(crate) fn bundle_stand_in(krate: &TokenStream) -> TokenStream {
+    quote!(#krate::__private::stand_in::<#krate::EmbeddedBundle>())
+}
 
 fn symbol(bundle: &Bundle) -> String {
     format!("__amdgpu_bundle_{:032x}", bundle.file.hash)

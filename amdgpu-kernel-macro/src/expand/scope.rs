@@ -1,0 +1,71 @@
+//! The items of a whole `kernel!`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::{constants, embed, function, structs};
+use crate::check::{Body, Checked};
+use crate::resolve::{Bundle, Module, Scope};
+use crate::syntax::Head;
+
+pub(crate) fn block(krate: &TokenStream, scope: &Scope<'_, Checked<'_>>) -> TokenStream {
+    let mut launched = Vec::new();
+    let mut out = items(krate, scope, &mut launched);
+    for bundle in &scope.bundles {
+        if launched.iter().any(|used| used.name == bundle.name) {
+            out.extend(embed::definition(krate, bundle));
+        } else {
+            out.extend(embed::dependency(bundle));
+        }
+    }
+    out
+}
+
+/// Also adds the bundle of each kernel that a function launches to `launched`.
+fn items<'a>(
+    krate: &TokenStream,
+    scope: &Scope<'a, Checked<'a>>,
+    launched: &mut Vec<&'a Bundle>,
+) -> TokenStream {
+    let mut out = TokenStream::new();
+    for (head, error) in &scope.errors {
+        out.extend(head.conditional(error.to_compile_error()));
+    }
+    for item in &scope.structs {
+        out.extend(structs::expand(krate, item).unwrap_or_else(syn::Error::into_compile_error));
+    }
+    for checked in &scope.functions {
+        let head = &checked.declaration.head;
+        for check in &checked.findings.deferred {
+            out.extend(head.conditional(constants::expand(krate, checked, check)));
+        }
+        for error in &checked.findings.errors {
+            out.extend(head.conditional(error.to_compile_error()));
+        }
+        out.extend(function::expand(krate, checked));
+        if let Body::Launch(kernel) = checked.body {
+            launched.push(kernel.bundle);
+        }
+    }
+    for (name, reason) in &scope.unusable {
+        out.extend(quote! {
+            /// This name launches no kernel.
+            #[deprecated = #reason]
+            pub fn #name(_: #krate::__private::KernelNotSupported) {}
+        });
+    }
+    for Module { head, about, scope } in &scope.modules {
+        let Head {
+            attrs, vis, name, ..
+        } = head;
+        let docs = format!("\n{about}");
+        let items = items(krate, scope, launched);
+        out.extend(quote! {
+            #(#attrs)*
+            #[doc = #docs]
+            #[allow(dead_code, non_snake_case, unreachable_pub)]
+            #vis mod #name { #items }
+        });
+    }
+    out
+}

@@ -1,0 +1,105 @@
+//! One bundle's file, read once for all declarations.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use amdgpu_object::TargetId;
+use amdgpu_object::internal::spelling::StructNames;
+use amdgpu_object::internal::{BundleFile, Handoff};
+use amdgpu_object::signature::Signatures;
+
+pub(crate) struct Bundle {
+    pub(crate) name: String,
+    pub(crate) file: BundleFile,
+    /// The environment variable that announced it.
+    pub(crate) variable: String,
+    pub(crate) len: usize,
+    pub(crate) targets: Vec<TargetId>,
+    pub(super) signatures: Signatures,
+    /// From each way to write a C++ kernel's name to the symbols of the kernels that it fits.
+    cpp_names: HashMap<String, Vec<String>>,
+    structs: OnceLock<StructNames>,
+}
+
+impl Bundle {
+    /// An editor keeps the macro loaded across builds, so each path holds its latest contents.
+    pub(super) fn cached(name: String, file: BundleFile) -> Result<Arc<Self>, String> {
+        static CACHE: Mutex<BTreeMap<String, Arc<Bundle>>> = Mutex::new(BTreeMap::new());
+        let mut cache = CACHE.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(bundle) = cache.get(&file.path)
+            && bundle.file == file
+            && bundle.name == name
+        {
+            return Ok(bundle.clone());
+        }
+
+        let path = file.path.clone();
+        let bundle = Arc::new(Self::read(name, file).map_err(|cause| {
+            format!("cannot read the bundle {path}: {cause}. Touch build.rs to build it again")
+        })?);
+        cache.insert(path, bundle.clone());
+        Ok(bundle)
+    }
+
+    fn read(name: String, file: BundleFile) -> Result<Self, Box<dyn std::error::Error>> {
+        let bytes = std::fs::read(&file.path)?;
+        let bundle = amdgpu_object::Bundle::parse(&bytes)?;
+        let signatures = bundle.signatures()?;
+        let mut cpp_names: HashMap<_, Vec<_>> = HashMap::new();
+        for (symbol, variants) in signatures.kernels() {
+            let written = variants
+                .iter()
+                .find_map(|variant| variant.signature.source_name.as_deref());
+            for spelling in written.map(cpp_spellings).unwrap_or_default() {
+                cpp_names
+                    .entry(spelling)
+                    .or_default()
+                    .push(symbol.to_owned());
+            }
+        }
+        let handoff = Handoff { name, file: None };
+        Ok(Self {
+            variable: handoff.variable(),
+            name: handoff.name,
+            file,
+            len: bytes.len(),
+            targets: bundle.targets().collect(),
+            signatures,
+            cpp_names,
+            structs: OnceLock::new(),
+        })
+    }
+
+    /// The symbols of the C++ kernels for which `name` is the name, or a short form of it.
+    pub(super) fn cpp_symbols(&self, name: &str) -> &[String] {
+        self.cpp_names
+            .get(&comparable(name))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn structs(&self) -> &StructNames {
+        self.structs
+            .get_or_init(|| StructNames::new(&self.signatures))
+    }
+}
+
+/// A C++ name without the white space in which two spellings of it can differ.
+pub(super) fn comparable(name: &str) -> String {
+    name.split_whitespace().collect()
+}
+
+/// `a::b<int>` may also be written `b<int>`, `a::b` or `b`.
+fn cpp_spellings(written: &str) -> Vec<String> {
+    let full = comparable(written);
+    let (path, arguments) = full.split_at(full.find('<').unwrap_or(full.len()));
+    let last = path.rsplit("::").next().unwrap_or(path);
+    let mut spellings = vec![
+        full.clone(),
+        format!("{last}{arguments}"),
+        path.to_owned(),
+        last.to_owned(),
+    ];
+    spellings.sort();
+    spellings.dedup();
+    spellings
+}

@@ -1,0 +1,188 @@
+//! Resolving each kind of item, and inferring signatures.
+
+use amdgpu_object::internal::names::Unique;
+use amdgpu_object::internal::spelling::{Speller, structs_of};
+use amdgpu_object::signature::Signature;
+use proc_macro2::{Ident, Span, TokenStream};
+use syn::ext::IdentExt;
+use syn::{Error, Result, Visibility};
+
+use super::bundle::Bundle;
+use super::catalog::{Catalog, find_kernels, unknown_kernel};
+use super::kernel::{Kernel, ambiguous};
+use super::scope::{Function, Module, Scope, Target, UNCOMPILED};
+use super::structs::Defined;
+use crate::syntax::{Declaration, Head, Item, Params};
+use crate::text::{identifier, tokens};
+
+/// Resolves the items of one `kernel!`. `krate` is the path of `amdgpu-launch`.
+pub(crate) fn resolve<'a>(
+    krate: &TokenStream,
+    catalog: &'a Catalog,
+    items: Vec<Item>,
+) -> Scope<'a, Function<'a>> {
+    let mut structs = Vec::new();
+    let mut declarations = Vec::new();
+    let mut modules = Vec::new();
+    for item in items {
+        match item {
+            Item::Struct(head) => structs.push(head),
+            Item::Kernel(declaration) => declarations.push(declaration),
+            Item::Module(head) => modules.push(head),
+        }
+    }
+
+    let mut block = Block {
+        krate,
+        catalog,
+        defined: Defined::default(),
+        scope: Scope::new(),
+    };
+    // Structs come first, because inferred signatures use them.
+    block.defined.declare(catalog, structs, &mut block.scope);
+    for mut declaration in declarations {
+        let target = block
+            .target(&mut declaration)
+            .unwrap_or_else(Target::Failed);
+        block.scope.functions.push(Function {
+            declaration,
+            target,
+        });
+    }
+    for head in modules {
+        match block.module(&head) {
+            Ok(module) => block.scope.modules.push(module),
+            Err(error) => block.scope.errors.push((head, error)),
+        }
+    }
+    block.scope
+}
+
+struct Block<'k, 'a> {
+    krate: &'k TokenStream,
+    catalog: &'a Catalog,
+    defined: Defined,
+    scope: Scope<'a, Function<'a>>,
+}
+
+impl<'a> Block<'_, 'a> {
+    /// Finds a declaration's kernel, and fills in its parameters if it has no list.
+    fn target(&mut self, declaration: &mut Declaration) -> Result<Target<'a>> {
+        if self.catalog.stand_in {
+            return Ok(Target::Uncompiled);
+        }
+        let head = &declaration.head;
+        let bundles = self.catalog.candidates(head)?;
+        let found = find_kernels(&bundles, head)?;
+        let has_params = declaration.params.is_some();
+        let Some(&kernel) = found.first() else {
+            if head.optional.is_none() || !has_params {
+                return Err(unknown_kernel(&bundles, head));
+            }
+            for bundle in bundles {
+                self.scope.depend_on(bundle);
+            }
+            return Ok(Target::Absent);
+        };
+        self.scope.depend_on(kernel.bundle);
+        if has_params {
+            return Ok(Target::Candidates(found));
+        }
+        if found.len() > 1 {
+            return Err(ambiguous(head, &found));
+        }
+        declaration.params = Some(self.infer(head, kernel)?);
+        Ok(Target::Inferred(kernel))
+    }
+
+    /// The kernel's parameters. The structs that they need join the block's own if it has any of
+    /// them, and else go in a module of the kernel's name.
+    fn infer(&mut self, head: &Head, kernel: Kernel<'a>) -> Result<Params> {
+        let signature = described_signature(kernel)
+            .map_err(|message| Error::new(head.device_name().1, message))?;
+        let span = head.name.span();
+        let bundle = kernel.bundle;
+        let needed = structs_of(&signature);
+        if needed.is_empty() || needed.iter().any(|layout| self.defined.has(bundle, layout)) {
+            let structs = self.defined.add(bundle, needed, &head.vis, span);
+            self.scope.structs.extend(structs);
+            return self.params(bundle, &signature, None, span);
+        }
+
+        let mut module = Module {
+            head: Head::new(head.vis.clone(), head.name.clone()),
+            about: "The structs that the kernel of the same name takes.".to_owned(),
+            scope: Scope::new(),
+        };
+        module.head.attrs.extend(head.cfgs().cloned());
+        module.scope.structs = Defined::default().add(bundle, needed, &public(), span);
+        self.scope.modules.push(module);
+        self.params(bundle, &signature, Some(&head.name), span)
+    }
+
+    fn params(
+        &self,
+        bundle: &Bundle,
+        signature: &Signature,
+        module: Option<&Ident>,
+        span: Span,
+    ) -> Result<Params> {
+        let module = module.map(Ident::to_string);
+        let text = Speller::for_code(bundle.structs(), module.as_deref()).params(signature);
+        syn::parse2(tokens(&text, self.krate, span)?)
+    }
+
+    /// `mod name;`: every kernel and struct of a bundle.
+    fn module(&mut self, head: &Head) -> Result<Module<'a, Function<'a>>> {
+        let mut module = Module {
+            head: head.clone(),
+            about: UNCOMPILED.to_owned(),
+            scope: Scope::new(),
+        };
+        if self.catalog.stand_in {
+            return Ok(module);
+        }
+        let span = head.name.span();
+        let bundle = match &head.bundle {
+            Some(bundle) => self.catalog.bundle(&bundle.value(), bundle.span())?,
+            None => self.catalog.bundle(&head.name.unraw().to_string(), span)?,
+        };
+        self.scope.depend_on(bundle);
+        module.about = format!("The kernels of the bundle `{}`.", bundle.name);
+        let structs = bundle.structs().by_name.values();
+        module.scope.structs = Defined::default().add(bundle, structs, &public(), span);
+        let mut unique = Unique::default();
+        for kernel in Kernel::all(bundle) {
+            let name = identifier(&unique.claim(kernel.display_name(), "kernel"), span);
+            match described_signature(kernel) {
+                Ok(signature) => module.scope.functions.push(Function {
+                    declaration: Declaration {
+                        head: Head::new(public(), name),
+                        params: Some(self.params(bundle, &signature, None, span)?),
+                        conditions: Vec::new(),
+                    },
+                    target: Target::Inferred(kernel),
+                }),
+                Err(reason) => module.scope.unusable.push((name, reason)),
+            }
+        }
+        Ok(module)
+    }
+}
+
+fn public() -> Visibility {
+    Visibility::Public(Default::default())
+}
+
+/// The kernel's signature, if parameters can be inferred from it.
+fn described_signature(kernel: Kernel<'_>) -> std::result::Result<Signature, String> {
+    let signature = kernel.signature()?;
+    if signature.opaque.is_some() {
+        let name = kernel.display_name();
+        return Err(format!(
+            "the assembly of `{name}` does not describe its arguments; list them, as in \
+             `{name}(n: u32, data: &mut [f32])`"
+        ));
+    }
+    Ok(signature)
+}
