@@ -33,6 +33,30 @@ impl BackEnd {
         self.divides_wrongly() || self.drops_clamps()
     }
 
+    /// The arguments that clang needs to generate right code for loops that lanes leave at
+    /// different times.
+    ///
+    /// A value that the lanes share in an iteration is in a scalar register, so a lane must copy it
+    /// before it leaves. Two passes move that read to after the loop, where it gets the last
+    /// iteration's value.
+    pub fn flags(self) -> &'static [&'static str] {
+        const FLAGS: [&str; 4] = [
+            // `si-fold-operands` merges the copy into a later one, which it finds once this
+            // optimisation has looked through the vector that holds the value.
+            "-mllvm",
+            "-disable-adv-copy-opt",
+            // Sinking moves a vector instruction with a scalar operand out of the loop.
+            "-mllvm",
+            "-disable-machine-sink",
+        ];
+        match self.version {
+            _ if !self.optimises => &[],
+            ..18 => &FLAGS,
+            18..21 => &FLAGS[..2],
+            21.. => &[],
+        }
+    }
+
     fn divides_wrongly(self) -> bool {
         self.version < division::FIXED_IN
     }
