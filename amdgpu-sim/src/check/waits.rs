@@ -20,6 +20,14 @@ pub(crate) enum Counter {
     Scalar,
 }
 
+/// The bits of a register that a load fills or a store reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Part {
+    Whole,
+    Low,
+    High,
+}
+
 /// One thing that an instruction does. Registers go by their operand codes.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Effect {
@@ -28,11 +36,19 @@ pub(crate) enum Effect {
         first: u16,
         count: u16,
     },
+    /// A store's read of half a register. A load into the other half may be in flight, if it is in
+    /// the same queue.
+    StoreHalf {
+        register: u16,
+        part: Part,
+        counter: Counter,
+    },
     /// An instruction joins a counter's queue; its `Load`s follow.
     Issue(Counter),
     Load {
         first: u16,
         count: u16,
+        part: Part,
         counter: Counter,
     },
     Wait {
@@ -45,6 +61,7 @@ impl Effect {
     pub(crate) fn registers(&self) -> Option<(u16, u16)> {
         match *self {
             Self::Use { first, count } | Self::Load { first, count, .. } => Some((first, count)),
+            Self::StoreHalf { register, .. } => Some((register, 1)),
             _ => None,
         }
     }
@@ -53,6 +70,7 @@ impl Effect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 struct Pending {
     register: u16,
+    part: Part,
     counter: Counter,
     /// How many instructions have joined the queue since.
     younger: u8,
@@ -161,10 +179,22 @@ impl States {
 fn apply(effect: Effect, pending: &mut Vec<Pending>) -> Result<(), Pending> {
     match effect {
         Effect::Use { first, count } => {
-            if let Some(&load) = pending
-                .iter()
-                .find(|load| (first..first + count).contains(&load.register))
-            {
+            // The wait for the youngest load is the one to advise, since it covers the others.
+            let used = |load: &&Pending| (first..first + count).contains(&load.register);
+            if let Some(&load) = pending.iter().filter(used).min_by_key(|load| load.younger) {
+                return Err(load);
+            }
+        }
+        Effect::StoreHalf {
+            register,
+            part,
+            counter,
+        } => {
+            let conflicts = |load: &&Pending| {
+                let overlaps = load.part == Part::Whole || load.part == part;
+                load.register == register && (overlaps || load.counter != counter)
+            };
+            if let Some(&load) = pending.iter().find(conflicts) {
                 return Err(load);
             }
         }
@@ -175,12 +205,17 @@ fn apply(effect: Effect, pending: &mut Vec<Pending>) -> Result<(), Pending> {
         Effect::Load {
             first,
             count,
+            part,
             counter,
         } => {
             let registers = first..first + count;
-            pending.retain(|load| load.counter != counter || !registers.contains(&load.register));
+            pending.retain(|load| {
+                let is_covered = part == Part::Whole || part == load.part;
+                load.counter != counter || !registers.contains(&load.register) || !is_covered
+            });
             pending.extend(registers.map(|register| Pending {
                 register,
+                part,
                 counter,
                 younger: 0,
             }));

@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::vector::Place;
 use crate::alu::{Operation, Type};
-use crate::check::waits::{Counter, Effect};
+use crate::check::waits::{Counter, Effect, Part};
 use crate::isa::operand::{M0, NULL, VGPR};
 use crate::isa::{Buffer, Flag, Flat, Lds, Opcode, ScalarMemory, Segment};
 use crate::op::{
@@ -75,6 +75,7 @@ impl Lowering<'_> {
         self.effects.push(Effect::Load {
             first,
             count,
+            part: Part::Whole,
             counter,
         });
         (first - VGPR).into()
@@ -106,9 +107,19 @@ impl Lowering<'_> {
     /// temporary, and comes with the place to merge that into.
     fn transfer(&mut self, opcode: &Opcode, data: Data) -> Option<(Transfer, Option<Place>)> {
         let count = registers(opcode);
+        let own_half = if opcode.has(Flag::High) {
+            Part::High
+        } else {
+            Part::Low
+        };
         let transfer = match (opcode.name, opcode.operation) {
             ("load", _) => {
                 let to = self.loaded_registers(data.destination, count, data.counter);
+                if opcode.has(Flag::Half)
+                    && let Some(Effect::Load { part, .. }) = self.effects.last_mut()
+                {
+                    *part = own_half;
+                }
                 let half = opcode
                     .has(Flag::Half)
                     .then(|| Place::half(to, opcode.has(Flag::High)));
@@ -123,6 +134,13 @@ impl Lowering<'_> {
             }
             ("store", _) => {
                 let mut from = self.vector_registers(data.sources[0], count)?;
+                if size(opcode) <= 2 {
+                    *self.effects.last_mut()? = Effect::StoreHalf {
+                        register: data.sources[0],
+                        part: own_half,
+                        counter: data.counter,
+                    };
+                }
                 if opcode.has(Flag::High) {
                     from = self.compute_with("lshr_b32", from, &[16])?;
                 }
@@ -474,6 +492,7 @@ impl Lowering<'_> {
         *self.effects.last_mut()? = Effect::Load {
             first,
             count,
+            part: Part::Whole,
             counter: Counter::Scalar,
         };
         Some(slot)

@@ -356,6 +356,26 @@ fn counted_waits_cover_the_older_loads_only() {
     }
 }
 
+/// LLVM's `SIInsertWaitcnts` has the rule, in `determineVGPR16Dependency`.
+#[test]
+fn a_store_waits_only_for_its_own_half_of_a_register() {
+    let load = "ds_load_u16_d16_hi v2, v27";
+    let bodies = [
+        &*format!("{load} | ds_store_b16 v27, v2"),
+        &format!("{load} | ds_store_b16_d16_hi v27, v2"),
+        &format!("{load} | ds_store_b32 v27, v2"),
+        &format!("ds_load_u16_d16 v2, v27 | {load} | ds_store_b16 v27, v2"),
+    ];
+    let kernels = Kernels::new("gfx1100", &bodies);
+    kernels.run(0).unwrap();
+    for faulty in 1..bodies.len() {
+        assert_eq!(
+            kernels.run(faulty).unwrap_err().kind(),
+            ErrorKind::MissingWait
+        );
+    }
+}
+
 #[test]
 fn barrier_awaited_without_a_signal() {
     let error = Kernels::new(
