@@ -11,6 +11,7 @@
 //!
 //! The second place serves `-O0`, and the 32-bit bypass of a 64-bit division at every level. Both
 //! ask that *both* operands be small, so hiding one leaves the general algorithm, which is right.
+//! In a type of 16 bits or less it leaves `float`, but with nothing cut off.
 
 use super::integer::{Emitter, Type, literals};
 use crate::ir::body::Instruction;
@@ -31,9 +32,11 @@ pub(super) fn correct<'a>(
     let (ty, numerator) = Type::split(instruction.operand(0))?;
     let divisor = instruction.operand(1);
     match ty.bits {
-        // `float` is exact for 16 bits, and their least value divided by -1 is undefined. Over 64
-        // bits, LLVM shifts and subtracts.
-        ..=16 | 65.. => {}
+        // LLVM shifts and subtracts.
+        65.. => {}
+        // These are widened with zeros or signs, and `float` is exact for them. The third fault is
+        // left, because the optimiser puts a division of two `char`s in 16 bits.
+        ..=16 if instruction.opcode != "sdiv" => {}
         // The type alone would tell that the operands are small.
         17..32 => {
             let wide = ty.with_bits(32);
@@ -61,5 +64,5 @@ pub(super) fn correct<'a>(
 /// then makes it a multiplication or a shift before it reaches the second.
 fn is_never_narrowed(ty: Type, divisors: &[i128]) -> bool {
     let is_power_of_two = |n: &i128| u128::try_from(*n).is_ok_and(u128::is_power_of_two);
-    ty.bits == 32 || divisors.iter().all(is_power_of_two)
+    ty.bits <= 32 || divisors.iter().all(is_power_of_two)
 }

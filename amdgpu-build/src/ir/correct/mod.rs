@@ -17,6 +17,9 @@ use super::module::Module;
 use integer::Emitter;
 use patch::Patch;
 
+/// The target feature that gives each 16-bit value a register of its own.
+const WHOLE_REGISTERS: &str = "-real-true16";
+
 /// What will turn a module into code.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BackEnd {
@@ -30,17 +33,15 @@ pub(crate) struct BackEnd {
 impl BackEnd {
     /// Whether [`optimised`] changes any module at all.
     pub fn has_faults(self) -> bool {
-        self.divides_wrongly() || self.drops_clamps()
+        self.divides_wrongly() || self.drops_clamps() || self.omits_waits()
     }
 
-    /// The arguments that clang needs to generate right code for loops that lanes leave at
-    /// different times.
-    ///
-    /// A value that the lanes share in an iteration is in a scalar register, so a lane must copy it
-    /// before it leaves. Two passes move that read to after the loop, where it gets the last
-    /// iteration's value.
+    /// The arguments that clang needs for generating code.
     pub fn flags(self) -> &'static [&'static str] {
-        const FLAGS: [&str; 4] = [
+        // A value that the lanes share in a loop is in a scalar register, so a lane must copy it
+        // before it leaves. Two passes move that read to after the loop, where it gets the last
+        // iteration's value.
+        const FOR_LOOPS: [&str; 4] = [
             // `si-fold-operands` merges the copy into a later one, which it finds once this
             // optimisation has looked through the vector that holds the value.
             "-mllvm",
@@ -50,9 +51,10 @@ impl BackEnd {
             "-disable-machine-sink",
         ];
         match self.version {
+            _ if self.omits_waits() => &["-Xclang", "-target-feature", "-Xclang", WHOLE_REGISTERS],
             _ if !self.optimises => &[],
-            ..18 => &FLAGS,
-            18..21 => &FLAGS[..2],
+            ..18 => &FOR_LOOPS,
+            18..21 => &FOR_LOOPS[..2],
             21.. => &[],
         }
     }
@@ -63,6 +65,12 @@ impl BackEnd {
 
     fn drops_clamps(self) -> bool {
         self.processor.family() == Family::Gfx8
+    }
+
+    /// LLVM 21 uses half of a register while a load into the other half is in flight, which gfx11
+    /// gets wrong.
+    fn omits_waits(self) -> bool {
+        self.version == 21 && self.processor.family() == Family::Gfx11
     }
 }
 
@@ -85,6 +93,14 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     let holds_back = |group: &&str| group.contains(" optnone ") || group.contains(" minsize ");
     let folds_constants = back_end.optimises && !module.attributes.values().any(holds_back);
     let mut patch = Patch::new(text);
+    if back_end.omits_waits() {
+        // A function's own features replace those of the command line.
+        for group in module.attributes.values() {
+            if let Some((_, features)) = group.split_once("\"target-features\"=\"") {
+                patch.replace(&features[..0], format!("{WHOLE_REGISTERS},"));
+            }
+        }
+    }
     for function in &module.functions {
         let mut emitter = Emitter::new(&mut patch);
         for instruction in function.instructions() {
