@@ -80,6 +80,8 @@ impl<'a> Instruction<'a> {
                 let (name, rest) = split_name(&line[3..]);
                 (Some(name), rest.get(3..)?)
             }
+            // No opcode starts as the directive `uselistorder` does.
+            [b' ', b' ', b'u', b's', ..] => return None,
             [b' ', b' ', b'a'..=b'z', ..] => (None, &line[2..]),
             _ => return None,
         };
