@@ -15,7 +15,11 @@ use std::sync::LazyLock;
 
 use amdgpu_object::{CodeObject, CodeObjectVersion};
 
-static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| tempfile::tempdir().unwrap().keep());
+/// Each case rewrites several files, which on a disk would take nine tenths of the time.
+static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir());
+    folder.unwrap().keep()
+});
 static FAILURE: LazyLock<ExitStatus> = LazyLock::new(|| Command::new("false").status().unwrap());
 
 /// A code object v4 for gfx900 with nothing in it.
