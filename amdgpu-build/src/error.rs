@@ -69,7 +69,7 @@ impl std::error::Error for Error {}
 
 macro_rules! error {
     ($kind:ident, $($format:tt)*) => {
-        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($format)*))
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format_args!($($format)*))
     };
 }
 macro_rules! bail {

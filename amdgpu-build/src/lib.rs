@@ -37,39 +37,28 @@
 //! | `DOCS_RS` | If the build fails, as with no toolchain, makes stand-ins that serve documentation only |
 
 mod assembly;
-mod builder;
 mod cache;
-mod cargo;
+mod clang;
 mod compile;
-mod diagnostics;
-mod env;
+mod config;
+mod driver;
 mod error;
-mod files;
-mod flags;
-mod includes;
 mod ir;
-mod jobs;
 mod link;
-mod options;
-mod package;
-mod pipeline;
-mod plan;
-mod prebuilt;
-mod process;
-mod report;
-mod session;
-mod source;
-mod targets;
-mod temporary;
+mod sys;
 mod toolchain;
 
 pub use amdgpu_object::{CodeObjectVersion, KernelResources, Processor, TargetId};
-pub use assembly::{migrate, stated_target};
-pub use builder::Build;
-pub use env::data_dir;
+pub use config::{
+    Build, DEFAULT_TARGETS, Denormals, Ir, OpenClVersion, Options, Progress, Source, WaveSize,
+};
+pub use driver::Output;
 pub use error::{Error, ErrorKind, Result};
-pub use options::{Denormals, Ir, OpenClVersion, Options, WaveSize};
-pub use report::{Output, Progress};
-pub use source::Source;
-pub use targets::DEFAULT_TARGETS;
 pub use toolchain::{DeviceLibraries, Toolchain};
+
+/// What `cargo amdgpu` needs. It is no part of the API, and may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::assembly::{migrate, stated_target};
+    pub use crate::sys::env::data_dir;
+}

@@ -217,7 +217,7 @@ impl Args {
             .files
             .iter()
             .filter(is_assembly)
-            .find_map(|file| amdgpu_build::stated_target(file).ok().flatten());
+            .find_map(|file| amdgpu_build::internal::stated_target(file).ok().flatten());
         if !self.target.is_empty() {
             build.targets(&self.target);
         } else if let Some(target) = stated {

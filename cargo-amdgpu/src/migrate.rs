@@ -26,8 +26,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let file = args.file.display();
-    let stated =
-        amdgpu_build::stated_target(&args.file).with_context(|| format!("cannot read `{file}`"))?;
+    let stated = amdgpu_build::internal::stated_target(&args.file)
+        .with_context(|| format!("cannot read `{file}`"))?;
     let original = Source::file(&args.file);
     let before = match args
         .target
@@ -41,7 +41,7 @@ pub fn run(args: &Args) -> Result<()> {
     }?;
     let before = CodeObject::parse(&before)?;
     let expected = kernels(&before)?;
-    let text = amdgpu_build::migrate(&args.file, &args.preprocessing.include, &before)
+    let text = amdgpu_build::internal::migrate(&args.file, &args.preprocessing.include, &before)
         .with_context(|| format!("cannot migrate `{file}`"))?;
 
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;

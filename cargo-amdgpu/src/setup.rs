@@ -12,11 +12,12 @@ use crate::output::{self, list};
 use crate::process;
 
 const CONDA_PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
-/// Clang 19 miscompiles some divisions and loops, and 22 names built-ins unlike these libraries.
+/// The newest LLVM of which conda-forge has every tool: `ir_passes` needs an `opt` of the same
+/// version as clang.
 const CONDA_PACKAGES: [&str; 4] = [
-    "clang=20",
-    "lld=20",
-    "llvm-tools=20",
+    "clang=22",
+    "lld=22",
+    "llvm-tools=22",
     "rocm-device-libs=6.4.3",
 ];
 /// A toolchain that builds for these is as good as the one that would be installed.
@@ -133,8 +134,8 @@ fn report(toolchain: &Toolchain) -> Result<()> {
 }
 
 fn install_from_conda(program: &str, args: &Args) -> Result<()> {
-    let folder =
-        amdgpu_build::data_dir().context("this user has no home folder; set XDG_DATA_HOME")?;
+    let folder = amdgpu_build::internal::data_dir()
+        .context("this user has no home folder; set XDG_DATA_HOME")?;
     let prefix = folder.join("toolchain");
     let mut command = Command::new(program);
     command.args(["create", "--yes", "--prefix"]).arg(&prefix);
@@ -220,7 +221,7 @@ fn install_from_distribution(dry_run: bool) -> Result<()> {
             let offered = |version: &u32| {
                 process::succeeds("apt-cache", &["show", &format!("clang-{version}")])
             };
-            let version = [20, 22, 21, 19, 18, 17, 16]
+            let version = [23, 22, 21, 20, 19, 18, 17, 16]
                 .into_iter()
                 .find(offered)
                 .unwrap_or(15);

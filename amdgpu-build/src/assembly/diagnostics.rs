@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::rewrite::OTHER_TARGET;
 use super::stage::{PRELUDE, Stage, StagedLine};
 use super::syntax;
+use crate::clang::diagnostics::{Diagnostic, split, with_notes};
 
 /// How many errors and warnings are shown.
 const MAX_SHOWN: usize = 20;
@@ -35,26 +36,16 @@ pub(super) fn blame_target(messages: &str) -> bool {
 /// A line of a staged copy: the copy's index, and the line's index in it.
 type Place = (usize, usize);
 
-/// One error, warning or note.
-struct Message<'a> {
-    /// What it starts with: `file:line:column`, or anything else.
-    location: &'a str,
-    /// `error: …` and the like.
-    text: &'a str,
-    /// The source line and the caret under it.
-    excerpt: Vec<&'a str>,
-}
-
 /// Rewrites the assembler's `output`, dropping repeats.
 pub(super) fn translate(output: &str, stage: &Stage) -> String {
-    let messages = split(output);
+    let messages = split(output.lines().take(MAX_LINES));
     if messages.is_empty() {
         return output.to_owned();
     }
     let translator = Translator::new(stage);
     let mut seen = HashSet::new();
     let mut shown = String::new();
-    for group in messages.chunk_by(|_, next| next.text.starts_with("note")) {
+    for group in with_notes(&messages) {
         let rendered = translator.group(group);
         // One mistake in a macro is reported at every use.
         if seen.insert(rendered[0].clone()) && seen.len() <= MAX_SHOWN {
@@ -65,37 +56,6 @@ pub(super) fn translate(output: &str, stage: &Stage) -> String {
         shown += &format!("and {} more\n", seen.len() - MAX_SHOWN);
     }
     shown
-}
-
-fn split(output: &str) -> Vec<Message<'_>> {
-    let mut messages: Vec<Message> = Vec::new();
-    for line in output
-        .lines()
-        .take(MAX_LINES)
-        .filter(|line| !line.starts_with("Included from "))
-    {
-        let kinds = [": error: ", ": warning: ", ": note: "];
-        match (
-            kinds.iter().filter_map(|kind| line.find(kind)).min(),
-            messages.last_mut(),
-        ) {
-            (Some(at), _) => {
-                let (location, text) = (&line[..at], &line[at + 2..]);
-                messages.push(Message {
-                    location,
-                    text,
-                    excerpt: Vec::new(),
-                });
-            }
-            (None, Some(message)) => message.excerpt.push(line),
-            (None, None) => messages.push(Message {
-                location: "",
-                text: line,
-                excerpt: Vec::new(),
-            }),
-        }
-    }
-    messages
 }
 
 struct Translator<'a> {
@@ -131,9 +91,9 @@ impl<'a> Translator<'a> {
     }
 
     /// Renders an error with its notes. Each note is the use of the macro that the one before is in.
-    fn group(&self, messages: &[Message]) -> Vec<String> {
+    fn group(&self, messages: &[Diagnostic]) -> Vec<String> {
         let mut rendered = Vec::new();
-        let mut outer: Option<(Option<Place>, &Message)> = None;
+        let mut outer: Option<(Option<Place>, &Diagnostic)> = None;
         for message in messages.iter().rev() {
             let mut parts = message.location.rsplitn(3, ':');
             let (column, number, file) = (parts.next(), parts.next(), parts.next());
@@ -162,9 +122,9 @@ impl<'a> Translator<'a> {
     fn in_body(
         &self,
         place: Option<Place>,
-        user: &Message,
+        user: &Diagnostic,
         index: usize,
-        message: &Message,
+        message: &Diagnostic,
     ) -> Option<Place> {
         let used = first_word(user.excerpt.first()?.as_bytes());
         let Some(definitions) = self.macros.get(&used) else {
@@ -200,11 +160,12 @@ impl<'a> Translator<'a> {
         open.count().saturating_sub(1)
     }
 
-    fn render(&self, message: &Message, place: Option<Place>, column: &str) -> String {
-        let Message {
+    fn render(&self, message: &Diagnostic, place: Option<Place>, column: &str) -> String {
+        let Diagnostic {
             location,
             text,
             excerpt,
+            ..
         } = message;
         let excerpt: String = excerpt.iter().map(|line| format!("{line}\n")).collect();
         let Some(line) = place.and_then(|place| self.line(place)) else {
@@ -229,7 +190,7 @@ impl<'a> Translator<'a> {
 }
 
 /// Explains the commonest errors for which LLVM gives no reason.
-fn help(message: &Message, column: &str) -> &'static str {
+fn help(message: &Diagnostic, column: &str) -> &'static str {
     let shown = message.excerpt.first().copied().unwrap_or_default();
     let split = column
         .parse()

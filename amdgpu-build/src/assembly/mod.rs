@@ -16,11 +16,14 @@ mod syntax;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Output;
-use std::{fs, io};
 
 use amdgpu_object::{CodeObjectVersion, TargetId};
 
+use crate::cache::{Product, Trace};
+use crate::clang::diagnostics::{Failure, JobResult};
+use crate::error::{ErrorKind, Result};
+use crate::sys::files;
+use crate::sys::process::Finished;
 use kernels::Probe;
 pub use migrate::{migrate, stated_target};
 use rewrite::When;
@@ -38,66 +41,29 @@ pub(crate) struct Job<'a> {
     pub wave64: bool,
     pub debug: bool,
     pub include_dirs: &'a [PathBuf],
-    /// For the preprocessor, so for `.S` files only.
-    pub defines: &'a [(String, Option<String>)],
+    /// What the preprocessor made of a `.S` file.
+    pub preprocessed: Option<&'a [u8]>,
     pub symbols: &'a [(String, i64)],
     /// An empty folder for this job alone.
     pub scratch: &'a Path,
-    pub output: &'a Path,
 }
 
 /// Runs clang for the job's target with these further arguments.
-pub(crate) type Clang<'a> = dyn FnMut(&[OsString]) -> io::Result<Output> + 'a;
+pub(crate) type Clang<'a> = dyn FnMut(&[OsString]) -> Result<Finished> + 'a;
 
-/// The files that decide a job's result.
-#[derive(Debug, Default)]
-pub(crate) struct Inputs {
-    pub read: BTreeSet<PathBuf>,
-    /// Files that would have been read, had they existed.
-    pub absent: BTreeSet<PathBuf>,
-}
-
-#[derive(Debug)]
-pub(crate) struct Assembled {
-    pub inputs: Inputs,
-    pub warnings: String,
-}
-
-#[derive(Debug)]
-pub(crate) struct Failure {
-    /// On the user's own lines, and the same for all targets that fail alike.
-    pub diagnostics: String,
-    /// Whether the source seems to be for another GPU.
-    pub wrong_target: bool,
-}
-
-impl Failure {
-    fn from_clang(diagnostics: String) -> Self {
-        Self {
-            wrong_target: diagnostics::blame_target(&diagnostics),
-            diagnostics,
-        }
-    }
-}
-
-/// Writes the job's object. It has the version that the source states, if it states one.
-pub(crate) fn assemble(job: &Job, clang: &mut Clang) -> Result<Assembled, Failure> {
+/// Gives the job's object, which has the version that the source states, if it states one. The
+/// trace has the files that `.include` and `.incbin` name.
+///
+/// A failure's text is on the user's own lines, and the same for all targets that fail alike.
+pub(crate) fn assemble(job: &Job, clang: &mut Clang) -> JobResult<(Product, Trace)> {
     let mut assembler = Assembler {
         job,
         clang,
         warnings: String::new(),
     };
-    let (stage, inputs) = assembler.run()?;
-    let Inputs {
-        mut read,
-        mut absent,
-    } = stage.inputs;
-    read.extend(inputs.read);
-    absent.extend(inputs.absent);
-    Ok(Assembled {
-        inputs: Inputs { read, absent },
-        warnings: assembler.warnings,
-    })
+    let (bytes, trace) = assembler.run()?;
+    let warnings = assembler.warnings;
+    Ok((Product { bytes, warnings }, trace))
 }
 
 struct Assembler<'a, 'c> {
@@ -107,7 +73,7 @@ struct Assembler<'a, 'c> {
 }
 
 impl Assembler<'_, '_> {
-    fn run(&mut self) -> Result<(Stage, Inputs), Failure> {
+    fn run(&mut self) -> JobResult<(Vec<u8>, Trace)> {
         let job = self.job;
         let (stage, symbols, first) = self.first_pass()?;
         let probe = Probe::read(&first, job, &stage).map_err(|why| self.refusal(why))?;
@@ -139,25 +105,18 @@ impl Assembler<'_, '_> {
             }
         }
         kernels::apply_field_symbols(&mut object).map_err(|why| self.refusal(why))?;
-        fs::write(job.output, object).map_err(|cause| self.refusal(cause))?;
-        let inputs = source_inputs(job, &stage);
-        Ok((stage, inputs))
+        Ok((object, stage.trace))
     }
 
     /// Gives the staged source, the prelude's symbols and the first object.
-    fn first_pass(&mut self) -> Result<(Stage, String, Vec<u8>), Failure> {
+    fn first_pass(&mut self) -> JobResult<(Stage, String, Vec<u8>)> {
         let job = self.job;
-        let preprocessed = job
-            .source
-            .extension()
-            .is_some_and(|extension| extension == "S");
-        let path = if preprocessed {
-            self.preprocess()?
-        } else {
-            job.source.to_owned()
+        let preprocessed = job.preprocessed.is_some();
+        let text = match job.preprocessed {
+            Some(text) => text.to_vec(),
+            None => stage::read(job.source)
+                .map_err(|cause| self.refusal(format!("cannot read it: {cause}")))?,
         };
-        let text =
-            stage::read(&path).map_err(|cause| self.refusal(format!("cannot read it: {cause}")))?;
 
         let symbols = self.symbols()?;
         let mut computed = Vec::new();
@@ -178,7 +137,9 @@ impl Assembler<'_, '_> {
                 }
                 Err(failure) => {
                     let known = computed.len();
-                    computed.extend(stage::wanted_includes(&failure.diagnostics).map(String::from));
+                    if let Failure::Rejected { text, .. } = &failure {
+                        computed.extend(stage::wanted_includes(text).map(String::from));
+                    }
                     if computed.len() == known {
                         return Err(failure);
                     }
@@ -191,7 +152,7 @@ impl Assembler<'_, '_> {
     }
 
     /// The part of the prelude that every pass has.
-    fn symbols(&self) -> Result<String, Failure> {
+    fn symbols(&self) -> JobResult<String> {
         // Code at the start of `.text` is then aligned even if the source does not ask.
         let mut text = format!(".text\n.p2align 8\n.set {}, 0\n", rewrite::HEADER_COUNTER);
         for (name, value) in self.job.symbols {
@@ -206,31 +167,8 @@ impl Assembler<'_, '_> {
         Ok(text)
     }
 
-    fn preprocess(&mut self) -> Result<PathBuf, Failure> {
-        let output = self.job.scratch.join("preprocessed.s");
-        let mut args: Vec<OsString> = ["-E", "-Qunused-arguments", "-x", "assembler-with-cpp"]
-            .map(Into::into)
-            .into();
-        for folder in self.job.include_dirs {
-            args.extend(["-I".into(), folder.into()]);
-        }
-        args.extend(self.job.defines.iter().map(|(name, value)| match value {
-            Some(value) => format!("-D{name}={value}").into(),
-            None => format!("-D{name}").into(),
-        }));
-        args.extend([
-            "-o".into(),
-            output.clone().into(),
-            "--".into(),
-            self.job.source.into(),
-        ]);
-        let warnings = self.clang(&args, str::to_owned)?;
-        self.warnings += &warnings;
-        Ok(output)
-    }
-
     /// Gives the object and the warnings.
-    fn pass(&mut self, stage: &Stage, pass: Pass) -> Result<(Vec<u8>, String), Failure> {
+    fn pass(&mut self, stage: &Stage, pass: Pass) -> JobResult<(Vec<u8>, String)> {
         let scratch = self.job.scratch;
         let (input, output) = (scratch.join(Stage::file_name(0)), scratch.join("pass.o"));
         stage
@@ -250,55 +188,23 @@ impl Assembler<'_, '_> {
             // No directive tells the assembler that `vcc` and other masks are 64 bits wide.
             args.push("-mwavefrontsize64".into());
         }
-        let warnings = self.clang(&args, |messages| diagnostics::translate(messages, stage))?;
-        Ok((
-            fs::read(output).map_err(|cause| self.refusal(cause))?,
-            warnings,
-        ))
-    }
-
-    fn clang(
-        &mut self,
-        args: &[OsString],
-        translate: impl Fn(&str) -> String,
-    ) -> Result<String, Failure> {
-        let output = (self.clang)(args).map_err(|cause| self.refusal(cause))?;
-        let messages = translate(&String::from_utf8_lossy(&output.stderr));
-        if output.status.success() {
-            Ok(messages)
-        } else {
-            Err(Failure::from_clang(messages))
+        let finished = (self.clang)(&args)?;
+        let messages = diagnostics::translate(&finished.text(), stage);
+        if !finished.status.success() {
+            return Err(rejection(messages));
         }
+        Ok((files::read(output)?, messages))
     }
 
     fn refusal(&self, why: impl std::fmt::Display) -> Failure {
-        let diagnostics = format!("{}: error: {why}\n", self.job.source.display());
-        Failure {
-            diagnostics,
-            wrong_target: false,
-        }
+        Failure::compile(format!("{}: error: {why}\n", self.job.source.display()))
     }
 }
 
-/// The source and the headers that the preprocessor read, and the headers that would shadow those.
-fn source_inputs(job: &Job, stage: &Stage) -> Inputs {
-    let read: BTreeSet<_> = stage
-        .paths
-        .iter()
-        .filter(|path| path.is_file())
-        .cloned()
-        .collect();
-    let mut folders: BTreeSet<&Path> = read.iter().filter_map(|path| path.parent()).collect();
-    folders.extend(job.include_dirs.iter().map(PathBuf::as_path));
-    let headers = read.iter().filter(|path| *path != job.source);
-    let absent = headers
-        .flat_map(|header| {
-            job.include_dirs
-                .iter()
-                .filter_map(|folder| header.strip_prefix(folder).ok())
-        })
-        .flat_map(|name| folders.iter().map(move |folder| folder.join(name)))
-        .filter(|path| !path.exists())
-        .collect();
-    Inputs { read, absent }
+fn rejection(text: String) -> Failure {
+    Failure::Rejected {
+        kind: ErrorKind::Compile,
+        wrong_target: diagnostics::blame_target(&text),
+        text,
+    }
 }

@@ -6,10 +6,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::Job;
 use super::legacy::{altmacro, header};
 use super::rewrite::{Rewriter, Statements, When, all};
 use super::syntax::{self, Line};
-use super::{Inputs, Job};
+use crate::cache::Trace;
+use crate::sys::files;
 
 /// How deeply files may include each other.
 pub(super) const MAX_INCLUDE_DEPTH: u32 = 64;
@@ -60,7 +62,7 @@ pub(super) struct Pass<'a> {
 pub(super) struct Stage {
     pub files: Vec<Vec<StagedLine>>,
     pub paths: Vec<PathBuf>,
-    pub inputs: Inputs,
+    pub trace: Trace,
     /// The wave sizes that `.amdhsa_wavefront_size32` directives ask for.
     pub wave_sizes: BTreeSet<u32>,
     /// The place in `files` of each included file, by canonical path.
@@ -177,7 +179,7 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
             "expected a regular file of at most {limit} MiB"
         )));
     }
-    fs::read(path).map(syntax::decode)
+    fs::read(path).map(files::decode)
 }
 
 /// Where an included file may be, in order: beside the file that includes it, beside the source,
@@ -325,11 +327,12 @@ impl FileStager<'_> {
         } = self.job;
         let places = include_places(name, &self.stage.paths[origin.path], source, include_dirs);
         for path in &places {
-            if path.exists() {
-                self.stage.inputs.read.insert(path.clone());
+            let text = path.to_string_lossy().into_owned();
+            if path.is_file() {
+                self.stage.trace.read.insert(text);
                 return Ok(path.clone());
             }
-            self.stage.inputs.absent.insert(path.clone());
+            self.stage.trace.places.insert(text);
         }
         let tried: Vec<_> = places
             .iter()

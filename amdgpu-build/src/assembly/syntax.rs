@@ -77,18 +77,6 @@ impl Line<'_> {
     }
 }
 
-/// Drops a byte order mark, and converts the UTF-16 that some Windows tools save.
-pub(super) fn decode(mut bytes: Vec<u8>) -> Vec<u8> {
-    let unit: fn([u8; 2]) -> u16 = match bytes[..] {
-        [0xff, 0xfe, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] => u16::from_be_bytes,
-        [0xef, 0xbb, 0xbf, ..] => return bytes.split_off(3),
-        _ => return bytes,
-    };
-    let units: Vec<u16> = bytes[2..].as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units).into_bytes()
-}
-
 /// Splits decoded text into lines.
 pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
     let mut in_comment = false;

@@ -1,75 +1,68 @@
 //! Assembly, through the cache.
 
 use std::ffi::OsString;
-use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Output;
 
+use super::dependencies::preprocessed;
+use super::part::Part;
 use crate::assembly::{self, Job};
-use crate::diagnostics::{Failure, JobResult};
-use crate::files::{self, Inputs};
-use crate::plan::Part;
-use crate::session::{Product, Session, Trace};
-use crate::{ErrorKind, process};
+use crate::cache::{Inputs, Product};
+use crate::clang::diagnostics::JobResult;
+use crate::clang::flags::strings;
+use crate::clang::session::Session;
+use crate::sys::process;
 
-pub(super) fn assemble(session: &Session, part: &Part<'_>) -> JobResult<(Product, Inputs)> {
-    let (flags, values) = (&part.flags, &part.flags.values);
-    let args = flags.assembler();
-    let include_dirs: Vec<PathBuf> = flags.search_dirs().map(PathBuf::from).collect();
-    let paths = session.portable(&format!("{:?}", (&part.path, &include_dirs)));
-    let key = session
-        .key("assembly", flags, &args)?
-        .with(paths)
-        .with(format!("{:?}", (&values.defines, &values.symbols)));
-    let key = session.with_files(key, [&part.path])?;
-    session.traced(key, || {
+/// The object, and the files that the preprocessor and the assembler read.
+pub(super) fn assemble(session: &Session, part: &Part<'_>) -> JobResult<(Product, [Inputs; 2])> {
+    let memo = &session.memo;
+    let folders = &part.settings.user_folders;
+    let symbols = &part.flags.values.symbols;
+    let args = part.flags.assembler();
+    let mut key = part
+        .key(session, "assembly", &args)
+        .with(memo.portable(&format!("{folders:?} {symbols:?}")));
+
+    let mut text = None;
+    let mut headers = Inputs::default();
+    if part.path.ends_with(".S") {
+        let mut args = [args.clone(), part.flags.defines()].concat();
+        args.extend(strings(&[
+            "-E",
+            "-Qunused-arguments",
+            "-xassembler-with-cpp",
+        ]));
+        args.splice(..0, part.flags.include_flags());
+        let product;
+        (product, headers) = preprocessed(session, part, &args, |product| product)?;
+        key = key.with(&product.bytes);
+        text = Some(product);
+    }
+
+    let (mut product, inputs) = memo.traced(&memo.with_files(key, [&part.path])?, || {
         let scratch = session.scratch_folder()?;
         let job = Job {
             source: Path::new(&part.path),
-            target: flags.target,
-            code_object_version: flags.controls.version,
-            wave64: flags.controls.wave64,
-            debug: flags.debug(),
-            include_dirs: &include_dirs,
-            defines: &values.defines,
-            symbols: &values.symbols,
+            target: part.flags.target,
+            code_object_version: part.controls.version,
+            wave64: part.controls.wave64,
+            debug: part.settings.debug,
+            include_dirs: &Vec::from_iter(folders.iter().map(PathBuf::from)),
+            preprocessed: text.as_ref().map(|text| &text.bytes[..]),
+            symbols,
             scratch: &scratch,
-            output: &scratch.join("object.o"),
         };
-        let mut clang = |more: &[OsString]| {
+        let (mut product, mut trace) = assembly::assemble(&job, &mut |more: &[OsString]| {
             let mut command = session.toolchain.command();
             command.args(&args).args(more);
-            let finished = process::run(command).map_err(io::Error::other)?;
-            Ok(Output {
-                status: finished.status,
-                stdout: Vec::new(),
-                stderr: finished.output,
-            })
-        };
-        let assembled =
-            assembly::assemble(&job, &mut clang).map_err(|failure| Failure::Rejected {
-                kind: ErrorKind::Compile,
-                text: failure.diagnostics,
-                wrong_target: failure.wrong_target,
-            })?;
-        let product = Product {
-            bytes: files::read(job.output)?,
-            warnings: session.warnings(&assembled.warnings),
-        };
-        let text = |path: &PathBuf| path.to_string_lossy().into_owned();
-        let read = assembled
-            .inputs
-            .read
-            .iter()
-            .map(text)
-            .chain(flags.named_files().map(str::to_owned));
-        Ok((
-            product,
-            Trace {
-                read: read.collect(),
-                absent: assembled.inputs.absent.iter().map(text).collect(),
-                complete: true,
-            },
-        ))
-    })
+            process::run(command)
+        })?;
+        product.warnings = session.warnings(&product.warnings);
+        trace.read.insert(part.path.clone());
+        JobResult::Ok((product, trace))
+    })?;
+    product
+        .warnings
+        .insert_str(0, &text.unwrap_or_default().warnings);
+    part.keep.save("o", &product.bytes)?;
+    Ok((product, [headers, inputs]))
 }

@@ -1,64 +1,49 @@
 //! The files that `keep_intermediates` leaves for the user to read.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
-use crate::diagnostics::JobResult;
-use crate::flags::UNOPTIMISED;
-use crate::plan::Part;
-use crate::session::{Product, Session};
-use crate::{Result, files};
+use amdgpu_object::TargetId;
 
-/// A bundle's folder for them, if they are wanted.
-pub(crate) struct Intermediates(pub Option<PathBuf>);
+use super::input::Input;
+use crate::error::Result;
+use crate::sys::files;
+
+/// Where one source's intermediates go, but for their extensions, if they are wanted.
+#[derive(Clone)]
+pub(super) struct Intermediates(Option<PathBuf>);
 
 impl Intermediates {
-    pub fn save(&self, part: &Part<'_>, extension: &str, bytes: &[u8]) -> Result<()> {
-        let Some(dir) = &self.0 else { return Ok(()) };
-        let name = part
-            .input
-            .path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy();
-        // Windows has no colons in file names.
-        let target = part.flags.target.to_string().replace(':', "_");
-        files::write(dir.join(target).join(format!("{name}.{extension}")), bytes)
-    }
-
-    fn emit(
-        &self,
-        session: &Session,
-        part: &Part<'_>,
-        extension: &str,
-        args: &[String],
-        more: &[&str],
-    ) -> JobResult<()> {
-        if self.0.is_some() {
-            self.save(part, extension, &session.clang(args, more)?.bytes)?;
+    /// The place of each of a code object's sources, in the bundle's `folder`.
+    pub fn of_each(folder: Option<&Path>, target: TargetId, inputs: &[&Input<'_>]) -> Vec<Self> {
+        let Some(folder) = folder else {
+            return vec![Self(None); inputs.len()];
+        };
+        // Windows has no colons in file names, and ignores their letter case.
+        let folder = folder.join(target.to_string().replace(':', "_"));
+        let mut counts = HashMap::new();
+        let mut places = Vec::new();
+        for input in inputs {
+            let name = input.path.file_name().unwrap_or_default().to_string_lossy();
+            let count = counts.entry(name.to_lowercase()).or_insert(0);
+            *count += 1;
+            places.push(Self(Some(match count {
+                1 => folder.join(&*name),
+                _ => folder.join(format!("{name}.{count}")),
+            })));
         }
-        Ok(())
+        places
     }
 
-    /// The IR as the front end makes it.
-    pub fn front_end(&self, session: &Session, part: &Part<'_>) -> JobResult<()> {
-        let form = [
-            &["-S", "-emit-llvm", "-fno-discard-value-names"][..],
-            &UNOPTIMISED,
-        ]
-        .concat();
-        self.emit(session, part, "ll", &part.arguments(session), &form)
+    pub fn are_wanted(&self) -> bool {
+        self.0.is_some()
     }
 
-    /// The optimised IR and the assembly that clang makes with `args`, and the object.
-    pub fn final_stages(
-        &self,
-        session: &Session,
-        part: &Part<'_>,
-        args: &[String],
-        object: &Product,
-    ) -> JobResult<()> {
-        self.emit(session, part, "opt.ll", args, &["-S", "-emit-llvm"])?;
-        self.emit(session, part, "s", args, &["-S"])?;
-        Ok(self.save(part, "o", &object.bytes)?)
+    pub fn save(&self, extension: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
+        let Some(mut path) = self.0.clone() else {
+            return Ok(());
+        };
+        path.as_mut_os_string().push(format!(".{extension}"));
+        files::write(path, bytes)
     }
 }

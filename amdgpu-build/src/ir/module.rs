@@ -287,7 +287,7 @@ pub(super) fn elements(node: &str) -> Vec<&str> {
 }
 
 /// The text of a name or a string, which may be in quotes with `\XX` escapes.
-pub(super) fn unescape(text: &str) -> Cow<'_, str> {
+pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
     let text = text.trim_matches('"');
     if !text.contains('\\') {
         return text.into();

@@ -7,7 +7,20 @@ use amdgpu_object::MAX_NESTING;
 use amdgpu_object::signature::{Field, Scalar, Struct, Type};
 
 use super::module::{Function, Module, elements, split_list, unescape};
-use super::{Kernel, Param};
+
+/// A kernel as its source declares it.
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Kernel {
+    pub(super) source_name: String,
+    pub(super) params: Vec<Param>,
+}
+
+#[derive(Debug, serde::Serialize, serde::Deserialize)]
+pub(super) struct Param {
+    pub name: Option<String>,
+    pub ty: Type,
+    pub pointee: Option<Type>,
+}
 
 /// How many fields one parameter may have, nested ones included. Beyond that, or beyond
 /// `MAX_NESTING`, a struct is checked by size alone.

@@ -6,12 +6,11 @@ use std::path::Path;
 
 use amdgpu_object::{CodeObject, SymbolKind, TargetId};
 
-use crate::cache::Key;
+use crate::cache::{Key, Product};
+use crate::clang::diagnostics::{Failure, JobResult};
+use crate::clang::session::Session;
 use crate::compile::Object;
-use crate::diagnostics::{Failure, JobResult};
-use crate::files::{self, Inputs};
-use crate::process;
-use crate::session::{Product, Session};
+use crate::sys::{files, process};
 
 fn unusable(cause: amdgpu_object::Error) -> Failure {
     Failure::link(format!("error: {cause}"))
@@ -64,7 +63,7 @@ fn with_lld(session: &Session, objects: &[Object]) -> JobResult<Product> {
     let key = objects
         .iter()
         .fold(key, |key, object| key.with(&object.product.bytes));
-    session.cached(&key, &Inputs::default(), || {
+    session.memo.cached(&key, None, || {
         let mut linked = run_lld(session, &linker, objects, &[])?;
         // The linker lets pass what only debug information refers to, such as a variable in LDS,
         // and what is weak. A loader must find no symbol undefined.

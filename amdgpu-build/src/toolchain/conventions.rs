@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use amdgpu_object::TRIPLE;
 
-use crate::error::error;
-use crate::{Result, env};
+use crate::error::{Result, error};
+use crate::sys::env;
 
 /// A compiler, with what goes before and after it on a command line.
 #[derive(Clone, Debug)]

@@ -1,27 +1,32 @@
 //! ROCm's device libraries, and which of them a compilation links.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use amdgpu_object::{CodeObjectVersion, Processor};
 
 use super::bitcode;
-use crate::error::bail;
-use crate::{Result, files};
+use super::search::INSTALL_HINT;
+use crate::error::{Result, bail};
 
 /// A folder of ROCm's device libraries, which hold the built-in functions.
 #[derive(Clone, Debug)]
 pub struct DeviceLibraries {
     dir: PathBuf,
     llvm_version: Option<u32>,
-    opencl: OnceLock<Text>,
+    opencl: Arc<Names>,
 }
 
-/// The names in a library, with nothing between them.
-#[derive(Clone)]
-struct Text(Arc<str>);
+/// What has been looked up in the OpenCL library.
+#[derive(Default)]
+struct Names {
+    /// The names in the library, with nothing between them.
+    text: OnceLock<String>,
+    answers: Mutex<HashMap<String, bool>>,
+}
 
-impl std::fmt::Debug for Text {
+impl std::fmt::Debug for Names {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("..")
     }
@@ -51,7 +56,7 @@ impl DeviceLibraries {
         ocml.is_file().then(|| Self {
             dir: dir.to_owned(),
             llvm_version: bitcode::producer(&ocml),
-            opencl: OnceLock::new(),
+            opencl: Arc::default(),
         })
     }
 
@@ -79,34 +84,32 @@ impl DeviceLibraries {
         if !file.is_file() {
             bail!(
                 Toolchain,
-                "the device libraries in {} lack {name}.bc, which {purpose} needs. {}, or set AMDGPU_DEVICE_LIBS to a newer set",
+                "the device libraries in {} lack {name}.bc, which {purpose} needs. {}, or set \
+                 AMDGPU_DEVICE_LIBS to a newer set",
                 self.dir.display(),
-                super::INSTALL_HINT,
+                INSTALL_HINT,
             );
         }
         Ok(file)
     }
 
     /// Whether the OpenCL library has a function of this mangled name.
-    pub(crate) fn mentions(&self, name: &str) -> Result<bool> {
-        let names = match self.opencl.get() {
-            Some(names) => names,
-            None => {
-                // Bitcode keeps its names as plain text, in one table near its end.
-                let text =
-                    String::from_utf8_lossy(&files::read(self.required("opencl", "OpenCL")?)?)
-                        .into_owned();
-                self.opencl
-                    .get_or_init(|| Text(text[text.find("_Z").unwrap_or(0)..].into()))
-            }
-        };
-        Ok(names.0.contains(name))
+    pub(crate) fn mentions(&self, name: &str) -> bool {
+        let names = self.opencl.text.get_or_init(|| {
+            // Bitcode keeps its names as plain text, in one table near its end.
+            let bytes = std::fs::read(self.file("opencl")).unwrap_or_default();
+            String::from_utf8_lossy(&bytes).into_owned()
+        });
+        let mut answers = self.opencl.answers.lock().expect("a search does not panic");
+        *answers
+            .entry(name.into())
+            .or_insert_with(|| names.contains(name))
     }
 
     /// The libraries with the functions, in link order.
-    pub(crate) fn functions(&self, hip: bool) -> Result<Vec<PathBuf>> {
+    pub(crate) fn functions(&self) -> Result<Vec<PathBuf>> {
         let mut files = vec![self.required("opencl", "OpenCL")?];
-        files.extend(Some(self.file("hip")).filter(|file| hip && file.is_file()));
+        files.extend(Some(self.file("hip")).filter(|file| file.is_file()));
         for name in ["ocml", "ockl"] {
             files.push(self.required(name, "every kernel")?);
         }

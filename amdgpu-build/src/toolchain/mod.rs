@@ -10,19 +10,19 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use amdgpu_object::{CodeObjectVersion, Processor, TRIPLE};
 
-use crate::cache::{Cache, Digest, Key, Location};
-use crate::error::{bail, error};
-use crate::{Error, Result, env, files, process};
+use crate::cache::{Digest, Key, Location, Store};
+use crate::error::{Error, Result, bail, error};
+use crate::sys::{env, files, process};
 use conventions::Invocation;
 pub(crate) use libraries::Controls;
 pub use libraries::DeviceLibraries;
+use search::INSTALL_HINT;
 
 const OLDEST_CLANG: u32 = 15;
-const INSTALL_HINT: &str = "Run `cargo amdgpu setup` (from `cargo install cargo-amdgpu`), or install ROCm, \
-     or your distribution's clang, lld and rocm-device-libs";
 
 /// A clang with the device libraries that suit it.
 ///
@@ -43,6 +43,7 @@ pub struct Toolchain {
     /// The variable that the search found it by, if that is not always watched.
     pub(crate) found_by: Option<&'static str>,
     pub(crate) identity: Digest,
+    hip_header_flags: OnceLock<Vec<String>>,
 }
 
 impl Toolchain {
@@ -52,17 +53,17 @@ impl Toolchain {
     /// Assembly needs no libraries, so a clang without any is an error only when
     /// [`device_libraries`](Self::device_libraries) is called.
     pub fn find() -> Result<Self> {
-        Self::find_with(&Cache::open(&Location::FromEnvironment)?)
+        Self::find_with(&Store::open(&Location::FromEnvironment)?)
     }
 
     /// This clang, given as a path or a name on `PATH`, with the libraries in this folder, or
     /// else with the first suitable ones found.
     pub fn new(clang: impl AsRef<Path>, device_libraries: Option<&Path>) -> Result<Self> {
-        let cache = Cache::open(&Location::FromEnvironment)?;
+        let cache = Store::open(&Location::FromEnvironment)?;
         Self::probe(clang.as_ref().to_owned().into(), device_libraries, &cache)
     }
 
-    pub(crate) fn find_with(cache: &Cache) -> Result<Self> {
+    pub(crate) fn find_with(cache: &Store) -> Result<Self> {
         let libraries = env::path("AMDGPU_DEVICE_LIBS");
         let probe = |invocation| Self::probe(invocation, libraries.as_deref(), cache);
         let named = |variable: &str, invocation| {
@@ -100,13 +101,23 @@ impl Toolchain {
                 Err(cause) => tried += &format!("\n  {cause}"),
             }
         }
-        without_libraries.ok_or_else(|| match env::path("ROCM_PATH") {
-            Some(root) => error!(Toolchain, "ROCM_PATH is {}, which has no usable clang; correct or unset it, or set AMDGPU_CLANG. Tried:{tried}", root.display()),
-            None => error!(Toolchain, "no clang {OLDEST_CLANG} or later for AMD GPUs was found. {INSTALL_HINT}, or set AMDGPU_CLANG. Tried PATH, and:{tried}"),
-        })
+        match (without_libraries, env::path("ROCM_PATH")) {
+            (Some(toolchain), _) => Ok(toolchain),
+            (None, Some(root)) => bail!(
+                Toolchain,
+                "ROCM_PATH is {}, which has no usable clang; correct or unset it, or set \
+                 AMDGPU_CLANG. Tried:{tried}",
+                root.display()
+            ),
+            (None, None) => bail!(
+                Toolchain,
+                "no clang {OLDEST_CLANG} or later for AMD GPUs was found. {INSTALL_HINT}, or set \
+                 AMDGPU_CLANG. Tried PATH, and:{tried}"
+            ),
+        }
     }
 
-    fn probe(mut invocation: Invocation, libraries: Option<&Path>, cache: &Cache) -> Result<Self> {
+    fn probe(mut invocation: Invocation, libraries: Option<&Path>, cache: &Store) -> Result<Self> {
         if let Some(found) = invocation
             .compiler
             .to_str()
@@ -169,6 +180,7 @@ impl Toolchain {
                 .collect(),
             libraries: Err(error!(Toolchain, "")),
             found_by: None,
+            hip_header_flags: OnceLock::new(),
             identity: key
                 .with(stamp)
                 .with(&report)
@@ -224,7 +236,8 @@ impl Toolchain {
                 match libraries.llvm_version() {
                     Some(needed) if needed > self.version() => {
                         tried = format!(
-                            "\n  {}: built by LLVM {needed}, so they need clang {needed} or later{tried}",
+                            "\n  {}: built by LLVM {needed}, so they need \
+                             clang {needed} or later{tried}",
                             dir.display()
                         );
                     }
@@ -285,7 +298,13 @@ impl Toolchain {
             .find(|path| path.is_file())
             .or_else(|| search::on_path(&versioned));
         found.ok_or_else(|| {
-            error!(Toolchain, "{name} is not in {}, nor {versioned} on PATH; install the LLVM {} package that has it", self.bin.display(), self.version())
+            error!(
+                Toolchain,
+                "{name} is not in {}, nor {versioned} on PATH; install the LLVM {} package that \
+                 has it",
+                self.bin.display(),
+                self.version()
+            )
         })
     }
 
@@ -336,7 +355,8 @@ impl Toolchain {
         if version == CodeObjectVersion::V6 && self.version() < 19 {
             bail!(
                 Toolchain,
-                "code object v6 needs clang 19 or later, and this is {self}; choose v4 or v5, or set AMDGPU_CLANG"
+                "code object v6 needs clang 19 or later, and this is {self}; choose v4 or v5, or \
+                 set AMDGPU_CLANG"
             );
         }
         Ok(())
@@ -349,7 +369,12 @@ impl Toolchain {
 
     /// The flags that find HIP's and the C++ library's headers. Clang's own search for ROCm knows
     /// fewer layouts, and differs between versions.
-    pub(crate) fn hip_header_flags(&self) -> Vec<String> {
+    pub(crate) fn hip_header_flags(&self) -> &[String] {
+        self.hip_header_flags
+            .get_or_init(|| self.find_hip_headers())
+    }
+
+    fn find_hip_headers(&self) -> Vec<String> {
         let prefix = self.bin.parent().unwrap_or(&self.bin);
         let own_headers = [self.version().to_string(), self.version.clone()]
             .map(|version| prefix.join("lib/clang").join(version).join("include"));
@@ -361,8 +386,7 @@ impl Toolchain {
         let hip = includes
             .into_iter()
             .find(|dir| dir.join("hip/hip_runtime.h").is_file());
-        let mut flags =
-            Vec::from(["-nogpuinc", "-include", "__clang_hip_runtime_wrapper.h"].map(String::from));
+        let mut flags = vec!["-nogpuinc".to_owned()];
         flags.extend(wrappers.map(|dir| format!("-isystem{}", dir.display())));
         // The C library's headers must stay after the C++ library's.
         flags.extend(

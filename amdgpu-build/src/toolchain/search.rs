@@ -3,10 +3,13 @@
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
-use crate::env;
+use crate::sys::env;
+
+pub(super) const INSTALL_HINT: &str = "Run `cargo amdgpu setup` (from `cargo install cargo-amdgpu`), or install ROCm, \
+     or your distribution's clang, lld and rocm-device-libs";
 
 /// The clang versions that are looked for by name, best first.
-const VERSIONS: [u32; 8] = [22, 21, 20, 19, 18, 17, 16, 15];
+const VERSIONS: [u32; 9] = [23, 22, 21, 20, 19, 18, 17, 16, 15];
 
 /// Where an installation's root has its compiler: ROCm 6.2 and later, older ROCm, then conda, the
 /// Windows HIP SDK and `/usr`.

@@ -1,5 +1,8 @@
 //! What the tests and the benchmark of `amdgpu-build` share: plain clang as the reference.
 
+mod compare;
+mod plain;
+
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -7,8 +10,9 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::{fs, thread};
 
-use amdgpu_build::{Build, Source, Toolchain};
-use amdgpu_object::{Bundle, CodeObject};
+use amdgpu_build::{Build, Source};
+pub use compare::{Comparison, compare_with_clang};
+pub use plain::{plain_clang, plain_object};
 
 /// One target of each kind that the project supports.
 pub const SIX_TARGETS: [&str; 6] = [
@@ -18,10 +22,6 @@ pub const SIX_TARGETS: [&str; 6] = [
 pub const DARKTABLE: &str = "/usr/share/darktable/kernels";
 /// The OpenCL program tests of Debian's `piglit`.
 pub const PIGLIT: &str = "/usr/lib/x86_64-linux-gnu/piglit/tests/cl/program/execute";
-
-/// The flags that give clang's driver the defaults of `amdgpu-build`.
-const SAME_FLAGS: &str = "-target amdgcn-amd-amdhsa -O3 -mcode-object-version=4 -cl-std=CL2.0 -cl-kernel-arg-info \
-     -fvisibility=protected -Xclang -fapply-global-visibility-to-externs -Wno-error=incompatible-pointer-types";
 
 /// The `.cl` files in and under `dir`, by name.
 pub fn opencl_files(dir: impl AsRef<Path>) -> Vec<PathBuf> {
@@ -57,50 +57,6 @@ pub fn in_parallel<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) 
     results.into_iter().flatten().collect()
 }
 
-/// One call of clang's driver, which compiles `source` and links it with the device libraries.
-pub fn plain_clang(
-    toolchain: &Toolchain,
-    source: &Path,
-    target: &str,
-    flags: &[String],
-    output: &Path,
-) -> Command {
-    let libraries = toolchain
-        .device_libraries()
-        .expect("device libraries")
-        .dir();
-    let mut command = Command::new(toolchain.clang());
-    command
-        .args(SAME_FLAGS.split_whitespace())
-        .arg(format!("-mcpu={target}"))
-        .args(flags);
-    command
-        .arg(format!("--rocm-device-lib-path={}", libraries.display()))
-        .arg(source)
-        .arg("-o")
-        .arg(output);
-    command
-}
-
-/// What [`plain_clang`] makes, unless it fails.
-pub fn plain_object(
-    toolchain: &Toolchain,
-    source: &Path,
-    target: &str,
-    flags: &[String],
-) -> Option<Vec<u8>> {
-    let output = tempfile::NamedTempFile::new()
-        .expect("a temporary file")
-        .into_temp_path();
-    let finished = plain_clang(toolchain, source, target, flags, &output)
-        .output()
-        .expect("clang starts");
-    finished
-        .status
-        .success()
-        .then(|| fs::read(&output).expect("clang's output"))
-}
-
 /// A bundle of its own for each file, whatever the files are called.
 pub fn numbered(files: &[PathBuf]) -> Build {
     let mut build = Build::new();
@@ -108,118 +64,6 @@ pub fn numbered(files: &[PathBuf]) -> Build {
         build.source(Source::file(file).bundle_name(&number.to_string()));
     }
     build
-}
-
-/// The outcome of [`compare_with_clang`].
-#[derive(Debug, Default)]
-pub struct Comparison {
-    /// The files that plain clang does not build for every target.
-    pub refused: Vec<PathBuf>,
-    /// How many code objects have the same code, constants, metadata and symbols, at the same addresses.
-    pub same: usize,
-    /// The files whose code differs because plain clang would miscompile a division in them.
-    pub corrected: BTreeSet<PathBuf>,
-    /// A line for each other code object that differs.
-    pub different: Vec<String>,
-}
-
-/// Builds the files with plain clang, then those that it took with `amdgpu-build`, in one run.
-pub fn compare_with_clang(
-    toolchain: &Toolchain,
-    files: &[PathBuf],
-    targets: &[&str],
-    flags: &[String],
-) -> Comparison {
-    let plain = in_parallel(files, |file| {
-        targets
-            .iter()
-            .map(|target| plain_object(toolchain, file, target, flags))
-            .collect::<Option<Vec<_>>>()
-    });
-    let mut comparison = Comparison::default();
-    let (mut accepted, mut references) = (Vec::new(), Vec::new());
-    for (file, objects) in files.iter().zip(plain) {
-        if objects.is_some() {
-            &mut accepted
-        } else {
-            &mut comparison.refused
-        }
-        .push(file.clone());
-        references.extend(objects);
-    }
-    let out = tempfile::tempdir().expect("a temporary folder");
-    let outputs = numbered(&accepted)
-        .targets(targets)
-        .flags(flags)
-        .toolchain(toolchain.clone())
-        .no_cache()
-        .out_dir(&out)
-        .try_compile_each();
-    for ((output, file), references) in outputs
-        .expect("what plain clang builds, builds")
-        .iter()
-        .zip(&accepted)
-        .zip(references)
-    {
-        let bytes = fs::read(output.path()).expect("the bundle");
-        let bundle = Bundle::parse(&bytes).expect("a bundle");
-        for (target, reference) in targets.iter().zip(references) {
-            let ours = bundle
-                .object(&target.parse().expect("a target"))
-                .expect("each target's object");
-            match first_difference(ours, &reference) {
-                Some(_)
-                    if comparison.corrected.contains(file)
-                        || has_guarded_division(toolchain, file, flags) =>
-                {
-                    comparison.corrected.insert(file.clone());
-                }
-                Some(part) => comparison
-                    .different
-                    .push(format!("{} for {target}: {part}", file.display())),
-                None => comparison.same += 1,
-            }
-        }
-    }
-    comparison
-}
-
-fn has_guarded_division(toolchain: &Toolchain, file: &Path, flags: &[String]) -> bool {
-    let (out, (sender, found)) = (
-        tempfile::tempdir().expect("a temporary folder"),
-        std::sync::mpsc::channel(),
-    );
-    let mut build = Build::new();
-    build
-        .file(file)
-        .targets(["gfx90c"])
-        .flags(flags)
-        .toolchain(toolchain.clone())
-        .no_cache()
-        .out_dir(&out);
-    build
-        .map_ir(move |ir| _ = sender.send(ir.text.contains("%numerator.0 = ")))
-        .compile("probe");
-    found.try_recv() == Ok(true)
-}
-
-fn first_difference(ours: &[u8], reference: &[u8]) -> Option<&'static str> {
-    let [ours, reference] =
-        [ours, reference].map(|bytes| CodeObject::parse(bytes).expect("a code object"));
-    let loaded = [
-        ".text",
-        ".rodata",
-        ".data",
-        ".note",
-        ".dynsym",
-        ".dynstr",
-        ".gnu.hash",
-        ".hash",
-        ".dynamic",
-    ];
-    loaded
-        .into_iter()
-        .find(|name| ours.section(name) != reference.section(name))
 }
 
 /// A stand-in for clang that runs the real one and records each call.

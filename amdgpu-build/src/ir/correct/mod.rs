@@ -31,11 +31,6 @@ pub(crate) struct BackEnd {
 }
 
 impl BackEnd {
-    /// Whether [`optimised`] changes any module at all.
-    pub fn has_faults(self) -> bool {
-        self.divides_wrongly() || self.drops_clamps() || self.omits_waits()
-    }
-
     /// The arguments that clang needs for generating code.
     pub fn flags(self) -> &'static [&'static str] {
         // A value that the lanes share in a loop is in a scalar register, so a lane must copy it

@@ -20,7 +20,18 @@ use flow::Flow;
 /// Calls nested deeper than this are taken to write.
 const MAX_CALL_DEPTH: usize = 128;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub(crate) enum Verdict {
     #[default]
     Never,

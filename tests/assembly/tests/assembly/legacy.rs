@@ -103,7 +103,8 @@ fn assert_matches(expected: &[(String, Vec<u8>)], object: &[u8]) {
 /// The object from migrating `source` and building the result.
 fn migrated(project: &Project, source: &Path, target: &str) -> Vec<u8> {
     let object = Built::new(&project.build(source, target)).object(target);
-    let text = amdgpu_build::migrate(source, &[], &CodeObject::parse(&object).unwrap()).unwrap();
+    let text =
+        amdgpu_build::internal::migrate(source, &[], &CodeObject::parse(&object).unwrap()).unwrap();
     Built::new(&project.build(&project.file("migrated.s", text), target)).object(target)
 }
 

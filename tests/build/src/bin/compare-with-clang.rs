@@ -13,30 +13,26 @@ fn main() -> amdgpu_build::Result<ExitCode> {
     if dirs.is_empty() {
         dirs.push(DARKTABLE.to_owned());
     }
-    let files: Vec<_> = dirs.iter().flat_map(opencl_files).collect();
-    let comparison = compare_with_clang(&Toolchain::find()?, &files, &SIX_TARGETS, &flags);
-    comparison
-        .refused
-        .iter()
-        .for_each(|file| println!("plain clang refuses {}", file.display()));
-    comparison
-        .different
-        .iter()
-        .for_each(|line| println!("differs: {line}"));
-    comparison
-        .corrected
-        .iter()
-        .for_each(|file| println!("differs by a corrected division: {}", file.display()));
-    let built = files.len() - comparison.refused.len();
+    let files = dirs.iter().flat_map(opencl_files);
+    let programs: Vec<_> = files.map(|file| vec![file]).collect();
+    let comparison = compare_with_clang(&Toolchain::find()?, &programs, &SIX_TARGETS, &flags);
+    for file in &comparison.refused {
+        println!("plain clang refuses {}", file.display());
+    }
+    for line in &comparison.different {
+        println!("differs: {line}");
+    }
     println!(
-        "{built} of {} files built; {} code objects are the same as plain clang's, {} differ for no known reason",
-        files.len(),
+        "{} of {} files built. Of their kernels, {} are the same as plain clang's, {} have a \
+         correction, and {} differ for no known reason",
+        programs.len() - comparison.refused.len(),
+        programs.len(),
         comparison.same,
+        comparison.corrected,
         comparison.different.len()
     );
-    Ok(if comparison.different.is_empty() {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
+    Ok(match comparison.different.is_empty() {
+        true => ExitCode::SUCCESS,
+        false => ExitCode::FAILURE,
     })
 }

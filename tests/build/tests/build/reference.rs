@@ -1,52 +1,101 @@
-//! Batches, cut-down libraries and the built-in linker change nothing that is loaded.
+//! Stages, batches, cut-down libraries and the built-in linker change nothing that is loaded.
 
 use std::path::{Path, PathBuf};
 
 use amdgpu_build::Toolchain;
 use build_tests::{DARKTABLE, PIGLIT, SIX_TARGETS, compare_with_clang};
 
-use crate::project::{clang_15, clang_22, default_toolchain};
+use crate::project::{Project, SAXPY, clang_15, clang_19, default_toolchain};
 
-fn sample() -> Vec<PathBuf> {
-    let darktable = ["negadoctor", "dwt", "liquify"]
-        .map(|name| Path::new(DARKTABLE).join(format!("{name}.cl")));
-    let piglit = ["calls-struct", "constant-load", "local-memory"]
-        .map(|name| Path::new(PIGLIT).join(format!("{name}.cl")));
-    [darktable, piglit].concat()
+fn sample() -> Vec<Vec<PathBuf>> {
+    let darktable = ["negadoctor", "dwt", "bloom"].map(|name| (DARKTABLE, name));
+    let piglit = ["calls-struct", "constant-load", "local-memory"].map(|name| (PIGLIT, name));
+    let path = |(folder, name)| vec![Path::new(folder).join(format!("{name}.cl"))];
+    darktable.into_iter().chain(piglit).map(path).collect()
 }
 
 #[track_caller]
-fn assert_same(toolchain: &Toolchain, files: &[PathBuf], targets: &[&str], flags: &[&str]) {
-    let flags: Vec<_> = flags.iter().map(|flag| flag.to_string()).collect();
-    // Plain clang 22 cannot link this one with LLVM 19's libraries, so there is nothing to compare.
-    let has_reference = |file: &&PathBuf| toolchain.version() < 22 || !file.ends_with("liquify.cl");
-    let files: Vec<_> = files.iter().filter(has_reference).cloned().collect();
-    let comparison = compare_with_clang(toolchain, &files, targets, &flags);
-    assert_eq!(
-        comparison.same,
-        files.len() * targets.len(),
+fn assert_same(toolchain: &Toolchain, programs: &[Vec<PathBuf>], targets: &[&str], flags: &str) {
+    let mut flags: Vec<_> = flags.split_whitespace().map(String::from).collect();
+    // These cure the faults that older compilers have with loops, so both sides need them.
+    for (fixed_in, cure) in [(21, "-disable-adv-copy-opt"), (18, "-disable-machine-sink")] {
+        if toolchain.version() < fixed_in {
+            flags.extend(["-mllvm".to_owned(), cure.to_owned()]);
+        }
+    }
+    let comparison = compare_with_clang(toolchain, programs, targets, &flags);
+    assert!(
+        comparison.refused.is_empty()
+            && comparison.different.is_empty()
+            && comparison.same >= programs.len() * targets.len(),
         "{toolchain}: {comparison:#?}"
     );
 }
 
 #[test]
 fn code_is_plain_clangs_on_every_family() {
-    assert_same(&default_toolchain(), &sample(), &SIX_TARGETS, &[]);
+    assert_same(&default_toolchain(), &sample(), &SIX_TARGETS, "");
 }
 
 #[test]
 fn code_is_plain_clangs_in_other_versions() {
-    assert_same(&clang_22(), &sample()[3..], &["gfx1201"], &[]);
-    assert_same(&clang_15(), &sample(), &["gfx90c"], &[]);
+    assert_same(&clang_19(), &sample()[3..], &["gfx1201"], "");
+    assert_same(&clang_15(), &sample(), &["gfx90c"], "");
 }
 
 #[test]
 fn libraries_follow_flags_as_they_do_in_plain_clang() {
-    let flags = [
-        "-cl-fast-relaxed-math",
-        "-cl-denorms-are-zero",
-        "-mwavefrontsize64",
-        "-mcode-object-version=5",
+    let flags =
+        "-cl-fast-relaxed-math -cl-denorms-are-zero -mwavefrontsize64 -mcode-object-version=5";
+    assert_same(&default_toolchain(), &sample()[..3], &["gfx1030"], flags);
+}
+
+#[test]
+fn every_language_and_kind_of_program_is_plain_clangs() {
+    let project = Project::new();
+    let sum = "float sum = 0; for (int i = 0; i < n; i++) if (x[i] > 0) sum += exp(x[i]);";
+    let hip = |name: &str| {
+        format!(
+            "#include <hip/hip_runtime.h>
+            __device__ float table[4] = {{1, 2, 3, 4}};
+            template <int N> __global__ void {name}(float *x, int n) {{
+                {sum} x[threadIdx.x] = sum * N + table[n & 3];
+            }}
+            template __global__ void {name}<2>(float *, int);"
+        )
+    };
+    let cpp = format!(
+        "template <typename T> T total(global T *x, int n) {{ {sum} return sum; }}
+        kernel void k(global float *x, int n) {{ x[get_global_id(0)] = total(x, n); }}"
+    );
+    let ir = "target triple = \"amdgcn-amd-amdhsa\"
+        declare float @_Z3expf(float)
+        define amdgpu_kernel void @k(ptr addrspace(1) %x) {
+          %old = load float, ptr addrspace(1) %x
+          %new = call float @_Z3expf(float %old)
+          store float %new, ptr addrspace(1) %x
+          ret void
+        }";
+    let callee = format!("float total(global float *x, int n) {{ {sum} return sum; }}");
+    let caller = "float total(global float *, int);
+        kernel void k(global float *x, int n) { x[get_global_id(0)] = total(x, n); }";
+    let prints = "kernel void say(int n, float x) { printf(\"%d %f\\n\", n, x); }";
+    let programs: [&[(&str, &str)]; 9] = [
+        &[("saxpy.cl", SAXPY)],
+        &[("more.cl", &SAXPY.replace("+=", "-="))],
+        &[("k.clcpp", &cpp)],
+        &[("a.hip", &hip("first"))],
+        &[("b.hip", &hip("second"))],
+        &[("k.ll", ir)],
+        &[("caller.cl", caller), ("callee.cl", &callee)],
+        &[("prints.cl", prints)],
+        &[
+            ("both.cl", &[caller, prints].concat()),
+            ("callee.cl", &callee),
+        ],
     ];
-    assert_same(&default_toolchain(), &sample()[..3], &["gfx1030"], &flags);
+    let save = |(name, text): &(&str, &str)| project.file(name, text);
+    let programs = programs.map(|files| files.iter().map(save).collect());
+    assert_same(&default_toolchain(), &programs, &["gfx90c", "gfx1100"], "");
+    assert_same(&clang_19(), &programs, &["gfx942"], "");
 }

@@ -145,10 +145,10 @@ fn an_explicit_choice_never_falls_back() {
         failure("AMDGPU_CACHE_SIZE", "lots"),
         &["AMDGPU_CACHE_SIZE is `lots`"],
     );
-    project.file(
-        "partial/ocml.bc",
-        fs::read(default_libraries().join("ocml.bc")).unwrap(),
-    );
+    for name in ["opencl.bc", "ocml.bc", "ockl.bc"] {
+        let library = fs::read(default_libraries().join(name)).unwrap();
+        project.file(&format!("partial/{name}"), library);
+    }
     project.file("partial/oclc_isa_version_90c.bc", "");
     assert_mentions(
         failure("AMDGPU_DEVICE_LIBS", "partial"),

@@ -2,18 +2,32 @@
 #![no_main]
 
 // The parsers are private, and clang would take all the time, so they are compiled in here.
-#[allow(dead_code)]
-#[path = "../../../../amdgpu-build/src/assembly/mod.rs"]
-mod assembly;
+#[allow(
+    dead_code,
+    unused_imports,
+    unused_macros,
+    unfulfilled_lint_expectations
+)]
+#[path = "../../../../amdgpu-build/src"]
+mod build {
+    pub mod assembly;
+    pub mod cache;
+    pub mod clang {
+        pub mod diagnostics;
+    }
+    pub mod error;
+    pub mod sys;
+}
 #[allow(dead_code, clippy::duplicate_mod)]
 #[path = "../../../../amdgpu-build/src/assembly/legacy/metadata.rs"]
 mod legacy_metadata;
 
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Output};
+use std::process::{Command, ExitStatus};
 use std::sync::LazyLock;
 
 use amdgpu_object::{CodeObject, CodeObjectVersion};
+use build::{assembly, cache, clang, error, sys};
 
 /// Each case rewrites several files, which on a disk would take nine tenths of the time.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -57,16 +71,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         wave64: true,
         debug: false,
         include_dirs: &[],
-        defines: &[],
+        preprocessed: None,
         symbols: &[],
         scratch: &FOLDER,
-        output: &FOLDER.join("k.o"),
     };
     let mut clang = |_: &[_]| {
-        Ok(Output {
+        Ok(sys::process::Finished {
             status: *FAILURE,
-            stdout: Vec::new(),
-            stderr: messages.to_vec(),
+            output: messages.to_vec(),
         })
     };
     assert!(assembly::assemble(&job, &mut clang).is_err());

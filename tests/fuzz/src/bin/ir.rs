@@ -2,19 +2,14 @@
 #![no_main]
 
 // These are private, and do no I/O, so they are compiled in here.
-#[allow(dead_code)]
-#[path = "../../../../amdgpu-build/src/ir"]
-mod ir {
-    pub mod body;
-    pub mod correct;
-    pub mod module;
-    pub mod writes;
-}
+#[allow(dead_code, unused_imports)]
+#[path = "../../../../amdgpu-build/src/ir/mod.rs"]
+mod ir;
 
 use amdgpu_object::Processor;
 use ir::correct::{self, BackEnd};
-use ir::module::Module;
-use ir::writes::Analysis;
+use ir::inline_assembly::Named;
+use ir::{Module, kernels, patches, twins, use_lists};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = &*String::from_utf8_lossy(bytes);
@@ -22,15 +17,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = module.is_recursive();
     _ = module.flag("code_object_version");
     module.symbols().for_each(drop);
-    let mut analysis = Analysis::new(&module);
-    for (index, function) in module.functions.iter().enumerate() {
-        if function.is_kernel() {
-            assert_eq!(analysis.verdicts(index).len(), function.params.len());
-        }
+    _ = kernels::declarations(&module);
+    kernels::settle_doubts(&mut kernels::writes(&module), &module);
+    _ = Named::in_module(text);
+    _ = twins::are_alone(&module);
+    if let Some(pruned) = twins::remove_unused(text) {
+        _ = use_lists::mend(text, &pruned);
     }
 
-    // Between them these have every correction.
-    _ = correct::front_end(text, 22);
+    // Between them these have every patch and every correction.
+    let opencl = patches::OpenCl {
+        version: 22,
+        uniform_groups: false,
+        max_workgroup_size: Some(512),
+    };
+    _ = patches::front_end(text, Some(opencl), &|_| true);
     for (name, optimises) in [("gfx803", true), ("gfx1100", false)] {
         let back_end = BackEnd {
             version: 21,

@@ -1,0 +1,254 @@
+//! Jobs' results, remembered by all that decides them.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::inputs::{Inputs, Trace, absence, is_absent};
+use super::key::Key;
+use super::listing::listing;
+use super::snapshot::Snapshot;
+use super::store::Store;
+use crate::error::{Result, error};
+use crate::sys::files;
+
+/// Stands for the output folder in entries, so that profiles and projects share them.
+const OUT_DIR: &str = "$OUT_DIR";
+
+/// What a tool made, and what it said.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Product {
+    pub bytes: Vec<u8>,
+    pub warnings: String,
+}
+
+impl From<Vec<u8>> for Product {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes,
+            warnings: String::new(),
+        }
+    }
+}
+
+impl Product {
+    pub fn of(value: &impl Serialize) -> Self {
+        let bytes = rmp_serde::to_vec(value).expect("plain data encodes into memory");
+        bytes.into()
+    }
+
+    /// Undoes [`of`](Self::of).
+    pub fn value<T: DeserializeOwned>(&self) -> Result<T> {
+        rmp_serde::from_slice(&self.bytes)
+            .map_err(|cause| error!(Io, "cannot read back a job's result: {cause}"))
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let len = (self.warnings.len() as u64).to_le_bytes();
+        [&len, self.warnings.as_bytes(), &self.bytes].concat()
+    }
+
+    fn decode(entry: &[u8]) -> Option<Self> {
+        let (len, rest) = entry.split_first_chunk()?;
+        let (warnings, bytes) = rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)?;
+        Some(Self {
+            bytes: bytes.to_vec(),
+            warnings: String::from_utf8(warnings.to_vec()).ok()?,
+        })
+    }
+}
+
+/// The cache, as one build uses it.
+pub(crate) struct Memo {
+    store: Store,
+    out_dir: String,
+    /// The folders that the build itself writes to.
+    own_folders: Vec<PathBuf>,
+    snapshot: Snapshot,
+    listings: Mutex<HashMap<String, Option<String>>>,
+}
+
+impl Memo {
+    pub fn new(store: Store, out_dir: &str, scratch: &Path) -> Self {
+        let mut own_folders = vec![out_dir.into(), scratch.into()];
+        own_folders.extend(store.dir().map(Path::to_owned));
+        Self {
+            store,
+            out_dir: out_dir.to_owned(),
+            own_folders,
+            snapshot: Snapshot::new(),
+            listings: Mutex::default(),
+        }
+    }
+
+    /// `text` as entries hold it, with nothing that depends on the output folder.
+    pub fn portable(&self, text: &str) -> String {
+        text.replace(&self.out_dir, OUT_DIR)
+    }
+
+    /// Undoes [`portable`](Self::portable) for a path.
+    pub fn local(&self, path: &str) -> String {
+        match path.strip_prefix(OUT_DIR) {
+            Some(rest) => format!("{}{rest}", self.out_dir),
+            None => path.to_owned(),
+        }
+    }
+
+    /// Adds the contents of files to a key.
+    pub fn with_files(
+        &self,
+        mut key: Key,
+        paths: impl IntoIterator<Item: AsRef<Path>>,
+    ) -> Result<Key> {
+        for path in paths {
+            let path = files::utf8(path.as_ref())?;
+            let Some(hash) = self.snapshot.hash(path) else {
+                files::read(path)?;
+                return Err(error!(Io, "{path} changed during the build; build again"));
+            };
+            key = key.with(hash);
+        }
+        Ok(key)
+    }
+
+    /// One hash of the names of all files under `folder`, if it can be taken.
+    pub fn listing(&self, folder: &str) -> Option<String> {
+        let mut listings = self.listings.lock().expect("listing does not panic");
+        let take = || listing(Path::new(folder), &self.own_folders, &self.snapshot);
+        listings.entry(folder.into()).or_insert_with(take).clone()
+    }
+
+    pub fn lookup(&self, key: &Key) -> Option<Product> {
+        Product::decode(&self.store.get(&key.finish())?)
+    }
+
+    /// Stores what was made from `inputs`, unless they may have been different meanwhile.
+    pub fn store<'a>(
+        &self,
+        key: &Key,
+        inputs: impl IntoIterator<Item = &'a Inputs>,
+        product: &Product,
+    ) {
+        if inputs.into_iter().all(|inputs| self.are_steady(inputs)) {
+            self.store.put(&key.finish(), &product.encode());
+        }
+    }
+
+    /// The result of a job that `key` wholly decides.
+    pub fn cached<'a, E>(
+        &self,
+        key: &Key,
+        inputs: impl IntoIterator<Item = &'a Inputs>,
+        job: impl FnOnce() -> Result<Product, E>,
+    ) -> Result<Product, E> {
+        if let Some(product) = self.lookup(key) {
+            return Ok(product);
+        }
+        let product = job()?;
+        self.store(key, inputs, &product);
+        Ok(product)
+    }
+
+    /// The result of a job that also reads files which are known only once it has run.
+    pub fn traced<E>(
+        &self,
+        key: &Key,
+        job: impl FnOnce() -> Result<(Product, Trace), E>,
+    ) -> Result<(Product, Inputs), E> {
+        let inputs_key = key.clone().with("inputs");
+        // Builds that share the cache may write these two entries in turns.
+        let result_key = |inputs: &Product| key.clone().with(&inputs.bytes);
+        if let Some(entry) = self.lookup(&inputs_key)
+            && let Ok(inputs) = entry.value()
+            && self.still_hold(&inputs)
+            && let Some(product) = self.lookup(&result_key(&entry))
+        {
+            return Ok((product, inputs));
+        }
+        let (product, trace) = job()?;
+        let inputs = self.record(&trace);
+        if !inputs.is_open && self.are_steady(&inputs) {
+            let entry = Product::of(&inputs);
+            self.store(&result_key(&entry), None, &product);
+            self.store(&inputs_key, None, &entry);
+        }
+        Ok((product, inputs))
+    }
+
+    /// What is at each of a trace's paths.
+    pub fn record(&self, trace: &Trace) -> Inputs {
+        let mut inputs = Inputs {
+            is_open: trace.is_open,
+            ..Inputs::default()
+        };
+        for path in &trace.read {
+            let hash = self.snapshot.hash(path).unwrap_or_default();
+            inputs.read.insert(self.portable(path), hash);
+        }
+        for place in trace.places.difference(&trace.read) {
+            if !Path::new(place).is_file() {
+                inputs.absent.insert(self.portable(&absence(place)));
+            } else if self.snapshot.has_changed(place) {
+                // The job passed this file over, perhaps only because it came too late.
+                inputs.absent.insert(self.portable(place));
+            }
+        }
+        for folder in &trace.folders {
+            let listing = self.listing(folder);
+            inputs.folders.insert(self.portable(folder), listing);
+        }
+        inputs
+    }
+
+    fn still_hold(&self, inputs: &Inputs) -> bool {
+        let is_same_file = |(path, hash): (&String, &String)| {
+            self.snapshot.hash(&self.local(path)).as_ref() == Some(hash)
+        };
+        let is_same_folder = |(path, listing): (&String, &Option<String>)| {
+            listing.is_some() && self.listing(&self.local(path)) == *listing
+        };
+        inputs.read.iter().all(is_same_file)
+            && inputs
+                .absent
+                .iter()
+                .all(|path| is_absent(&self.local(path)))
+            && inputs.folders.iter().all(is_same_folder)
+    }
+
+    /// One of `inputs` that has changed or appeared since the build began.
+    pub fn changed(&self, inputs: &Inputs) -> Option<String> {
+        let mut read = inputs.read.keys().map(|path| self.local(path));
+        let mut absent = inputs.absent.iter().map(|path| self.local(path));
+        read.find(|path| self.snapshot.has_changed(path))
+            .or_else(|| absent.find(|path| !is_absent(path)))
+    }
+
+    fn are_steady(&self, inputs: &Inputs) -> bool {
+        self.changed(inputs).is_none() && self.folders_are_quiet(inputs)
+    }
+
+    /// Whether no file can have come and gone where one would matter. A folder that the build
+    /// writes in cannot tell, and is passed over.
+    fn folders_are_quiet(&self, inputs: &Inputs) -> bool {
+        let parents = inputs
+            .absent
+            .iter()
+            .flat_map(|path| Path::new(path).parent());
+        let folders: BTreeSet<_> = parents
+            .chain(inputs.folders.keys().map(Path::new))
+            .collect();
+        folders.into_iter().all(|folder| {
+            let folder = Path::new(&self.local(&folder.to_string_lossy())).join(".");
+            if !fs::metadata(&folder).is_ok_and(|folder| self.snapshot.is_recent(&folder)) {
+                return true;
+            }
+            let folder = fs::canonicalize(&folder).unwrap_or(folder);
+            let mut own_folders = self.own_folders.iter().flat_map(fs::canonicalize);
+            own_folders.any(|own| own.starts_with(&folder))
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! The contents of files as one build sees them, and whether they have changed under it.
+
+use std::collections::HashMap;
+use std::fs::{self, Metadata};
+use std::path::Path;
+use std::sync::Mutex;
+use std::time::SystemTime;
+
+use super::key::{digest, hex};
+
+/// A file's size, and the time of its last change.
+type Stamp = (u64, Option<SystemTime>);
+
+/// A file as it was first read.
+struct Seen {
+    hash: Option<String>,
+    stamp: Option<Stamp>,
+}
+
+/// Hashes each file once in a build.
+pub(super) struct Snapshot {
+    started: SystemTime,
+    known: Mutex<HashMap<String, Seen>>,
+}
+
+/// The time at which a file was last written, renamed or given another time. Unlike the time of
+/// modification, no program can set it.
+#[cfg(unix)]
+fn change_time(file: &Metadata) -> Option<SystemTime> {
+    use std::os::unix::fs::MetadataExt;
+    let seconds = file.ctime().try_into().ok()?;
+    let nanoseconds = file.ctime_nsec().try_into().ok()?;
+    SystemTime::UNIX_EPOCH.checked_add(std::time::Duration::new(seconds, nanoseconds))
+}
+
+#[cfg(not(unix))]
+fn change_time(file: &Metadata) -> Option<SystemTime> {
+    file.modified().ok()
+}
+
+fn stamp(path: &str) -> Option<Stamp> {
+    let file = fs::metadata(path).ok()?;
+    Some((file.len(), change_time(&file)))
+}
+
+impl Snapshot {
+    pub fn new() -> Self {
+        Self {
+            started: SystemTime::now(),
+            known: Mutex::default(),
+        }
+    }
+
+    /// The file's hash when it was first asked for, or `None` if it could not be read.
+    pub fn hash(&self, path: &str) -> Option<String> {
+        let known = || self.known.lock().expect("hashing does not panic");
+        if let Some(seen) = known().get(path) {
+            return seen.hash.clone();
+        }
+        let stamp = stamp(path);
+        let hash = fs::read(path).ok().map(|bytes| hex(digest(&bytes)));
+        let mut known = known();
+        let seen = known.entry(path.into()).or_insert(Seen { hash, stamp });
+        seen.hash.clone()
+    }
+
+    /// Whether a tool that read the file during this build may have seen other contents than
+    /// were hashed.
+    pub fn has_changed(&self, path: &str) -> bool {
+        let hashed = {
+            let known = self.known.lock().expect("hashing does not panic");
+            known.get(path).map(|seen| seen.stamp)
+        };
+        let now = stamp(path);
+        hashed.is_some_and(|hashed| hashed != now)
+            || now.is_some_and(|(_, time)| self.is_in_build(time))
+            || Path::new(path).ancestors().any(|step| self.was_moved(step))
+    }
+
+    /// Whether a link or a folder on the way to a file was put there during this build. A new
+    /// entry in a folder sets both of its times, and a move sets only the time of change.
+    fn was_moved(&self, path: &Path) -> bool {
+        fs::symlink_metadata(path).is_ok_and(|step| {
+            self.is_recent(&step)
+                && (step.is_symlink() || change_time(&step) != step.modified().ok())
+        })
+    }
+
+    /// Whether a file, or a folder's list of entries, changed during this build.
+    pub fn is_recent(&self, file: &Metadata) -> bool {
+        self.is_in_build(change_time(file))
+    }
+
+    fn is_in_build(&self, time: Option<SystemTime>) -> bool {
+        time.is_some_and(|time| (self.started..=SystemTime::now()).contains(&time))
+    }
+}

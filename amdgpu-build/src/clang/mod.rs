@@ -1,0 +1,10 @@
+//! Talking to clang: its arguments, what it says that they mean, running it on one file or on
+//! many, and reading its messages and its lists of dependencies.
+
+pub(crate) mod batch;
+pub(crate) mod diagnostics;
+pub(crate) mod flags;
+pub(crate) mod includes;
+pub(crate) mod session;
+pub(crate) mod settings;
+mod words;

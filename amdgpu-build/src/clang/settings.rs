@@ -1,0 +1,220 @@
+//! What a list of arguments really asks for, as clang itself reports it.
+//!
+//! Response files, wrappers, aliases and each target's defaults all take part, so no reading of the
+//! arguments could tell. One run on an empty file shows the command that the driver gives the
+//! compiler proper, the folders that it searches, and the macros that it defines.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use amdgpu_object::CodeObjectVersion;
+use serde::{Deserialize, Serialize};
+
+use super::diagnostics::{Failure, JobResult};
+use super::flags::{Flags, VERSION_FLAG, unsupported_version};
+use super::session::Session;
+use super::words;
+use crate::cache::{Inputs, Product, Trace};
+use crate::config::Language;
+use crate::sys::process;
+use crate::toolchain::Controls;
+
+/// What clang reported, with portable paths.
+#[derive(Default, Serialize, Deserialize)]
+struct Report {
+    command: Vec<String>,
+    folders: Vec<String>,
+    /// The `#define` lines.
+    macros: String,
+}
+
+/// The options in effect for one language, target and list of flags.
+pub(crate) struct Settings {
+    pub controls: Controls,
+    /// The optimisation level, such as `-O3`.
+    pub level: String,
+    pub debug: bool,
+    pub has_plugin: bool,
+    /// Whether OpenCL kernels are to assume full work-groups.
+    pub uniform_groups: bool,
+    pub is_opencl_3: bool,
+    /// The values of `-mllvm`.
+    pub llvm_options: Vec<String>,
+    /// The values of `-D`.
+    pub defines: Vec<String>,
+    /// The headers that are included before the source.
+    pub forced_headers: Vec<String>,
+    /// The folders that flags add to the search for headers.
+    pub user_folders: Vec<String>,
+    /// The folders that clang searches of its own accord.
+    pub system_folders: Vec<String>,
+    /// The predefined macros, as `#define` lines.
+    pub macros: String,
+    /// The files that flags name, such as plug-ins.
+    pub inputs: Arc<Inputs>,
+}
+
+impl Settings {
+    /// The arguments to ask about. They leave out what `define` adds, so that variants share them.
+    pub fn question(session: &Session, flags: &Flags) -> Vec<String> {
+        // IR and assembly have no preprocessor of their own, and take options as OpenCL does.
+        let language = match flags.language {
+            Language::Ir | Language::Assembly => Language::OpenCl,
+            language => language,
+        };
+        let own = ["-cl-no-stdinc".to_owned()];
+        [flags.machine(), flags.front_end(session, language, &own)].concat()
+    }
+
+    pub fn ask(session: &Session, flags: &Flags, args: &[String]) -> JobResult<Self> {
+        let key = session.key("settings", args);
+        let (product, inputs) = session.memo.traced(&key, || report(session, args))?;
+        let Report {
+            command,
+            mut folders,
+            macros,
+        } = product.value()?;
+        let command = Command(command);
+
+        let mut user_folders = Vec::new();
+        let mut system_folders = Vec::new();
+        // Clang reports the missing folders first, and the assembler searches these in order.
+        folders.sort_by_key(|folder| command.0.iter().position(|word| word == folder));
+        for folder in folders {
+            let list = match command.adds_folder(&folder) {
+                true => &mut user_folders,
+                false => &mut system_folders,
+            };
+            list.push(session.memo.local(&folder));
+        }
+        let mut forced_headers = Vec::new();
+        for header in command.values("-include").chain(command.values("-imacros")) {
+            forced_headers.push(session.memo.local(header));
+        }
+        let debug_kind = command.last("-debug-info-kind=");
+        Ok(Self {
+            controls: command.controls(flags)?,
+            level: format!("-O{}", command.last("-O").unwrap_or("0")),
+            debug: debug_kind.is_some(),
+            has_plugin: command.has("-load") || command.last("-fpass-plugin=").is_some(),
+            uniform_groups: command.has("-cl-uniform-work-group-size")
+                || command.has("-foffload-uniform-block"),
+            is_opencl_3: command
+                .last("-cl-std=")
+                .is_some_and(|version| version.ends_with("3.0") || version.ends_with("2021")),
+            llvm_options: command.values("-mllvm").map(String::from).collect(),
+            defines: command.values("-D").map(String::from).collect(),
+            forced_headers,
+            user_folders,
+            system_folders,
+            macros,
+            inputs: inputs.into(),
+        })
+    }
+}
+
+fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
+    let mut clang = session.toolchain.command();
+    clang.args(args).args(["-v", "-E", "-dD", "-", "-o", "-"]);
+    let given: Vec<_> = clang
+        .get_args()
+        .map(|arg| arg.to_string_lossy().into_owned())
+        .collect();
+    // A forced header may need the source's own macros, so an error after the search list is none.
+    let text = process::run(clang)?.text();
+    let Some((head, rest)) = text.split_once("\nEnd of search list.") else {
+        let complaints = text.lines().filter(|line| line.contains("error: "));
+        let complaints: String = complaints.flat_map(|line| [line, "\n"]).collect();
+        return Err(Failure::compile(match complaints.is_empty() {
+            true => text,
+            false => complaints,
+        }));
+    };
+
+    let mut report = Report::default();
+    let mut trace = Trace::default();
+    let mut is_search_list = false;
+    for line in head.lines() {
+        let ignored = line.strip_prefix("ignoring nonexistent directory \"");
+        if let Some(folder) = ignored.and_then(|rest| rest.strip_suffix('"')) {
+            report.folders.push(session.memo.portable(folder));
+        } else if line.starts_with("#include ") {
+            is_search_list = true;
+        } else if is_search_list && let Some(folder) = line.strip_prefix(' ') {
+            report.folders.push(session.memo.portable(folder));
+        } else if line.starts_with(' ') && line.contains(" -cc1 ") {
+            // The first word is the compiler, and the compiler proper expands response files too.
+            let command = words::split(line).split_off(1);
+            report.command = words::expand(command, &mut trace.read)?;
+        }
+    }
+    for line in rest.lines().filter(|line| line.starts_with("#define ")) {
+        report.macros.extend([line, "\n"]);
+    }
+    let given = words::expand(given, &mut trace.read)?;
+    let named = words::named_files(&given).chain(words::named_files(&report.command));
+    let named: BTreeSet<_> = named.map(String::from).collect();
+    trace.read.extend(named);
+    for word in &mut report.command {
+        *word = session.memo.portable(word);
+    }
+    Ok((Product::of(&report), trace))
+}
+
+/// The arguments of the compiler proper, in which each option has one spelling.
+struct Command(Vec<String>);
+
+impl Command {
+    fn has(&self, flag: &str) -> bool {
+        self.0.iter().any(|word| word == flag)
+    }
+
+    /// The value of the last option that is joined to `prefix`.
+    fn last(&self, prefix: &str) -> Option<&str> {
+        self.0
+            .iter()
+            .rev()
+            .find_map(|word| word.strip_prefix(prefix))
+    }
+
+    /// The word after each `option`.
+    fn values(&self, option: &str) -> impl DoubleEndedIterator<Item = &str> {
+        let pairs = self.0.windows(2).filter(move |pair| pair[0] == option);
+        pairs.map(|pair| pair[1].as_str())
+    }
+
+    /// Whether a flag, and not clang itself, put this folder in the search.
+    fn adds_folder(&self, folder: &str) -> bool {
+        let mut pairs = self.0.windows(2);
+        pairs.any(|pair| pair[1].ends_with(folder) && !pair[0].starts_with("-internal-"))
+            || std::path::Path::new(folder).is_relative()
+    }
+
+    /// The settings of the device libraries, as the driver would choose them.
+    fn controls(&self, flags: &Flags) -> JobResult<Controls> {
+        let number = self.last(VERSION_FLAG).unwrap_or_default();
+        let version = number.parse().ok().and_then(CodeObjectVersion::from_number);
+        let mut features = self.values("-target-feature");
+        let wave = features.rfind(|feature| feature.ends_with("wavefrontsize64"));
+        let denormals = self
+            .last("-fdenormal-fp-math-f32=")
+            .or(self.last("-fdenormal-fp-math="));
+        let mut controls = Controls {
+            flush_denormals: denormals.is_some_and(|mode| mode.starts_with("preserve-sign")),
+            unsafe_math: self.has("-cl-fast-relaxed-math")
+                || self.has("-cl-unsafe-math-optimizations"),
+            finite_only: self.has("-cl-fast-relaxed-math") || self.has("-cl-finite-math-only"),
+            exact_sqrt: self.has("-cl-fp32-correctly-rounded-divide-sqrt"),
+            wave64: flags.target.processor().default_wave_size() == 64
+                || wave == Some("+wavefrontsize64"),
+            version: version.ok_or_else(|| unsupported_version(number))?,
+        };
+        if flags.language == Language::Hip {
+            controls.unsafe_math =
+                self.has("-funsafe-math-optimizations") || self.has("-menable-unsafe-fp-math");
+            controls.finite_only = self.has("-ffinite-math-only");
+            controls.exact_sqrt = !self.has("-fno-hip-fp32-correctly-rounded-divide-sqrt");
+        }
+        Ok(controls)
+    }
+}

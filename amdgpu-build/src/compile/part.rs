@@ -1,0 +1,219 @@
+//! One source for one target, with the options in effect and the arguments that compile it.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use amdgpu_object::{CodeObjectVersion, TargetId};
+
+use super::input::Input;
+use super::intermediates::Intermediates;
+use crate::cache::{Inputs, Key, Trace, digest, hex};
+use crate::clang::diagnostics::Failures;
+use crate::clang::flags::{Flags, VERSION_FLAG, strings};
+use crate::clang::session::Session;
+use crate::clang::settings::Settings;
+use crate::config::{Language, Values};
+use crate::error::Result;
+use crate::ir::patches;
+use crate::toolchain::Controls;
+
+/// The sources of one code object.
+pub(super) struct Wanted<'a> {
+    pub target: TargetId,
+    pub inputs: &'a [&'a Input<'a>],
+    pub keep: Option<&'a Path>,
+}
+
+#[derive(Clone)]
+pub(super) struct Part<'a> {
+    /// The index of the code object that this is a part of.
+    pub order: usize,
+    pub input: &'a Input<'a>,
+    /// The file, as clang is given it.
+    pub path: String,
+    pub flags: Flags,
+    pub settings: Arc<Settings>,
+    pub controls: Controls,
+    /// The arguments that compile the file, but for the target and the kind of output.
+    pub args: Vec<String>,
+    pub keep: Intermediates,
+    response_files: Arc<Inputs>,
+}
+
+/// The parts of each code object, apart from those that are prebuilt.
+pub(super) fn prepare<'a>(
+    session: &Session,
+    options: &Values,
+    wanted: impl Iterator<Item = Wanted<'a>>,
+) -> Result<Vec<Part<'a>>> {
+    let mut drafts = Vec::new();
+    let mut questions = Vec::new();
+    let mut known = HashMap::new();
+    for (order, wanted) in wanted.enumerate() {
+        let inputs = wanted.inputs.iter();
+        let hip_files = inputs
+            .filter(|input| input.language == Language::Hip)
+            .count();
+        let kept = Intermediates::of_each(wanted.keep, wanted.target, wanted.inputs);
+        for (&input, keep) in wanted.inputs.iter().zip(kept) {
+            if input.language == Language::Prebuilt {
+                continue;
+            }
+            let mut values = Values::default();
+            values.overlay(options, &wanted.target)?;
+            values.overlay(&input.source.values, &wanted.target)?;
+            let flags = Flags::new(session, input.language, wanted.target, values)?;
+            let question = Settings::question(session, &flags);
+            let answer = *known.entry(question).or_insert_with_key(|question| {
+                questions.push((flags.clone(), question.clone()));
+                questions.len() - 1
+            });
+            drafts.push((order, input, flags, keep, answer, hip_files));
+        }
+    }
+    let answers = session.pool.map(&questions, |(flags, question)| {
+        Settings::ask(session, flags, question).map(Arc::new)
+    });
+
+    let mut failures = Failures::default();
+    let mut parts = Vec::new();
+    for (order, input, flags, keep, answer, hip_files) in drafts {
+        let answer = answers[answer].clone();
+        let Some(settings) = failures.check(|| input.name(), flags.target, answer) else {
+            continue;
+        };
+        let path = session.argument(&input.path)?;
+        let mut own = own_flags(session, &flags, &settings);
+        if input.language == Language::Hip {
+            own.push(unit_id(session, &path, &flags, hip_files));
+        }
+        let response_files = Trace {
+            read: flags.response_files.clone(),
+            ..Trace::default()
+        };
+        parts.push(Part {
+            order,
+            input,
+            path,
+            controls: settings.controls,
+            args: flags.front_end(session, input.language, &own),
+            response_files: session.memo.record(&response_files).into(),
+            flags,
+            settings,
+            keep,
+        });
+    }
+    failures.finish()?;
+    Ok(parts)
+}
+
+/// The macros and headers that a language has before the user's own.
+fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<String> {
+    let defines = flags.defines();
+    let mut own = Vec::new();
+    if flags.language.is_opencl() {
+        // A vendor's runtime defines this as its device's version, and clang leaves it to them.
+        let is_version = |define: &String| define.contains("__OPENCL_VERSION__=");
+        if !defines.iter().chain(&settings.defines).any(is_version) {
+            let version = if settings.is_opencl_3 { 300 } else { 200 };
+            own.push(format!("-D__OPENCL_VERSION__={version}"));
+        }
+        if flags.values.max_workgroup_size.is_some() {
+            own.extend(patches::limit_marks());
+        }
+    }
+    if flags.language == Language::Hip {
+        own.extend(strings(&["-include", "__clang_hip_runtime_wrapper.h"]));
+        // Clang 22 dropped this macro, which HIP's headers used before ROCm 7.
+        if session.toolchain.version() >= 22 {
+            let lanes = if settings.controls.wave64 { 64 } else { 32 };
+            own.push(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"));
+        }
+    }
+    own.extend(defines);
+    own
+}
+
+/// The flag that tells a HIP file from the others in its code object. Clang's own choice hashes
+/// the absolute path and the whole command line.
+fn unit_id(session: &Session, path: &str, flags: &Flags, hip_files: usize) -> String {
+    if hip_files == 1 {
+        return "-cuid=0".to_owned();
+    }
+    let identity = format!("{:?}", (path, flags.defines(), &flags.chosen));
+    let identity = digest(session.memo.portable(&identity).as_bytes());
+    format!("-cuid={}", &hex(identity)[..16])
+}
+
+impl Part<'_> {
+    /// The source, as the user named it.
+    pub fn name(&self) -> String {
+        self.input.name()
+    }
+
+    /// The arguments that compile the file for its target, and then `more`.
+    pub fn arguments(&self, more: &[&str]) -> Vec<String> {
+        [self.flags.machine(), self.args.clone(), strings(more)].concat()
+    }
+
+    /// The key of a job that runs clang on this file with `args`, but for the files that it reads.
+    pub fn key(&self, session: &Session, purpose: &str, args: &[String]) -> Key {
+        let mut key = self.settings.inputs.extend(session.key(purpose, args));
+        key = key.with(session.memo.portable(&self.path)).with(
+            self.flags
+                .values
+                .max_workgroup_size
+                .unwrap_or(0)
+                .to_le_bytes(),
+        );
+        if self.settings.debug {
+            key = key
+                .with(session.current_dir.as_os_str().as_encoded_bytes())
+                .with(&session.out_dir);
+        }
+        key
+    }
+
+    /// Whether the file needs a process to itself. Debug information names the process's main
+    /// file, and a plug-in may keep state.
+    pub fn runs_alone(&self) -> bool {
+        self.settings.debug || self.settings.has_plugin
+    }
+
+    /// The user's macros on the command line, as one text.
+    pub fn macros(&self) -> String {
+        let all = [self.flags.defines(), self.settings.defines.clone()];
+        all.concat().join("\n")
+    }
+
+    pub fn named_by_flags(&self) -> [Arc<Inputs>; 2] {
+        [self.settings.inputs.clone(), self.response_files.clone()]
+    }
+
+    /// The front end's IR with our patches, unless it needs none.
+    pub fn patched(&self, session: &Session, text: &str) -> Result<Option<String>> {
+        let libraries = session.toolchain.device_libraries()?;
+        let opencl = self.flags.language.is_opencl().then(|| patches::OpenCl {
+            version: session.toolchain.version(),
+            uniform_groups: self.settings.uniform_groups,
+            max_workgroup_size: self.flags.values.max_workgroup_size,
+        });
+        Ok(patches::front_end(text, opencl, &|name| {
+            libraries.mentions(name)
+        }))
+    }
+
+    /// Builds for the code object version that an IR file was made for.
+    pub fn adopt_version(&mut self, version: CodeObjectVersion) {
+        let flag = format!("{VERSION_FLAG}{}", version.number());
+        self.controls.version = version;
+        self.flags.chosen.push(flag.clone());
+        self.args.push(flag);
+    }
+
+    /// Declares the built-ins that only the full OpenCL header has.
+    pub fn include_full_header(&mut self) {
+        self.args.extend(strings(&["-include", "opencl-c.h"]));
+    }
+}

@@ -1,0 +1,396 @@
+//! The rest of the route: link, optimise, correct, and generate code.
+//!
+//! Each stage is applied to a batch of units, whose runs of clang share a process where their
+//! arguments are the same. A stage that has nothing to do for a unit passes it on as it is, and
+//! one run does several stages where nothing of ours must come between them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::front_end;
+use super::units::Unit;
+use crate::cache::{Inputs, Product};
+use crate::clang::batch::{self, Form, Run, link_libraries, link_modules};
+use crate::clang::diagnostics::JobResult;
+use crate::clang::flags::{self, NO_PASSES, strings};
+use crate::clang::session::Session;
+use crate::config::Language;
+use crate::error::{Result, bail};
+use crate::ir::correct::{self, BackEnd};
+use crate::ir::kernels::{self, Writes};
+use crate::ir::{self, Module, patches, twins, use_lists};
+
+/// Makes the back end print the optimised module before it does anything else.
+const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
+/// Makes the optimiser drop every function that no kernel calls.
+const ONLY_KERNELS: [&str; 2] = ["-mllvm", "-amdgpu-internalize-symbols"];
+/// The first clang that links libraries into an input of IR.
+const LINKS_INTO_IR: u32 = 18;
+
+/// A unit's code, on its way along the route.
+pub(super) enum Code {
+    /// The unit's one file, whose front end the next run will do as well.
+    Source,
+    /// The IR of each file.
+    Files(Vec<String>),
+    Module(String),
+    Object(Vec<u8>),
+}
+
+/// What the route makes of a unit.
+pub(super) struct Compiled {
+    pub object: Product,
+    pub writes: Writes,
+    /// The files that inline assembly names after the user's steps.
+    pub named_by_steps: Vec<Arc<Inputs>>,
+}
+
+/// One unit on the route.
+pub(super) struct Work<'a> {
+    unit: &'a Unit<'a>,
+    code: Code,
+    /// The libraries that are still to be linked.
+    libraries: Vec<PathBuf>,
+    writes: Writes,
+    warnings: String,
+}
+
+/// Whether the unit can start at [`Code::Source`], since nothing must see its front end's IR.
+pub(super) fn starts_at_source(unit: &Unit<'_>) -> bool {
+    let [file] = unit.files[..] else {
+        return false;
+    };
+    !file.scan.is_patched && !unit.has_steps() && file.part.flags.language != Language::Ir
+}
+
+/// Whether the unit is worth [trying in one run](Work::whole).
+pub(super) fn is_simple(unit: &Unit<'_>) -> bool {
+    starts_at_source(unit)
+        && unit.files[0].scan.is_simple
+        && unit.lead().flags.language.is_opencl()
+        && unit.printer().is_none()
+}
+
+/// Takes each unit to its object.
+pub(super) fn run(session: &Session, works: Vec<JobResult<Work<'_>>>) -> Vec<JobResult<Compiled>> {
+    let mut batch = Batch { session, works };
+    batch.each(Work::link_files);
+    batch.runs(Work::lower_printf, Work::take_module);
+    batch.each(Work::link_libraries_early);
+    batch.runs(Work::whole, Work::take_whole);
+    batch.runs(Work::optimise, Work::take_module);
+    batch.each(Work::correct);
+    batch.runs(Work::generate, Work::take_object);
+    let finish = |work: JobResult<Work<'_>>| work?.finish(session);
+    batch.works.into_iter().map(finish).collect()
+}
+
+struct Batch<'a, 'w> {
+    session: &'a Session,
+    works: Vec<JobResult<Work<'w>>>,
+}
+
+impl<'w> Batch<'_, 'w> {
+    fn each(&mut self, stage: impl Fn(&mut Work<'w>, &Session) -> JobResult<()>) {
+        for slot in &mut self.works {
+            if let Ok(work) = slot
+                && let Err(failure) = stage(work, self.session)
+            {
+                *slot = Err(failure);
+            }
+        }
+    }
+
+    /// Does the run that `plan` gives for each unit, if it gives one, and lets `take` have its
+    /// result.
+    fn runs(
+        &mut self,
+        plan: impl Fn(&Work<'w>, &Session) -> JobResult<Option<Run>>,
+        take: impl Fn(&mut Work<'w>, &Session, JobResult<Product>) -> JobResult<()>,
+    ) {
+        let mut runs = Vec::new();
+        let mut slots = Vec::new();
+        for slot in &mut self.works {
+            match slot.as_ref().map(|work| plan(work, self.session)) {
+                Ok(Ok(Some(run))) => {
+                    runs.push(run);
+                    slots.push(slot);
+                }
+                Ok(Err(failure)) => *slot = Err(failure),
+                Ok(Ok(None)) | Err(_) => {}
+            }
+        }
+        for (slot, result) in slots.into_iter().zip(batch::run_all(self.session, &runs)) {
+            if let Ok(work) = slot
+                && let Err(failure) = take(work, self.session, result)
+            {
+                *slot = Err(failure);
+            }
+        }
+    }
+}
+
+impl<'a> Work<'a> {
+    /// `warnings` are those of the stages so far.
+    pub fn new(unit: &'a Unit<'a>, code: Code, libraries: Vec<PathBuf>, warnings: String) -> Self {
+        Self {
+            unit,
+            code,
+            libraries,
+            writes: unit.files[0].scan.writes.clone(),
+            warnings,
+        }
+    }
+
+    /// A run on the code as it now is, with `more` arguments. `None` once it is an object.
+    fn run(&self, session: &Session, form: Form, more: &[String]) -> JobResult<Option<Run>> {
+        let lead = self.unit.lead();
+        let run = match &self.code {
+            Code::Source => {
+                let args = [&lead.arguments(&[]), more].concat();
+                Run::on_file(args, form, &lead.path)
+            }
+            Code::Module(text) => self.run_on(session, text, form, more)?,
+            Code::Files(_) | Code::Object(_) => return Ok(None),
+        };
+        Ok(Some(run.alone_if(self.unit.runs_alone())))
+    }
+
+    fn run_on(&self, session: &Session, text: &str, form: Form, more: &[String]) -> Result<Run> {
+        let mut args = [&self.unit.back_end(), more].concat();
+        if self.unit.has_steps() && session.toolchain.version() >= 17 {
+            args.push("-fverify-intermediate-code".into());
+        }
+        Run::on_ir(
+            session,
+            args,
+            form,
+            &use_lists::local(text),
+            &self.unit.name(),
+        )
+    }
+
+    fn take(&mut self, product: Product) -> Vec<u8> {
+        self.warnings += &product.warnings;
+        product.bytes
+    }
+
+    fn take_module(&mut self, _: &Session, result: JobResult<Product>) -> JobResult<()> {
+        self.code = Code::Module(ir::text(self.take(result?)));
+        Ok(())
+    }
+
+    /// Makes one module of the files, and finds what its kernels write if no scan saw it so.
+    fn link_files(&mut self, session: &Session) -> JobResult<()> {
+        let Code::Files(files) = &mut self.code else {
+            return Ok(());
+        };
+        let mut files = std::mem::take(files);
+        if files.len() == 1 && !self.unit.has_steps() {
+            self.code = Code::Module(files.remove(0));
+            return Ok(());
+        }
+        // A step's text is also put in the form that clang prints, which is all that we can read.
+        let linked = self.link(session, &files, &[])?;
+        let text = patches::linked(&linked).unwrap_or(linked);
+        self.writes = kernels::writes(&Module::parse(&text));
+        self.code = Code::Module(text);
+        Ok(())
+    }
+
+    /// Links modules and libraries into an empty file, which every clang can do.
+    fn link(
+        &mut self,
+        session: &Session,
+        modules: &[String],
+        libraries: &[PathBuf],
+    ) -> JobResult<String> {
+        let mut files = Vec::new();
+        for text in modules {
+            let parse = self.run_on(session, text, Form::Bitcode, &strings(&NO_PASSES))?;
+            let bitcode = self.take(parse.run(session)?);
+            files.push(session.scratch_file("bc", &bitcode)?);
+        }
+        let paths: Vec<_> = files.iter().map(|file| file.to_path_buf()).collect();
+        let mut args = flags::empty_module(&self.unit.lead().flags.target, self.unit.controls);
+        args.extend(link_modules(&paths));
+        args.extend(link_libraries(libraries));
+        let linked = Run::on_file(args, Form::Ir, "-").run(session)?;
+        Ok(ir::text(self.take(linked)))
+    }
+
+    /// The optimiser turns `printf` into calls to the libraries, so it must run before they are
+    /// linked. They have a stub of that name, which would stop it.
+    fn lower_printf(&self, session: &Session) -> JobResult<Option<Run>> {
+        let Some(file) = self.unit.printer() else {
+            return Ok(None);
+        };
+        if session.toolchain.version() == 15 {
+            bail!(
+                Toolchain,
+                "{} calls printf, which {} would silently leave out; choose a later clang with \
+                 AMDGPU_CLANG, or remove the calls",
+                file.part.name(),
+                session.toolchain
+            );
+        }
+        let level = if self.unit.level == "-O0" {
+            "-O1"
+        } else {
+            self.unit.level
+        };
+        self.run(session, Form::Ir, &strings(&[level]))
+    }
+
+    /// Links the libraries now, where a run on IR cannot. Such a run has no language, and so would
+    /// not give their functions the attributes of fast arithmetic.
+    fn link_libraries_early(&mut self, session: &Session) -> JobResult<()> {
+        let controls = self.unit.controls;
+        let is_fast = controls.unsafe_math || controls.finite_only;
+        if let Code::Module(text) = &mut self.code
+            && (is_fast || session.toolchain.version() < LINKS_INTO_IR)
+        {
+            let modules = [std::mem::take(text)];
+            let libraries = std::mem::take(&mut self.libraries);
+            self.code = Code::Module(self.link(session, &modules, &libraries)?);
+        }
+        Ok(())
+    }
+
+    /// Tries the whole route in one run, which also prints the optimised module. Starting clang
+    /// once more would add half to the time of a small file.
+    fn whole(&self, session: &Session) -> JobResult<Option<Run>> {
+        if !is_simple(self.unit) {
+            return Ok(None);
+        }
+        let mut more = [link_libraries(&self.libraries), strings(&PRINT_OPTIMISED)].concat();
+        more.extend(strings(self.back_end(session).flags()));
+        if self.unit.files[0].scan.has_twins {
+            more.extend(strings(&ONLY_KERNELS));
+        }
+        self.run(session, Form::Object, &more)
+    }
+
+    /// Keeps that run's object, if its module turned out to need no correction.
+    fn take_whole(&mut self, session: &Session, result: JobResult<Product>) -> JobResult<()> {
+        // An error will show again in the stages that follow, without the module around it.
+        let Ok(Product { bytes, warnings }) = result else {
+            return Ok(());
+        };
+        if let Some((messages, optimised)) = batch::split_printed(&warnings)
+            && self.corrected(session, optimised).is_none()
+        {
+            self.review(session, optimised)?;
+            self.warnings += &messages;
+            self.keep_last_stages(session, optimised)?;
+            self.code = Code::Object(bytes);
+        }
+        Ok(())
+    }
+
+    fn optimise(&self, session: &Session) -> JobResult<Option<Run>> {
+        self.run(session, Form::Ir, &link_libraries(&self.libraries))
+    }
+
+    fn correct(&mut self, session: &Session) -> JobResult<()> {
+        let Code::Module(optimised) = &mut self.code else {
+            return Ok(());
+        };
+        let optimised = std::mem::take(optimised);
+        self.review(session, &optimised)?;
+        let text = match self.corrected(session, &optimised) {
+            Some(corrected) => use_lists::mend(&optimised, &corrected),
+            None => optimised,
+        };
+        self.keep_last_stages(session, &text)?;
+        self.code = Code::Module(text);
+        Ok(())
+    }
+
+    fn back_end(&self, session: &Session) -> BackEnd {
+        BackEnd {
+            version: session.toolchain.version(),
+            processor: self.unit.lead().flags.target.processor(),
+            optimises: self.unit.level != "-O0",
+        }
+    }
+
+    /// The arguments that generate the code of a corrected module.
+    fn generator(&self, session: &Session) -> Vec<String> {
+        strings(&[&NO_PASSES, self.back_end(session).flags()].concat())
+    }
+
+    /// The optimised module with all of our corrections, unless it needs none.
+    fn corrected(&self, session: &Session, optimised: &str) -> Option<String> {
+        let pruned = twins::remove_unused(optimised);
+        correct::optimised(
+            pruned.as_deref().unwrap_or(optimised),
+            self.back_end(session),
+        )
+        .or(pruned)
+    }
+
+    /// Settles, from this target's optimised module, the writes that were left in doubt.
+    fn review(&mut self, session: &Session, optimised: &str) -> JobResult<()> {
+        if !kernels::has_doubts(&self.writes) {
+            return Ok(());
+        }
+        kernels::settle_doubts(&mut self.writes, &Module::parse(optimised));
+        // A signature should not depend on the level, so a copy is optimised for its sake.
+        if kernels::has_doubts(&self.writes) && optimised.contains(" optnone ") {
+            let copy = optimised
+                .replace(" optnone ", " ")
+                .replace(" noinline ", " ");
+            let run = self.run_on(session, &copy, Form::Ir, &strings(&["-O2", "-w"]))?;
+            let copy = ir::text(run.run(session)?.bytes);
+            kernels::settle_doubts(&mut self.writes, &Module::parse(&copy));
+        }
+        Ok(())
+    }
+
+    fn generate(&self, session: &Session) -> JobResult<Option<Run>> {
+        self.run(session, Form::Object, &self.generator(session))
+    }
+
+    fn take_object(&mut self, session: &Session, result: JobResult<Product>) -> JobResult<()> {
+        let lead = self.unit.lead();
+        if result.is_err() && starts_at_source(self.unit) && lead.flags.language.is_opencl() {
+            // Only a run that has read the source can put the back end's error on its line.
+            let args = [lead.arguments(&[]), link_libraries(&self.libraries)].concat();
+            Run::on_file(args, Form::Object, &lead.path).run(session)?;
+        }
+        self.code = Code::Object(self.take(result?));
+        Ok(())
+    }
+
+    /// Saves the corrected module and its assembly, if intermediates are wanted.
+    fn keep_last_stages(&self, session: &Session, text: &str) -> JobResult<()> {
+        let keep = &self.unit.lead().keep;
+        if keep.are_wanted() {
+            keep.save("opt.ll", use_lists::remove(text))?;
+            let run = self.run_on(session, text, Form::Assembly, &self.generator(session))?;
+            keep.save("s", run.run(session)?.bytes)?;
+        }
+        Ok(())
+    }
+
+    fn finish(self, session: &Session) -> JobResult<Compiled> {
+        let Code::Object(bytes) = self.code else {
+            unreachable!("the last stage makes an object of every unit that has not failed");
+        };
+        let keep = &self.unit.lead().keep;
+        if keep.are_wanted() {
+            keep.save("o", &bytes)?;
+            for file in &self.unit.files {
+                let made = front_end::run(file, Form::PlainIr).run(session)?;
+                file.part.keep.save("ll", made.bytes)?;
+            }
+        }
+        let warnings = self.warnings;
+        Ok(Compiled {
+            object: Product { bytes, warnings },
+            writes: self.writes,
+            named_by_steps: Vec::new(),
+        })
+    }
+}

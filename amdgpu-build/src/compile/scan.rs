@@ -1,0 +1,108 @@
+//! One run of the front end, with debug information, tells all that the build must know of a
+//! source: its symbols, its kernels' signatures, and whether its IR needs patches.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::part::Part;
+use crate::cache::{Key, Product};
+use crate::clang::diagnostics::JobResult;
+use crate::clang::flags::{NO_PASSES, strings};
+use crate::clang::session::Session;
+use crate::config::Language;
+use crate::error::Result;
+use crate::ir::inline_assembly::Named;
+use crate::ir::kernels::{self, Writes};
+use crate::ir::{self, Function, Kernel, Linkage, Module, patches, twins};
+
+/// A module's code up to this size takes no longer to compile than clang does to start.
+const SMALL: usize = 32_000;
+
+/// What a source's IR says, after our patches.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Scan {
+    pub kernels: BTreeMap<String, Kernel>,
+    /// The kernels that assume full work-groups.
+    pub uniform_kernels: BTreeSet<String>,
+    pub(super) writes: Writes,
+    pub(super) symbols: Vec<(String, Linkage)>,
+    pub(super) is_patched: bool,
+    pub(super) assembly: Named,
+    /// The processors that an IR file's functions are tied to.
+    pub(super) processors: BTreeSet<String>,
+    /// The version that an IR file was made for.
+    pub(super) code_object_version: Option<u32>,
+    /// The size of the code, by which long jobs are started first.
+    pub(super) size: usize,
+    /// Whether the code is small, and unlikely to need a correction once it is optimised.
+    pub(super) is_simple: bool,
+    pub(super) has_twins: bool,
+}
+
+impl Scan {
+    /// The key of the scan of `part`, whatever its target, but for the files that it reads.
+    pub(super) fn key(session: &Session, part: &Part<'_>) -> Result<Key> {
+        // The patches depend on the names in the libraries.
+        let libraries = session.toolchain.device_libraries()?.functions()?;
+        let key = part.key(session, "scan", &part.args);
+        session.memo.with_files(key, libraries)
+    }
+
+    /// Scans `part`, with `first` before its own arguments. Gives the scan as the cache holds it.
+    pub(super) fn run(session: &Session, part: &Part<'_>, first: &[&str]) -> JobResult<Product> {
+        let mut args = [strings(first), part.arguments(&NO_PASSES)].concat();
+        args.extend(strings(&["-g", "-gno-column-info", "-fstandalone-debug"]));
+        // The run that makes the code gives the warnings.
+        let made = session.clang(&args, &["-w", "-S", "-emit-llvm", &part.path])?;
+        let text = ir::text(made.bytes);
+        let patched = part.patched(session, &text)?;
+        let mut scan = Self::of(patched.as_deref().unwrap_or(&text), part.flags.language);
+        scan.is_patched = patched.is_some();
+        Ok(Product::of(&Some(scan)))
+    }
+
+    fn of(text: &str, language: Language) -> Self {
+        let module = Module::parse(text);
+        let mut scan = Self {
+            kernels: kernels::declarations(&module),
+            writes: kernels::writes(&module),
+            assembly: Named::in_module(text),
+            has_twins: twins::any(&module),
+            ..Self::default()
+        };
+        for (name, linkage) in module.symbols() {
+            scan.symbols.push((name.into_owned(), linkage));
+        }
+        for function in &module.functions {
+            scan.size += function.body.map_or(0, str::len);
+            if function.is_kernel() && patches::assumes_full_groups(&module, function) {
+                let name = ir::unescape(function.name);
+                scan.uniform_kernels.insert(name.into_owned());
+            }
+        }
+        scan.is_simple = scan.size < SMALL
+            && (!scan.has_twins || twins::are_alone(&module))
+            && !module.functions.iter().any(Function::divides);
+        if language == Language::Ir {
+            for group in module.attributes.values() {
+                let named = group.split_once("\"target-cpu\"=\"");
+                let name = named.and_then(|(_, rest)| rest.split('"').next());
+                scan.processors.extend(name.map(String::from));
+            }
+            scan.code_object_version = module.flag("code_object_version").map(|flag| flag / 100);
+        }
+        scan
+    }
+
+    /// The names that the source uses and does not define.
+    pub(super) fn declared(&self) -> impl Iterator<Item = &str> {
+        let symbols = self.symbols.iter();
+        let declared = symbols.filter(|(_, linkage)| *linkage == Linkage::Declared);
+        declared.map(|(name, _)| name.as_str())
+    }
+
+    pub(super) fn uses_printf(&self) -> bool {
+        self.declared().any(|name| name == "printf")
+    }
+}

@@ -1,0 +1,308 @@
+//! Scans every part, and each source as few times as clang can prove to be enough.
+//!
+//! The first try is one scan for all of a source's targets, with each name by which it could tell
+//! them apart poisoned. If that passes, the source never met one. If not, it is preprocessed for
+//! each target, and the targets for which that gives the same text share a scan.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use amdgpu_object::CodeObjectVersion;
+
+use super::dependencies::{assembler_inputs, preprocessed};
+use super::part::Part;
+use super::scan::Scan;
+use crate::cache::{Inputs, Key, Product, digest};
+use crate::clang::diagnostics::{Failure, Failures, JobResult};
+use crate::clang::includes::{Includes, PROBES, depfile_flags, read_depfile};
+use crate::clang::session::Session;
+use crate::clang::settings::Settings;
+use crate::config::Language;
+use crate::error::{ErrorKind, Result};
+use crate::sys::files::utf8;
+use crate::sys::jobs::alike;
+
+/// The built-ins that the front end may turn into a constant that depends on the target.
+const TARGET_TESTS: [&str; 3] = [
+    "__builtin_amdgcn_processor_is",
+    "__builtin_amdgcn_is_invocable",
+    "__builtin_amdgcn_wavefrontsize",
+];
+
+/// A part with its scan.
+pub(super) struct File<'a> {
+    pub part: Part<'a>,
+    pub scan: Arc<Scan>,
+    /// The files that the preprocessor and the inline assembly read.
+    pub sources: [Arc<Inputs>; 2],
+    /// The hash of the preprocessed text, where the files read do not settle it.
+    text: Vec<u8>,
+}
+
+impl File<'_> {
+    /// The key of all that the front end is given. `None` if the assembler may read any file.
+    pub fn key(&self, session: &Session, purpose: &str) -> Option<Key> {
+        let [preprocessor, assembler] = &self.sources;
+        let key = self.part.key(session, purpose, &self.part.arguments(&[]));
+        let key = assembler.extend(preprocessor.extend(key)).with(&self.text);
+        (!assembler.is_open).then_some(key)
+    }
+
+    /// The files whose change during a job must keep its result out of the cache.
+    pub fn inputs(&self) -> impl Iterator<Item = &Inputs> {
+        let all = self.sources.iter().chain([&self.part.settings.inputs]);
+        all.map(Arc::as_ref)
+    }
+}
+
+#[derive(Clone)]
+struct Found {
+    /// `None` if the source needs the full OpenCL header.
+    scan: Option<Arc<Scan>>,
+    inputs: Arc<Inputs>,
+    text: Vec<u8>,
+}
+
+pub(super) fn scan_all<'a>(session: &Session, mut parts: Vec<Part<'a>>) -> Result<Vec<File<'a>>> {
+    let mut results = survey(session, &Vec::from_iter(&parts));
+    let lacks_header = |result: &JobResult<Found>| matches!(result, Ok(Found { scan: None, .. }));
+    let mut again = Vec::new();
+    for (part, result) in parts.iter_mut().zip(&mut results) {
+        if lacks_header(result) {
+            part.include_full_header();
+            again.push((&*part, result));
+        }
+    }
+    let (parts_again, slots): (Vec<_>, Vec<_>) = again.into_iter().unzip();
+    for (slot, result) in slots.into_iter().zip(survey(session, &parts_again)) {
+        *slot = result;
+    }
+
+    let mut failures = Failures::default();
+    let mut files = Vec::new();
+    for (part, result) in parts.into_iter().zip(results) {
+        let input = part.input;
+        let target = part.flags.target;
+        let file = result.and_then(|found| finish(session, part, found));
+        files.extend(failures.check(|| input.name(), target, file));
+    }
+    failures.finish()?;
+    Ok(files)
+}
+
+fn survey(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>> {
+    let mut groups = alike(0..parts.len(), |index| {
+        (std::ptr::from_ref(parts[index].input), &parts[index].args)
+    });
+    groups.sort_by_key(|group| Reverse(parts[group[0]].input.size));
+    let mut poisons = HashMap::new();
+    let mut tries = Vec::new();
+    for group in &groups {
+        let settings: Vec<_> = group.iter().map(|index| &*parts[*index].settings).collect();
+        let places: Vec<_> = settings.iter().copied().map(std::ptr::from_ref).collect();
+        let poison = poisons
+            .entry(places)
+            .or_insert_with(|| Arc::new(poison(&settings)));
+        tries.push((parts[group[0]], poison.clone()));
+    }
+    let shared = session
+        .pool
+        .map(&tries, |(part, poison)| scan_for_all(session, part, poison));
+
+    let mut results = vec![None; parts.len()];
+    let mut rest = Vec::new();
+    for (group, shared) in groups.iter().zip(shared) {
+        match shared.transpose() {
+            Some(result) => group
+                .iter()
+                .for_each(|index| results[*index] = Some(result.clone())),
+            None => rest.extend(group),
+        }
+    }
+    let rest_parts: Vec<_> = rest.iter().map(|index: &usize| parts[*index]).collect();
+    for (index, result) in rest.into_iter().zip(scan_by_text(session, &rest_parts)) {
+        results[index] = Some(result);
+    }
+    results.into_iter().flatten().collect()
+}
+
+/// The names by which a source could tell these targets apart, or ask for a file that clang would
+/// not list.
+fn poison(settings: &[&Settings]) -> BTreeSet<String> {
+    let mut names: BTreeSet<_> = PROBES.into_iter().collect();
+    if let [first, others @ ..] = settings
+        && !others.is_empty()
+    {
+        names.extend(TARGET_TESTS);
+        names.insert("__has_builtin");
+        let first: HashSet<_> = first.macros.lines().collect();
+        for other in others {
+            let other: HashSet<_> = other.macros.lines().collect();
+            let differing = first.symmetric_difference(&other);
+            names.extend(differing.filter_map(|line| line.split([' ', '(']).nth(1)));
+        }
+    }
+    names.into_iter().map(String::from).collect()
+}
+
+/// One scan that holds for all of a source's targets, unless it meets a name of the `poison`.
+fn scan_for_all(
+    session: &Session,
+    part: &Part<'_>,
+    poison: &BTreeSet<String>,
+) -> JobResult<Option<Found>> {
+    let is_ir = part.flags.language == Language::Ir;
+    // Poison does not reach into the macros that were defined before it.
+    let defines = part.macros();
+    if !is_ir && poison.iter().any(|name| defines.contains(name)) {
+        return Ok(None);
+    }
+    let mut pragma = "#pragma GCC poison".to_owned();
+    pragma.extend(poison.iter().flat_map(|name| [" ", name]));
+    let key = Scan::key(session, part)?
+        .with(part.flags.target.to_string())
+        .with(&pragma);
+    let key = session.memo.with_files(key, [&part.path])?;
+    // The other way is right for every source, so this entry needs no list of files.
+    let refusal = key.clone().with("refused");
+    if session.memo.lookup(&refusal).is_some() {
+        return Ok(None);
+    }
+    let traced = session.memo.traced(&key, || {
+        let header = session.scratch_file("h", (pragma + "\n").as_bytes())?;
+        let depfile = session.scratch_file("d", b"")?;
+        let first = ["-imacros", utf8(&header)?, "-Wfatal-errors"];
+        let first = [&first[..], &depfile_flags(utf8(&depfile)?)].concat();
+        let product = Scan::run(session, part, &first)?;
+        let mut read = read_depfile(&depfile)?;
+        read.retain(|path| Path::new(path).file_name() != header.file_name());
+        let includes = Includes::new(&part.path, read, &part.settings);
+        Ok((product, includes.without_probes()))
+    });
+    match traced {
+        Ok((product, inputs)) => Ok(Some(Found {
+            scan: product.value::<Option<Scan>>()?.map(Arc::new),
+            inputs: inputs.into(),
+            text: Vec::new(),
+        })),
+        Err(Failure::Rejected { text, .. }) if !is_ir => {
+            // An ordinary error will be mended, and its source must then get another try.
+            if text.contains("poisoned identifier") || text.contains("'amd_") {
+                session.memo.store(&refusal, None, &Product::default());
+            }
+            Ok(None)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+/// Scans each part, but only one of those that have the same preprocessed text.
+fn scan_by_text(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>> {
+    let mut results = session.pool.map(parts, |part| preprocess(session, part));
+    let scan = |results: &[JobResult<Found>], index: usize| {
+        let found = results[index].as_ref().map_err(Failure::clone)?;
+        scan_text(session, parts[index], found)
+    };
+    let usable = (0..parts.len()).filter(|index| results[*index].is_ok());
+    let groups = alike(usable, |index| {
+        let text = results[index].as_ref().ok().map(|found| &found.text);
+        (
+            std::ptr::from_ref(parts[index].input),
+            &parts[index].args,
+            text,
+        )
+    });
+    let firsts = session.pool.map(&groups, |group| scan(&results, group[0]));
+
+    // An error may be the first target's alone, so the others are tried, to say which fail.
+    let mut scans = Vec::new();
+    let mut others = Vec::new();
+    for (group, first) in groups.iter().zip(firsts) {
+        let (served, rest) = group.split_at(if first.is_ok() { group.len() } else { 1 });
+        scans.extend(served.iter().map(|index| (*index, first.clone())));
+        others.extend_from_slice(rest);
+    }
+    let own = session
+        .pool
+        .map(&others, |index| (*index, scan(&results, *index)));
+    for (index, scan) in scans.into_iter().chain(own) {
+        match (scan, &mut results[index]) {
+            (Ok(scan), Ok(found)) => found.scan = scan,
+            (Err(failure), result) => *result = Err(failure),
+            (Ok(_), Err(_)) => {}
+        }
+    }
+    results
+}
+
+/// The hash of the part's preprocessed text, and the files that decide it.
+fn preprocess(session: &Session, part: &Part<'_>) -> JobResult<Found> {
+    let args = part.arguments(&["-E", "-P", "-w"]);
+    let (product, inputs) = preprocessed(session, part, &args, |mut product| {
+        let text = crate::ir::text(product.bytes);
+        product.bytes = digest(text.as_bytes()).to_vec();
+        if TARGET_TESTS.iter().any(|name| text.contains(name)) {
+            product.bytes.extend(part.flags.target.to_string().bytes());
+        }
+        product
+    })?;
+    Ok(Found {
+        scan: None,
+        inputs: inputs.into(),
+        text: product.bytes,
+    })
+}
+
+fn scan_text(session: &Session, part: &Part<'_>, found: &Found) -> JobResult<Option<Arc<Scan>>> {
+    let key = Scan::key(session, part)?.with(&found.text);
+    let key = found.inputs.extend(key);
+    let product = session.memo.cached(&key, [&*found.inputs], || {
+        let has_full_header = part.args.iter().any(|arg| arg == "opencl-c.h");
+        match Scan::run(session, part, &[]) {
+            // AMD's extensions are declared only in the full header, which is slow to parse.
+            Err(Failure::Rejected { text, .. })
+                if part.flags.language.is_opencl()
+                    && !has_full_header
+                    && text.contains("'amd_") =>
+            {
+                Ok(Product::of(&None::<Scan>))
+            }
+            result => result,
+        }
+    })?;
+    Ok(product.value::<Option<Scan>>()?.map(Arc::new))
+}
+
+/// Applies what the scan found to the way that a part is compiled.
+fn finish<'a>(session: &Session, mut part: Part<'a>, found: Found) -> JobResult<File<'a>> {
+    let scan = found.scan.unwrap_or_default();
+    // A function's own processor overrides the command line's, with no warning.
+    let processor = part.flags.target.processor().name();
+    if let Some(other) = scan.processors.iter().find(|name| *name != processor) {
+        let advice = "made with no -mcpu, it would suit every target";
+        return Err(Failure::Rejected {
+            kind: ErrorKind::Compile,
+            text: format!(
+                "{}: error: this IR was made for {other}; {advice}",
+                part.name()
+            ),
+            wrong_target: true,
+        });
+    }
+    // The places of the hidden arguments may already be compiled in.
+    if let Some(version) = scan
+        .code_object_version
+        .and_then(CodeObjectVersion::from_number)
+    {
+        part.adopt_version(version);
+    }
+    let assembler = assembler_inputs(session, &part, &scan.assembly);
+    Ok(File {
+        part,
+        scan,
+        sources: [found.inputs, assembler],
+        text: found.text,
+    })
+}

@@ -1,0 +1,56 @@
+//! What a build script tells Cargo.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use amdgpu_object::internal::{BundleFile, Handoff};
+
+use super::output::Output;
+use crate::error::{Error, ErrorKind, Result};
+use crate::sys::files::utf8;
+
+/// Makes the script run at the next build, since what it failed on, such as a missing compiler,
+/// cannot be watched. Cargo takes a missing file for a changed one.
+pub(crate) fn run_again(out_dir: &Path) {
+    rerun_if_changed(&out_dir.join("amdgpu-build-failed"));
+}
+
+pub(super) fn rerun_if_changed(path: &Path) {
+    // A name that a line cannot hold becomes that of no file, so the script always runs.
+    println!(
+        "cargo:rerun-if-changed={}",
+        path.to_string_lossy().replace(['\n', '\r'], "?")
+    );
+}
+
+/// Hands the bundles to `kernel!`, and shows their warnings.
+pub(crate) fn announce(outputs: &[Output]) -> Result<()> {
+    // A script that builds several times says each thing once.
+    static SHOWN: std::sync::Mutex<BTreeSet<String>> = std::sync::Mutex::new(BTreeSet::new());
+    let mut shown = SHOWN
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner);
+    for output in outputs {
+        for warning in output
+            .warnings
+            .iter()
+            .filter(|warning| shown.insert((*warning).clone()))
+        {
+            warning
+                .split(['\n', '\r'])
+                .for_each(|line| println!("cargo:warning={line}"));
+        }
+        let path = utf8(&output.path)?.to_owned();
+        let handoff = Handoff {
+            name: output.name.clone(),
+            file: output.hash.map(|hash| BundleFile { path, hash }),
+        };
+        println!(
+            "{}",
+            handoff
+                .cargo_line()
+                .map_err(|cause| Error::new(ErrorKind::Config, cause))?
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! The files, folders and variables whose change must run the build script again.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use super::cargo::{rerun_if_changed, run_again};
+use crate::cache::{Inputs, Memo};
+use crate::compile::STRING_SOURCES;
+use crate::sys::env;
+use crate::toolchain::Toolchain;
+
+#[derive(Default)]
+pub(super) struct Watched {
+    paths: BTreeSet<PathBuf>,
+    variables: BTreeSet<&'static str>,
+    /// Files whose appearance would change the build.
+    absent: BTreeSet<PathBuf>,
+    /// Folders in which any new file might, each with whether `absent` may lack its name.
+    folders: BTreeSet<(PathBuf, bool)>,
+}
+
+impl Watched {
+    pub fn file(&mut self, path: impl Into<PathBuf>) {
+        self.paths.insert(path.into());
+    }
+
+    pub fn variable(&mut self, name: &'static str) {
+        self.variables.insert(name);
+    }
+
+    pub fn toolchain(&mut self, toolchain: &Toolchain) {
+        self.file(toolchain.clang());
+        if let Ok(libraries) = toolchain.device_libraries() {
+            self.file(libraries.dir());
+        }
+        self.variables.extend(toolchain.found_by);
+    }
+
+    pub fn inputs(&mut self, memo: &Memo, inputs: &Inputs) {
+        let local = |path: &String| PathBuf::from(memo.local(path.trim_end_matches('/')));
+        self.paths.extend(inputs.read.keys().map(local));
+        self.absent.extend(inputs.absent.iter().map(local));
+        for folder in inputs.folders.keys() {
+            self.folders.insert((local(folder), inputs.is_open));
+        }
+    }
+
+    pub fn print(&self, out_dir: &Path) {
+        // What the script itself writes is always newer than its last run.
+        let script_dir = env::path("OUT_DIR");
+        let generated = [script_dir.clone(), Some(out_dir.join(STRING_SOURCES))];
+        let generated: Vec<_> = generated.iter().flatten().map(|dir| real(dir)).collect();
+        let is_generated = |path: &Path| generated.iter().any(|dir| real(path).starts_with(dir));
+        // Cargo watches a folder with all that is under it, which must not be a build's output.
+        let outputs = [&generated[..], &[real(Path::new(""))]].concat();
+        let can_watch = |path: &Path| !outputs.iter().any(|inner| inner.starts_with(real(path)));
+
+        let mut watched: BTreeSet<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
+        let mut linked = BTreeSet::new();
+        let mut is_blind = false;
+        // Cargo takes a missing file for a changed one, so its folder is watched in its place.
+        for path in &self.absent {
+            let nearest = path.ancestors().find(|step| step.exists());
+            let nearest = nearest.unwrap_or(Path::new(""));
+            if can_watch(nearest) {
+                watched.insert(nearest);
+            } else if nearest != path && !is_generated(nearest) {
+                let first = path
+                    .strip_prefix(nearest)
+                    .ok()
+                    .and_then(|rest| rest.iter().next());
+                linked.extend(first.map(|name| real(nearest).join(name)));
+            }
+        }
+        for (folder, is_open) in &self.folders {
+            if !can_watch(folder) {
+                is_blind |= *is_open && !is_generated(folder);
+            } else if folder.exists() {
+                watched.insert(folder);
+            }
+        }
+        for path in watched.into_iter().filter(|path| !is_generated(path)) {
+            rerun_if_changed(path);
+        }
+        if let Some(script_dir) = script_dir
+            && !linked.is_empty()
+        {
+            match link_to(&linked, &script_dir) {
+                Ok(folder) => rerun_if_changed(&folder),
+                Err(_) => is_blind = true,
+            }
+        }
+        if is_blind {
+            run_again(out_dir);
+        }
+        for variable in env::watched().chain(self.variables.iter().copied()) {
+            println!("cargo:rerun-if-env-changed={variable}");
+        }
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    fs::canonicalize(Path::new(".").join(path)).unwrap_or_else(|_| path.to_owned())
+}
+
+/// Makes a folder in `script_dir` with a link to each of some files that do not exist. Cargo passes
+/// over a broken link in a watched folder, and sees a new one once its file appears.
+#[cfg(unix)]
+fn link_to(files: &BTreeSet<PathBuf>, script_dir: &Path) -> io::Result<PathBuf> {
+    use crate::cache::{digest, hex};
+
+    let name = hex(digest(format!("{files:?}").as_bytes()));
+    let folder = script_dir.join(format!("amdgpu-watched-{}", &name[..16]));
+    drop(fs::remove_dir_all(&folder));
+    fs::create_dir_all(&folder)?;
+    let real_folder = fs::canonicalize(&folder)?;
+    for (number, file) in files.iter().enumerate() {
+        // The links are relative, so that they hold in a copy of the workspace.
+        let mut link = PathBuf::new();
+        for ancestor in real_folder.ancestors() {
+            if let Ok(rest) = file.strip_prefix(ancestor) {
+                link.push(rest);
+                break;
+            }
+            link.push("..");
+        }
+        std::os::unix::fs::symlink(link, folder.join(number.to_string()))?;
+    }
+    // The folder's own time must not count as a change.
+    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
+    fs::File::open(&folder)?.set_modified(long_ago)?;
+    Ok(folder)
+}
+
+/// Links need a privilege on Windows.
+#[cfg(not(unix))]
+fn link_to(_: &BTreeSet<PathBuf>, _: &Path) -> io::Result<PathBuf> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,105 @@
+//! What a module says of its kernels, and their signatures in a bundle.
+
+use std::collections::BTreeMap;
+
+use amdgpu_object::KernelMetadata;
+use amdgpu_object::signature::{Access, ParamKind, Signature};
+
+use super::module::{Module, unescape};
+use super::types::{DebugInfo, Kernel};
+use super::writes::{Analysis, Verdict};
+
+/// For each kernel, whether it writes through each parameter.
+pub(crate) type Writes = BTreeMap<String, Vec<Verdict>>;
+
+/// The kernels' source names and types, from a module with debug information.
+pub(crate) fn declarations(module: &Module<'_>) -> BTreeMap<String, Kernel> {
+    let debug_info = DebugInfo::new(module);
+    let mut kernels = BTreeMap::new();
+    for function in module.functions.iter().filter(|each| each.is_kernel()) {
+        if let Some(kernel) = debug_info.kernel(function) {
+            kernels.insert(unescape(function.name).into_owned(), kernel);
+        }
+    }
+    kernels
+}
+
+pub(crate) fn writes(module: &Module<'_>) -> Writes {
+    let mut analysis = Analysis::new(module);
+    let mut writes = Writes::new();
+    for (index, function) in module.functions.iter().enumerate() {
+        if function.is_kernel() {
+            writes.insert(
+                unescape(function.name).into_owned(),
+                analysis.verdicts(index),
+            );
+        }
+    }
+    writes
+}
+
+/// Whether the optimised module might show more parameters to be only read.
+pub(crate) fn has_doubts(writes: &Writes) -> bool {
+    let mut verdicts = writes.values().flatten();
+    verdicts.any(|verdict| *verdict == Verdict::Perhaps)
+}
+
+/// Settles the doubts in `writes` from the same module once it is `optimised`.
+pub(crate) fn settle_doubts(writes: &mut Writes, optimised: &Module<'_>) {
+    let mut analysis = Analysis::new(optimised);
+    for (index, function) in optimised.functions.iter().enumerate() {
+        let Some(verdicts) = writes.get_mut(&*unescape(function.name)) else {
+            continue;
+        };
+        if !function.is_kernel() || !verdicts.contains(&Verdict::Perhaps) {
+            continue;
+        }
+        for (verdict, better) in verdicts.iter_mut().zip(analysis.verdicts(index)) {
+            if *verdict == Verdict::Perhaps {
+                *verdict = better;
+            }
+        }
+    }
+}
+
+/// The signature of a compiled kernel: the metadata's layout, with what the scans add.
+pub(crate) fn signature(
+    metadata: &KernelMetadata,
+    kernel: Option<&Kernel>,
+    writes: Option<&Vec<Verdict>>,
+) -> Signature {
+    let mut signature = Signature::from_metadata(metadata);
+    let count = signature.params.len();
+    signature.source_name = kernel
+        .map(|kernel| kernel.source_name.clone())
+        .filter(|name| *name != metadata.name);
+    for (index, param) in signature.params.iter_mut().enumerate() {
+        if let (ParamKind::Global { access, .. }, Some(writes)) = (
+            &mut param.kind,
+            writes.filter(|writes| writes.len() == count),
+        ) {
+            *access = if writes[index] != Verdict::Never {
+                Access::Written
+            } else {
+                Access::ReadOnly
+            };
+        }
+        let Some(declared) = kernel
+            .filter(|kernel| kernel.params.len() == count)
+            .map(|kernel| &kernel.params[index])
+        else {
+            continue;
+        };
+        param.name = declared.name.clone().or(param.name.take());
+        match (&mut param.kind, &declared.pointee) {
+            (ParamKind::Value(ty), _) if declared.ty.size() == u64::from(param.size) => {
+                ty.clone_from(&declared.ty)
+            }
+            (ParamKind::Global { pointee, .. } | ParamKind::Local { pointee }, Some(declared)) => {
+                pointee.clone_from(declared)
+            }
+            _ => {}
+        }
+    }
+    signature
+}

@@ -1,0 +1,139 @@
+//! Changes to the front end's IR, for what no flag of clang's can ask for.
+
+use super::module::{Function, Linkage, Module};
+use super::{correct, use_lists};
+
+/// The attribute of a kernel that assumes full work-groups. Clang 23 gives it no value.
+const FULL_GROUPS: [&str; 2] = [
+    " \"uniform-work-group-size\"=\"true\"",
+    " \"uniform-work-group-size\" ",
+];
+const GROUP_LIMIT: &str = "\"amdgpu-flat-work-group-size\"=\"1,";
+/// What [`limit_marks`] put in the place of a limit of 256 that a kernel states.
+const STATED_256: &str = "1048832";
+
+/// HIP's headers called this in ROCm 5.2. It passed its arguments on to OpenCL's built-in, and
+/// later libraries have only that.
+const HIP_FENCE: &str = "__atomic_work_item_fence";
+const OPENCL_FENCE: &str = "_Z22atomic_work_item_fencej12memory_order12memory_scope";
+
+/// What an OpenCL source was asked to be built with.
+#[derive(Clone, Copy)]
+pub(crate) struct OpenCl {
+    /// Clang's major version.
+    pub version: u32,
+    pub uniform_groups: bool,
+    /// The front end must have been given the [`limit_marks`] if this is set.
+    pub max_workgroup_size: Option<u32>,
+}
+
+/// The macros that set a stated limit of 256 apart from the default, which looks the same in IR.
+pub(crate) fn limit_marks() -> [String; 2] {
+    let names = [
+        "amdgpu_flat_work_group_size",
+        "__amdgpu_flat_work_group_size__",
+    ];
+    names.map(|name| format!("-D{name}(low,high)={name}(low,(high)==256?{STATED_256}:(high))"))
+}
+
+pub(crate) fn assumes_full_groups(module: &Module<'_>, kernel: &Function<'_>) -> bool {
+    let attributes = module.attributes_of(kernel);
+    FULL_GROUPS.iter().any(|form| attributes.contains(form))
+}
+
+/// The patched module, unless it needs no change. `in_library` tells whether the device libraries
+/// have a function.
+pub(crate) fn front_end(
+    text: &str,
+    opencl: Option<OpenCl>,
+    in_library: &dyn Fn(&str) -> bool,
+) -> Option<String> {
+    let corrected = opencl.and_then(|opencl| correct::front_end(text, opencl.version));
+    let text = corrected.as_deref().unwrap_or(text);
+    let module = Module::parse(text);
+    let mut replacements = Vec::new();
+    if let Some(opencl) = opencl {
+        replacements.extend(group_sizes(&module, opencl));
+        replacements.extend(initialisers(&module));
+        replacements.extend(recursion(&module));
+    }
+    for (name, linkage) in module.symbols() {
+        let renamed = match &*name {
+            _ if linkage != Linkage::Declared => None,
+            HIP_FENCE => Some(OPENCL_FENCE.to_owned()),
+            _ if opencl.is_none() => None,
+            _ => older_spelling(&name).filter(|older| in_library(older)),
+        };
+        replacements.extend(renamed.map(|new| [format!("@{name}("), format!("@{new}(")]));
+    }
+    if corrected.is_none() && replacements.is_empty() {
+        return None;
+    }
+    let mut patched = use_lists::remove(text);
+    for [wrong, right] in replacements {
+        patched = patched.replace(&wrong, &right);
+    }
+    Some(patched)
+}
+
+/// The patched module, if its files recurse only now that they are linked.
+pub(crate) fn linked(text: &str) -> Option<String> {
+    let [wrong, right] = recursion(&Module::parse(text))?;
+    Some(text.replace(&wrong, &right))
+}
+
+/// A text to replace, and its replacement.
+type Replacement = [String; 2];
+
+fn group_sizes(module: &Module<'_>, opencl: OpenCl) -> Vec<Replacement> {
+    let mut replacements = Vec::new();
+    // Clang assumes full work-groups in OpenCL 1.2, and has no flag against that.
+    let mut kernels = module.functions.iter().filter(|each| each.is_kernel());
+    if !opencl.uniform_groups && kernels.any(|kernel| assumes_full_groups(module, kernel)) {
+        let [with_value, bare] = FULL_GROUPS.map(String::from);
+        let partial = with_value.replace("true", "false");
+        replacements.extend([[with_value, partial], [bare, " ".into()]]);
+    }
+    if let Some(size) = opencl.max_workgroup_size {
+        replacements.push([256, size].map(|size| format!("{GROUP_LIMIT}{size}\"")));
+        replacements.push([STATED_256, "256"].map(|size| format!(",{size}\"")));
+    }
+    replacements
+}
+
+/// Clang makes a C++ file's initialiser a kernel, which the `init` kernel then calls. It would end
+/// the wave before the next file's had run, and HIP cannot load a kernel that is not exported.
+fn initialisers(module: &Module<'_>) -> Vec<Replacement> {
+    let mut replacements = Vec::new();
+    for function in &module.functions {
+        if function
+            .name
+            .trim_start_matches('"')
+            .starts_with("_GLOBAL__")
+        {
+            let call = format!("void @{}(", function.name);
+            for convention in ["amdgpu_kernel", "spir_kernel"] {
+                replacements.push([format!("{convention} {call}"), call.clone()]);
+            }
+        }
+    }
+    replacements
+}
+
+/// OpenCL forbids recursion, but clang accepts it, and then reserves one frame of stack.
+fn recursion(module: &Module<'_>) -> Option<Replacement> {
+    module
+        .is_recursive()
+        .then(|| [" norecurse ", " "].map(String::from))
+}
+
+/// The name that older libraries would have for a built-in that takes a generic pointer. Clang 19
+/// spells out that address space, and clang 22 does not.
+fn older_spelling(name: &str) -> Option<String> {
+    let mangled = name.strip_prefix("_Z")?;
+    let digits = mangled.bytes().take_while(u8::is_ascii_digit).count();
+    let len: usize = mangled[..digits].parse().ok()?;
+    let (function, params) = name.split_at_checked(len.checked_add(2 + digits)?)?;
+    let older = params.replace('P', "PU3AS0").replace("U3AS0U3AS", "U3AS");
+    (older != params).then(|| format!("{function}{older}"))
+}

@@ -1,0 +1,91 @@
+//! The one process runner. Nothing goes through a shell.
+
+use std::ffi::OsStr;
+use std::io::{self, Read};
+use std::process::{Command, ExitStatus, Stdio};
+
+use super::env;
+use crate::error::{Error, Result, error};
+
+/// Settings for the host's compilers, or for another toolchain, that clang would obey.
+const FOREIGN_VARIABLES: [&str; 11] = [
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "OBJC_INCLUDE_PATH",
+    "OBJCPLUS_INCLUDE_PATH",
+    "CCC_OVERRIDE_OPTIONS",
+    "COMPILER_PATH",
+    "ROCM_PATH",
+    "HIP_PATH",
+    "HIP_DEVICE_LIB_PATH",
+    "LLD_REPRODUCE",
+];
+
+/// A runaway assembler macro can make messages without end.
+const MAX_OUTPUT: usize = 16 << 20;
+const SHOWN_OF_TOO_MUCH: usize = 4096;
+
+/// How a tool ended.
+pub(crate) struct Finished {
+    pub status: ExitStatus,
+    /// Both output streams, in the order written. A crash adds a line.
+    pub output: Vec<u8>,
+}
+
+impl Finished {
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.output).into_owned()
+    }
+}
+
+/// The time that `__DATE__` and `__TIME__` give, fixed so that builds repeat.
+pub(crate) fn source_date() -> String {
+    env::text("SOURCE_DATE_EPOCH").unwrap_or_else(|| "0".to_owned())
+}
+
+/// A command that the host's compiler settings do not reach.
+#[expect(clippy::disallowed_methods, reason = "this is the one door")]
+pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for name in FOREIGN_VARIABLES {
+        command.env_remove(name);
+    }
+    command
+        .env("SOURCE_DATE_EPOCH", source_date())
+        .stdin(Stdio::null());
+    command
+}
+
+/// Runs a tool to its end. Fails only if it cannot be started.
+pub(crate) fn run(command: Command) -> Result<Finished> {
+    run_with_limit(command, MAX_OUTPUT)
+}
+
+/// As [`run`], for a tool that may print up to `limit` bytes.
+pub(crate) fn run_with_limit(mut command: Command, limit: usize) -> Result<Finished> {
+    let program = command.get_program().to_string_lossy().into_owned();
+    let failed = |cause: io::Error| -> Error { error!(Toolchain, "cannot run {program}: {cause}") };
+    let (reader, writer) = io::pipe().map_err(failed)?;
+    command
+        .stdout(writer.try_clone().map_err(failed)?)
+        .stderr(writer);
+    let mut child = command.spawn().map_err(failed)?;
+    // The command holds the pipe's writing end, and reading lasts until that is closed.
+    drop(command);
+    let mut output = Vec::new();
+    let read = reader.take(limit as u64).read_to_end(&mut output);
+    if output.len() == limit {
+        drop(child.kill());
+        output.truncate(SHOWN_OF_TOO_MUCH);
+        let advice = "look for a macro that expands itself";
+        let mib = limit >> 20;
+        output.extend(format!("\nerror: stopped after {mib} MiB of messages; {advice}\n").bytes());
+    }
+    let status = child.wait().map_err(failed)?;
+    read.map_err(failed)?;
+    if !status.success() && (output.is_empty() || status.code().is_none()) {
+        output.extend(format!("\nerror: {program} ended with {status}\n").bytes());
+    }
+    Ok(Finished { status, output })
+}
