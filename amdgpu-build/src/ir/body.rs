@@ -152,6 +152,11 @@ impl<'a> Function<'a> {
     pub(super) fn instructions(&self) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
         instructions(self.body.unwrap_or_default())
     }
+
+    pub fn divides(&self) -> bool {
+        let mut opcodes = self.instructions().map(|instruction| instruction.opcode);
+        opcodes.any(|opcode| matches!(opcode, "udiv" | "urem" | "sdiv" | "srem"))
+    }
 }
 
 fn instructions(text: &str) -> impl Iterator<Item = Instruction<'_>> {

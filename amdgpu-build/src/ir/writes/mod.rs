@@ -70,7 +70,8 @@ pub(crate) struct Analysis<'a> {
     make_no_pointers: HashSet<usize>,
     /// The functions that are known to.
     make_pointers: HashSet<usize>,
-    reads_argument_block: Option<bool>,
+    /// The functions that find a kernel's argument block, or call one that does.
+    block_finders: Option<HashSet<usize>>,
     depth: usize,
 }
 
@@ -82,7 +83,7 @@ impl<'a> Analysis<'a> {
             effects: HashMap::new(),
             make_no_pointers: HashSet::new(),
             make_pointers: HashSet::new(),
-            reads_argument_block: None,
+            block_finders: None,
             depth: 0,
         }
     }
@@ -93,7 +94,7 @@ impl<'a> Analysis<'a> {
         for param in &self.module.functions[kernel].params {
             effects.push(match value(param) {
                 _ if !is_buffer(param) => Effect::default(),
-                Some(name) if !self.reads_argument_block() => self.follow(kernel, name),
+                Some(name) if !self.finds_argument_block(kernel) => self.follow(kernel, name),
                 _ => LOST,
             });
         }
@@ -205,35 +206,65 @@ impl<'a> Analysis<'a> {
         Some(callees)
     }
 
-    /// Whether any function finds the block that holds a kernel's arguments, and so has them
-    /// without naming them. The dispatch packet has that block's address.
-    fn reads_argument_block(&mut self) -> bool {
+    /// Whether a kernel finds the block that holds its arguments, and so has them without naming
+    /// them.
+    fn finds_argument_block(&mut self, kernel: usize) -> bool {
+        if self.block_finders.is_none() {
+            let functions = 0..self.module.functions.len();
+            let finders = functions.filter(|index| self.reads_block(*index)).collect();
+            self.block_finders = Some(self.with_callers(finders));
+        }
+        let finders = self.block_finders.as_ref();
+        finders.is_some_and(|finders| finders.contains(&kernel))
+    }
+
+    /// Whether a function gives the block's address, or takes it from the dispatch packet.
+    fn reads_block(&mut self, index: usize) -> bool {
         const BLOCK: &str = "llvm.amdgcn.kernarg.segment.ptr";
         const PACKET: &str = "llvm.amdgcn.dispatch.ptr";
-        if let Some(known) = self.reads_argument_block {
-            return known;
+        let function = &self.module.functions[index];
+        if !self.module.by_name.contains_key(PACKET)
+            || !function.body.is_some_and(|text| text.contains(PACKET))
+        {
+            return function.name == BLOCK;
         }
-        let module = self.module;
-        let mut found = module.by_name.contains_key(BLOCK);
-        if module.by_name.contains_key(PACKET) {
-            for (index, function) in module.functions.iter().enumerate() {
-                if !function.body.is_some_and(|text| text.contains(PACKET)) {
-                    continue;
-                }
-                for instruction in &self.body(index).instructions {
-                    if instruction.is_call()
-                        && let (Some(call), Some(packet)) = (instruction.call(), instruction.result)
-                        && call.callee == PACKET
-                    {
-                        let effect = self.follow(index, packet);
-                        found |= effect.loads_address
-                            || effect.returned
-                            || effect.verdict != Verdict::Never;
-                    }
+        for instruction in &self.body(index).instructions {
+            if instruction.is_call()
+                && let (Some(call), Some(packet)) = (instruction.call(), instruction.result)
+                && call.callee == PACKET
+            {
+                let effect = self.follow(index, packet);
+                if effect.loads_address || effect.returned || effect.verdict != Verdict::Never {
+                    return true;
                 }
             }
         }
-        *self.reads_argument_block.insert(found)
+        false
+    }
+
+    /// The functions in `pending`, and all that may call them. A call through a pointer may be to
+    /// any function.
+    fn with_callers(&self, mut pending: Vec<usize>) -> HashSet<usize> {
+        let mut found = HashSet::new();
+        if pending.is_empty() {
+            return found;
+        }
+        let mut callers = vec![Vec::new(); self.module.functions.len()];
+        for (index, function) in self.module.functions.iter().enumerate() {
+            for instruction in function.instructions().filter(Instruction::is_call) {
+                let call = instruction.call();
+                match call.and_then(|call| self.module.by_name.get(call.callee)) {
+                    Some(callee) => callers[*callee].push(index),
+                    None => pending.push(index),
+                }
+            }
+        }
+        while let Some(function) = pending.pop() {
+            if found.insert(function) {
+                pending.extend(&callers[function]);
+            }
+        }
+        found
     }
 }
 
