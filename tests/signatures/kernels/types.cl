@@ -37,11 +37,14 @@ kernel void span(Segment segment, global Point *out) {
 }
 
 // The compiler drops the padding of `value`, so this reads the argument bytes themselves.
-kernel void expose(Padded value, global const Padded *stored, global uchar *out) {
-    for (size_t i = 0; i < sizeof(Padded); i++) {
+kernel void expose(Padded value, global uchar *out) {
+    for (size_t i = 0; i < sizeof(Padded); i++)
         out[i] = ((constant uchar *)__builtin_amdgcn_kernarg_segment_ptr())[i];
-        out[sizeof(Padded) + i] = ((global const uchar *)stored)[i];
-    }
+}
+
+kernel void expose_stored(global const Padded *stored, global uchar *out) {
+    for (size_t i = 0; i < sizeof(Padded); i++)
+        out[i] = ((global const uchar *)stored)[i];
 }
 
 kernel void paint(uint width, uint height, uchar count, global uint *pixels) {

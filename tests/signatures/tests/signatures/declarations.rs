@@ -37,7 +37,8 @@ kernel! {
     #[symbol = "bytes"]
     raw_bytes(to: DevicePtr<u32>, from: *const u32);
     reverse(data: &mut [f16], tmp: Local<f16> = Local::new(data.len()));
-    expose(value: Padded, stored: &[Padded], out: &mut [u8]);
+    expose(value: Padded, out: &mut [u8]);
+    expose_stored(stored: &[Padded], out: &mut [u8]);
     add_pair(pair: Pair<i32>, out: &mut i32);
 
     struct Segment;
@@ -143,15 +144,15 @@ fn padding_arrives_as_zeros(gpu: &Device) -> amdgpu_launch::Result<()> {
         [255; 8],
         [255, 255, 0, 0, 0, 0, 0, 0],
     ]
-    .concat()
-    .repeat(2);
-    let mut seen = [1; 48];
-    // SAFETY: it reads one struct and writes the bytes of two.
-    unsafe { expose(gpu.grid(1), stored[0], stored, &mut seen)? };
-    assert_eq!(seen[..], clean);
-    // SAFETY: as above.
-    unsafe { expose(gpu.grid(1), stored[0], &gpu.upload(stored)?, &mut seen)? };
-    assert_eq!(seen[..], clean);
+    .concat();
+    let mut seen = [[1; 24]; 3];
+    // SAFETY: each reads one struct and writes its bytes.
+    unsafe {
+        expose(gpu.grid(1), stored[0], &mut seen[0])?;
+        expose_stored(gpu.grid(1), stored, &mut seen[1])?;
+        expose_stored(gpu.grid(1), &gpu.upload(stored)?, &mut seen[2])?;
+    }
+    assert_eq!(seen.concat(), clean.repeat(3));
     Ok(())
 }
 
