@@ -38,7 +38,9 @@ mod target;
 pub use bundle::compress;
 pub use bundle::{Bundle, BundleWriter, MAX_BUNDLE_ENTRIES, MAX_DECOMPRESSED_BYTES};
 pub use descriptor::{DESCRIPTOR_SUFFIX, DescriptorField, KernelDescriptor, Occupancy};
-pub use elf::{CodeObject, Hostcall, KernelResources, Relocation, Segment, Symbol, SymbolKind};
+pub use elf::{
+    CodeObject, Hostcall, KernelResources, Relocation, Segment, SpecialLaunch, Symbol, SymbolKind,
+};
 pub use error::{Error, Result};
 pub use metadata::{ArgMetadata, Hidden, KernelMetadata, Metadata};
 pub use msgpack::MAX_NESTING;

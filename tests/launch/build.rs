@@ -22,6 +22,12 @@ fn main() {
         .source(source("printing.cl", "printing"))
         .source(source("lifecycle.cl", "lifecycle"))
         .source(source("shared.hip", "shared"))
+        .source(source("cooperative.hip", "cooperative"))
+        .source(source("cooperative.hip", "cooperative_unoptimised").opt_level(0))
+        .source(source("enqueue.cl", "enqueue"))
+        .source(source("enqueue.cl", "enqueue_unoptimised").opt_level(0))
+        .source(source("constants.cl", "constants"))
+        .source(source("constants.hip", "hip_constants"))
         .source(source("opaque.s", "opaque"))
         .source(source("tuned.cl", "tuned"))
         .source(source("tuned.cl", "retyped").define("RETYPED", None))
@@ -39,4 +45,8 @@ fn main() {
         .code_object_version(CodeObjectVersion::V6)
         .file("kernels/tuned.cl")
         .compile("generic");
+    Build::new()
+        .targets(["gfx1100", "gfx1201"])
+        .file("kernels/limits.cl")
+        .compile("limits");
 }

@@ -9,6 +9,7 @@ mod library;
 pub(crate) mod capabilities;
 pub(crate) mod context;
 pub(crate) mod dispatch;
+mod exit;
 pub(crate) mod hip;
 pub(crate) mod hsa;
 pub(crate) mod location;

@@ -92,7 +92,7 @@ impl Device {
     /// The module of an embedded bundle: the one that the functions of `kernel!` launch from.
     pub fn module(&self, bundle: EmbeddedBundle) -> Result<Module> {
         Ok(Module {
-            loaded: self.open.embedded.module(&self.timeline, &bundle)?,
+            loaded: self.open.embedded.module(&self.open.allocator, &bundle)?,
             device: self.clone(),
         })
     }
@@ -126,7 +126,12 @@ impl Device {
 
     fn load_bundle(&self, label: String, bundle: &Bundle<'_>, trust: Trust) -> Result<Module> {
         Ok(Module {
-            loaded: Arc::new(LoadedModule::load(&self.timeline, label, bundle, trust)?),
+            loaded: Arc::new(LoadedModule::load(
+                &self.open.allocator,
+                label,
+                bundle,
+                trust,
+            )?),
             device: self.clone(),
         })
     }

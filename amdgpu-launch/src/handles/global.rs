@@ -12,12 +12,17 @@ use crate::error::{Result, bail};
 use crate::memory::allocation::Allocation;
 use crate::memory::allocator::size_of_slice;
 use crate::memory::transfer;
+use crate::module::loaded::Variable;
 
 impl Module {
     /// The `global`, `constant` or `__device__` variable with this symbol, as one or more `T`.
     /// Only the size can be checked.
     pub fn global<T: DeviceData>(&self, name: &str) -> Result<Global<T>> {
-        let (address, size) = self.loaded.variable(name)?;
+        let Variable {
+            address,
+            size,
+            is_constant,
+        } = self.loaded.variable(name)?;
         let element = size_of_slice::<T>(1)?;
         if size % element as u64 != 0 {
             let ty = std::any::type_name::<T>();
@@ -34,6 +39,7 @@ impl Module {
         Ok(Global {
             memory: Allocation::borrowed(&self.device.timeline, start, size as usize),
             name: name.to_owned(),
+            is_constant,
             module: self.clone(),
             element: PhantomData,
         })
@@ -47,6 +53,7 @@ impl Module {
 pub struct Global<T> {
     memory: Allocation,
     name: String,
+    is_constant: bool,
     module: Module,
     element: PhantomData<T>,
 }
@@ -74,8 +81,17 @@ impl<T: DeviceData> Global<T> {
         Ok(())
     }
 
-    /// Overwrites all of its elements.
+    /// Overwrites all of its elements. A constant is refused, because the compiler may have copied
+    /// its value into the kernels.
     pub fn write(&self, values: &[T]) -> Result<()> {
+        if self.is_constant {
+            bail!(
+                InvalidArgument,
+                "variable `{}` is a constant, so kernels would not see a new value; declare it \
+                 `global` in OpenCL, or `__constant__` or `__device__` in HIP, without `const`",
+                self.name
+            );
+        }
         self.expect_len(values.len())?;
         let device = &self.module.device;
         device.synchronize()?;

@@ -80,7 +80,7 @@ impl EmbeddedKernel {
     /// The arguments match its signature; and as for [`Kernel::launch`].
     pub unsafe fn launch(&self, grid: Grid<'_>, args: &mut [Arg<'_>]) -> Result<()> {
         let Stream { timeline, open } = grid.stream;
-        let kernel = open.embedded.kernel(&open.home, self)?;
+        let kernel = open.embedded.kernel(&open.allocator, self)?;
         // SAFETY: the kernel is this device's; the rest is the caller's promise.
         unsafe { launch(kernel, timeline, &open.allocator, &grid.shape, args) }
     }

@@ -3,7 +3,7 @@
 use amdgpu_object::signature::Signature;
 use amdgpu_object::{CodeObject, KernelMetadata, KernelResources};
 
-use crate::backend::properties::Properties;
+use crate::backend::context::Context;
 use crate::error::Result;
 
 /// A loaded kernel's limits on its device. It dereferences to the kernel's [`KernelResources`], so
@@ -18,6 +18,8 @@ pub struct KernelInfo {
     pub workgroup_hint: Option<[u32; 3]>,
     /// Whether the grid must be a multiple of the work-group.
     pub full_workgroups: bool,
+    /// The most work-groups along the Y axis, and along the Z axis.
+    pub max_groups_yz: u32,
     /// Short for [`lds_bytes`](KernelResources::lds_bytes).
     pub lds: u32,
     /// Short for [`scratch_bytes`](KernelResources::scratch_bytes).
@@ -38,8 +40,16 @@ impl KernelInfo {
         object: &CodeObject<'_>,
         metadata: &KernelMetadata,
         signature: &Signature,
-        device: &Properties,
+        context: &Context,
     ) -> Result<Self> {
+        let device = &context.properties;
+        // From gfx12, the IDs of a group in Y and Z share one register. On gfx12.5 HIP states a
+        // grid as 16-bit counts of whole groups, and the other back ends keep to the same limits.
+        let (max_groups_yz, has_partial_groups) = match context.target.processor().version() {
+            [..12, _, _] => (u32::MAX, true),
+            [12, 0, _] => (1 << 16, true),
+            _ => (u16::MAX.into(), false),
+        };
         let max_workgroup = match metadata.max_flat_workgroup_size {
             0 => device.max_workgroup,
             stated => stated.min(device.max_workgroup),
@@ -52,7 +62,9 @@ impl KernelInfo {
             max_workgroup,
             workgroup_hint: metadata.workgroup_size_hint.filter(is_size).filter(fits),
             full_workgroups: signature.uniform_workgroups
-                || metadata.uniform_work_group_size == Some(1),
+                || metadata.uniform_work_group_size == Some(1)
+                || !has_partial_groups,
+            max_groups_yz,
             lds: resources.lds_bytes,
             scratch: resources.scratch_bytes,
             resources,

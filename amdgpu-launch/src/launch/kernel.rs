@@ -4,10 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 
 use amdgpu_object::signature::{Layout, Signature};
-use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata};
+use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata, Metadata, SpecialLaunch};
 
 use super::info::KernelInfo;
 use super::printf::Printing;
+use crate::backend::capabilities::Capabilities;
 use crate::backend::context::Context;
 use crate::backend::dispatch::{KERNARG_ALIGN, MAX_KERNARG_BYTES};
 use crate::backend::raw::{RawKernel, RawModule};
@@ -43,29 +44,17 @@ pub(crate) struct LoadedKernel {
 }
 
 impl LoadedKernel {
-    /// Prepares a kernel of `object`, which `module` has loaded.
+    /// Prepares a kernel of `object`, which `module` has loaded and `all` describes.
     pub fn new(
         context: &Arc<Context>,
         module: &dyn RawModule,
         object: &CodeObject<'_>,
+        all: &Metadata,
         metadata: &KernelMetadata,
         signature: Signature,
         printing: Option<&Arc<Printing>>,
     ) -> Result<Self> {
-        let capabilities = &context.capabilities;
-        let is_refused = match object.hostcall(metadata) {
-            Hostcall::No => false,
-            // A back end that checks bounds can safely find out.
-            Hostcall::Maybe => !capabilities.answers_host_calls && !capabilities.checks_bounds,
-            Hostcall::Yes => !capabilities.answers_host_calls,
-        };
-        if is_refused {
-            bail!(
-                Unsupported,
-                "it can call the host, as HIP's printf, assert and malloc do, and only the HIP back \
-                 end answers such calls; set AMDGPU_BACKEND=hip, or take those calls out"
-            );
-        }
+        refuse_unmet_needs(&context.capabilities, object, all, metadata)?;
         let descriptor = object.descriptor(&metadata.symbol)?;
         let mut slots = Vec::new();
         let mut hidden = Vec::new();
@@ -109,7 +98,7 @@ impl LoadedKernel {
         Ok(Self {
             context: context.clone(),
             raw: module.kernel(object, metadata, &signature)?,
-            info: KernelInfo::new(object, metadata, &signature, &context.properties)?,
+            info: KernelInfo::new(object, metadata, &signature, context)?,
             opaque: Signature::from_metadata(metadata).opaque.is_some()
                 || signature.opaque.is_some(),
             fitting: signature
@@ -135,6 +124,55 @@ impl LoadedKernel {
             Some(name) => format!("argument `{name}`"),
         }
     }
+}
+
+/// Refuses a kernel that needs something that this crate or the back end lacks.
+fn refuse_unmet_needs(
+    capabilities: &Capabilities,
+    object: &CodeObject<'_>,
+    all: &Metadata,
+    metadata: &KernelMetadata,
+) -> Result<()> {
+    match object.special_launch(all, metadata)? {
+        None => {}
+        Some(SpecialLaunch::Cooperative) => bail!(
+            Unsupported,
+            "it synchronises the whole grid, as `this_grid().sync()` does, and cooperative \
+             launches are not supported; split it into two kernels there"
+        ),
+        Some(SpecialLaunch::DeviceEnqueue) => bail!(
+            Unsupported,
+            "it calls `enqueue_kernel`, and device-side queues are not supported; launch that \
+             work from the host"
+        ),
+        Some(SpecialLaunch::Clusters) => bail!(
+            Unsupported,
+            "it runs in clusters of work-groups, which are not supported; take out its \
+             `cluster_dims`"
+        ),
+        Some(other) => bail!(Unsupported, "it needs a launch of the kind {other:?}"),
+    }
+    if let Some(arg) = metadata.args.iter().find(|arg| arg.is_unknown_hidden()) {
+        bail!(
+            Unsupported,
+            "it takes the argument `{}`, which this release cannot supply; update amdgpu-launch",
+            arg.value_kind
+        );
+    }
+    let is_refused = match object.hostcall(metadata) {
+        Hostcall::No => false,
+        // A back end that checks bounds can safely find out.
+        Hostcall::Maybe => !capabilities.answers_host_calls && !capabilities.checks_bounds,
+        Hostcall::Yes => !capabilities.answers_host_calls,
+    };
+    if is_refused {
+        bail!(
+            Unsupported,
+            "it can call the host, as HIP's printf, assert and malloc do, and only the HIP back \
+                 end answers such calls; set AMDGPU_BACKEND=hip, or take those calls out"
+        );
+    }
+    Ok(())
 }
 
 /// The same error, after the kernel's name unless it starts with that.

@@ -10,6 +10,7 @@ use crate::data::host_values::HostValues;
 use crate::error::Result;
 use crate::lock::lock;
 use crate::memory::allocation::{Access, Allocation, Span};
+use crate::memory::allocator::Allocator;
 use crate::memory::transfer;
 use crate::sync::timeline::Timeline;
 
@@ -27,10 +28,10 @@ pub(crate) struct Printing {
 }
 
 impl Printing {
-    pub fn new(home: &Arc<Timeline>, formats: &[String]) -> Result<Self> {
+    pub fn new(allocator: &Allocator, formats: &[String]) -> Result<Self> {
         Ok(Self {
             formats: Formats::parse(formats)?,
-            buffer: Allocation::new(home, BUFFER_BYTES, Place::Device)?,
+            buffer: allocator.allocate(BUFFER_BYTES, Place::Device)?,
             dirty: Mutex::new(CAPACITY as usize),
         })
     }

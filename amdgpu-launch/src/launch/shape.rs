@@ -111,6 +111,9 @@ impl Shape {
             (None, Some(required)) => checked_workgroup(required.map(i64::from), grid, kernel)?,
             (Some(chosen), _) => checked_workgroup(chosen, grid, kernel)?,
         };
+        if grid[1].max(grid[2]) > kernel.max_groups_yz {
+            check_group_counts(grid, workgroup, kernel)?;
+        }
         // A required size may have more axes than the grid.
         let dimensions = self.dimensions.max(match workgroup {
             [_, 1, 1] => 1,
@@ -123,6 +126,24 @@ impl Shape {
             dimensions,
         }))
     }
+}
+
+#[cold]
+fn check_group_counts(grid: [u32; 3], workgroup: [u32; 3], kernel: &KernelInfo) -> Result<()> {
+    for (axis, name) in [(1, 'Y'), (2, 'Z')] {
+        let groups = grid[axis].div_ceil(workgroup[axis]);
+        if groups > kernel.max_groups_yz {
+            bail!(
+                InvalidArgument,
+                "the grid {} has {groups} work-groups of {} along {name}, and this GPU counts at \
+                 most {}; make the work-group longer there, or put the long axis first",
+                Sizes(grid),
+                Sizes(workgroup),
+                kernel.max_groups_yz
+            );
+        }
+    }
+    Ok(())
 }
 
 #[inline]
@@ -164,9 +185,9 @@ fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> R
     if kernel.full_workgroups && (0..3).any(|axis| !grid[axis].is_multiple_of(workgroup[axis])) {
         bail!(
             InvalidArgument,
-            "the grid {} is not a multiple of the work-group {}, and the kernel was compiled for \
-             full work-groups only; round the grid up and check bounds in the kernel, or choose a \
-             work-group that divides it",
+            "the grid {} is not a multiple of the work-group {}, and the kernel runs in full \
+             work-groups only on this GPU; round the grid up and check bounds in the kernel, or \
+             choose a work-group that divides it",
             Sizes(grid),
             Sizes(workgroup)
         );

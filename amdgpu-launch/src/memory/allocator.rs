@@ -15,7 +15,7 @@ const MAX_RETIRED_BYTES: usize = 256 << 20;
 /// The source of a device's memory, and the keeper of what was dropped while work still used it.
 pub(crate) struct Allocator {
     /// The default timeline of the device.
-    home: Arc<Timeline>,
+    pub home: Arc<Timeline>,
     retired: Mutex<Retired>,
     /// Held while memory is on its way back to the runtime.
     freeing: Mutex<()>,

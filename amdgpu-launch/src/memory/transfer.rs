@@ -39,12 +39,16 @@ pub(crate) fn write(timeline: &Arc<Timeline>, to: Span<'_>, bytes: &[u8]) -> Res
     }
 }
 
-/// Copies `from` to the host, and waits for that.
+/// Copies `from`, which may be another device's, to the host, and waits for that.
 ///
 /// # Safety
 /// `to` is valid for writing as many bytes.
 unsafe fn read(timeline: &Arc<Timeline>, to: *mut u8, from: Span<'_>) -> Result<()> {
-    from.check_device(&timeline.context)?;
+    let timeline = if from.is_on(&timeline.context) {
+        timeline
+    } else {
+        &from.allocation.home
+    };
     if from.len == 0 {
         return Ok(());
     }
@@ -122,7 +126,7 @@ pub(crate) fn copy(timeline: &Arc<Timeline>, to: Span<'_>, from: Span<'_>) -> Re
 fn copy_through_host(timeline: &Arc<Timeline>, to: Span<'_>, from: Span<'_>) -> Result<()> {
     for start in (0..to.len).step_by(PIECE_BYTES) {
         let piece = start..to.len.min(start + PIECE_BYTES);
-        let bytes = read_to_vec(&from.allocation.home, from.part(piece.clone()))?;
+        let bytes = read_to_vec(timeline, from.part(piece.clone()))?;
         write(timeline, to.part(piece), &bytes)?;
     }
     Ok(())

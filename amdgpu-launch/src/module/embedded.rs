@@ -12,7 +12,7 @@ use super::substitute;
 use crate::error::Result;
 use crate::launch::kernel::LoadedKernel;
 use crate::lock::lock;
-use crate::sync::timeline::Timeline;
+use crate::memory::allocator::Allocator;
 
 /// The `static` behind a function that `kernel!` declares.
 #[derive(Debug)]
@@ -53,28 +53,28 @@ pub(crate) struct Embedded {
 }
 
 impl Embedded {
-    /// The device's one copy of a kernel. `home` is its default timeline.
+    /// The device's one copy of a kernel.
     #[inline]
-    pub fn kernel(&self, home: &Arc<Timeline>, kernel: &EmbeddedKernel) -> Result<&LoadedKernel> {
+    pub fn kernel(&self, allocator: &Allocator, kernel: &EmbeddedKernel) -> Result<&LoadedKernel> {
         let number = kernel.number();
         let row = number.ilog2() as usize;
         let new_row = || (0..1usize << row).map(|_| KernelCell::new()).collect();
         let cell = &self.kernels[row].get_or_init(new_row)[number - (1 << row)];
         match cell.get() {
             Some(loaded) => Ok(loaded),
-            None => self.load_kernel(home, kernel, cell),
+            None => self.load_kernel(allocator, kernel, cell),
         }
     }
 
     #[cold]
     fn load_kernel<'a>(
         &self,
-        home: &Arc<Timeline>,
+        allocator: &Allocator,
         kernel: &EmbeddedKernel,
         cell: &'a KernelCell,
     ) -> Result<&'a LoadedKernel> {
         let loaded = self
-            .module(home, &kernel.bundle)?
+            .module(allocator, &kernel.bundle)?
             .kernel_named(kernel.name)?;
         Ok(cell.get_or_init(|| loaded))
     }
@@ -82,7 +82,7 @@ impl Embedded {
     /// The device's one copy of a bundle, or of its substitute.
     pub fn module(
         &self,
-        home: &Arc<Timeline>,
+        allocator: &Allocator,
         bundle: &EmbeddedBundle,
     ) -> Result<Arc<LoadedModule>> {
         let mut modules = lock(&self.modules);
@@ -91,9 +91,9 @@ impl Embedded {
             return Ok(module.clone());
         }
         let original = Bundle::parse(bundle.bytes)?;
-        let substitute = substitute::find(bundle, &original, &home.context)?;
+        let substitute = substitute::find(bundle, &original, &allocator.home.context)?;
         let (label, chosen) = substitute.unwrap_or_else(|| (bundle.label(), original));
-        let module = LoadedModule::load(home, label, &chosen, Trust::Constructors)?;
+        let module = LoadedModule::load(allocator, label, &chosen, Trust::Constructors)?;
         Ok(modules.entry(key).or_insert(Arc::new(module)).clone())
     }
 }

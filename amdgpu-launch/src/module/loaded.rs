@@ -5,8 +5,8 @@ use std::sync::Arc;
 use amdgpu_object::internal::closest;
 use amdgpu_object::signature::{Signature, Signatures};
 use amdgpu_object::{
-    Bundle, CodeObject, CodeObjectVersion, KernelMetadata, Metadata, Segment, Symbol, SymbolKind,
-    TargetId,
+    Bundle, CodeObject, CodeObjectVersion, DESCRIPTOR_SUFFIX, KernelMetadata, Metadata, Segment,
+    Symbol, SymbolKind, TargetId,
 };
 
 use super::choose::choose;
@@ -16,6 +16,7 @@ use crate::launch::command::Command;
 use crate::launch::kernel::{LoadedKernel, in_kernel};
 use crate::launch::printf::Printing;
 use crate::launch::shape::Shape;
+use crate::memory::allocator::Allocator;
 use crate::sync::timeline::Timeline;
 
 /// What a module may run by itself.
@@ -40,6 +41,13 @@ pub(crate) struct LoadedModule {
     raw: Option<Box<dyn RawModule>>,
     /// The launches of its fini kernels, once its init kernels have run.
     fini: Vec<Command<Arc<LoadedKernel>>>,
+}
+
+pub(crate) struct Variable {
+    pub address: u64,
+    pub size: u64,
+    /// Whether kernels may have its first value compiled in.
+    pub is_constant: bool,
 }
 
 /// Says what most often makes a runtime refuse a sound object.
@@ -72,24 +80,21 @@ fn load_failure(cause: Error, label: &str, object: &CodeObject<'_>) -> Error {
 }
 
 impl LoadedModule {
-    /// Loads the object for the device of this default timeline, and runs its init kernels.
+    /// Loads the object for the allocator's device, and runs its init kernels.
     pub fn load(
-        home: &Arc<Timeline>,
+        allocator: &Allocator,
         label: String,
         bundle: &Bundle<'_>,
         trust: Trust,
     ) -> Result<Self> {
+        let home = &allocator.home;
         let context = &home.context;
         let (target, elf) = choose(bundle, &label, context.target)?;
         let unreadable =
             |cause: amdgpu_object::Error| error!(InvalidObject, "cannot load {label}: {cause}");
         let object = CodeObject::parse(elf).map_err(unreadable)?;
-        if !object.is_linked() {
-            bail!(
-                InvalidObject,
-                "cannot load {label}: it is a relocatable object; link it with `ld.lld -shared`"
-            );
-        }
+        let metadata = object.metadata().map_err(unreadable)?;
+        object.check_loadable(&metadata).map_err(unreadable)?;
         // HIP 5 aborts on an object for another GPU.
         if !object.target().runs_on(&context.target) {
             bail!(
@@ -107,7 +112,6 @@ impl LoadedModule {
                  AMDGPU_BACKEND=hip, or make it `__device__`"
             );
         }
-        let metadata = object.metadata().map_err(unreadable)?;
         if trust == Trust::None && !metadata.kernels.iter().all(KernelMetadata::is_normal) {
             bail!(
                 Unsupported,
@@ -115,10 +119,19 @@ impl LoadedModule {
                  with `Device::load_and_init`"
             );
         }
+        if object.image_size() > context.properties.memory {
+            bail!(
+                OutOfMemory,
+                "cannot load {label}: it takes {} bytes, and {} has {}",
+                object.image_size(),
+                context.properties,
+                context.properties.memory
+            );
+        }
         let signatures = bundle.signatures().map_err(unreadable)?;
         let printing = match &metadata.printf[..] {
             [] => None,
-            formats => Some(Arc::new(Printing::new(home, formats)?)),
+            formats => Some(Arc::new(Printing::new(allocator, formats)?)),
         };
         if context.trace {
             context.note(format_args!(
@@ -127,9 +140,8 @@ impl LoadedModule {
                 elf.len()
             ));
         }
-        let raw = context
-            .raw
-            .load(&object)
+        let raw = allocator
+            .with_room(|| context.raw.load(&object))
             .map_err(|cause| load_failure(cause, &label, &object))?;
         let mut module = Self {
             home: home.clone(),
@@ -240,6 +252,7 @@ impl LoadedModule {
             &self.home.context,
             self.raw(),
             &object,
+            &self.metadata,
             kernel,
             signature,
             printing,
@@ -247,18 +260,14 @@ impl LoadedModule {
         .map_err(|cause| in_kernel(&name, cause))
     }
 
-    /// The address and size of a global variable.
-    pub fn variable(&self, name: &str) -> Result<(u64, u64)> {
+    /// The exported variable with this symbol.
+    pub fn variable(&self, name: &str) -> Result<Variable> {
         let label = &self.label;
         let object = CodeObject::parse(&self.elf)?;
-        let is_descriptor = |name: &str| {
-            self.metadata
-                .kernels
-                .iter()
-                .any(|kernel| kernel.symbol == name)
-        };
         let is_variable = |symbol: &Symbol<'_>| {
-            symbol.global && symbol.kind == SymbolKind::Data && !is_descriptor(symbol.name)
+            symbol.global
+                && symbol.kind == SymbolKind::Data
+                && !symbol.name.ends_with(DESCRIPTOR_SUFFIX)
         };
         let Some(symbol) = object
             .symbols()
@@ -290,7 +299,11 @@ impl LoadedModule {
                 symbol.size
             );
         }
-        Ok((self.raw().variable(name)?, symbol.size))
+        Ok(Variable {
+            address: self.raw().variable(name)?,
+            size: symbol.size,
+            is_constant: object.is_constant(&self.metadata, &symbol)?,
+        })
     }
 }
 

@@ -54,7 +54,7 @@ pub fn relative_relocation_part(kind: u32) -> Option<std::ops::Range<usize>> {
 }
 
 impl CodeObject<'_> {
-    fn load_headers(&self) -> impl Iterator<Item = &elf::ProgramHeader64<LE>> {
+    pub(super) fn load_headers(&self) -> impl Iterator<Item = &elf::ProgramHeader64<LE>> {
         let headers = self.file.elf_program_headers().iter();
         headers.filter(|header| header.p_type(LE) == elf::PT_LOAD)
     }
@@ -66,6 +66,20 @@ impl CodeObject<'_> {
             size: header.p_memsz(LE),
             writable: header.p_flags(LE).contains(elf::PF_W),
             executable: header.p_flags(LE).contains(elf::PF_X),
+        })
+    }
+
+    /// The bytes that the file has for this range of the image.
+    pub(super) fn image_bytes(&self, address: u64, len: u64) -> Option<&[u8]> {
+        self.load_headers()
+            .find_map(|header| header.data_range(LE, self.bytes(), address, len).ok()?)
+    }
+
+    /// Whether an address is among the constants that hold addresses, which only a loader writes.
+    pub(super) fn is_relocated_constant(&self, address: u64) -> bool {
+        self.file.elf_program_headers().iter().any(|header| {
+            header.p_type(LE) == elf::PT_GNU_RELRO
+                && address.wrapping_sub(header.p_vaddr(LE)) < header.p_memsz(LE)
         })
     }
 

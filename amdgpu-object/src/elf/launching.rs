@@ -3,8 +3,10 @@
 use rmpv::Value;
 
 use super::code_object::CodeObject;
+use super::loadable::MANAGED_SUFFIX;
 use crate::error::Result;
 use crate::metadata::{ArgMetadata, Hidden, KernelMetadata};
+use crate::target::CodeObjectVersion;
 
 /// Whether a kernel calls the host, as HIP's `printf`, `assert` and `malloc` do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,75 +53,99 @@ impl CodeObject<'_> {
     /// Whether `name` is a `__managed__` variable, which is a pointer that only HIP's loader fills.
     pub fn is_managed(&self, name: &str) -> bool {
         self.managed_variables()
-            .any(|managed| managed == name.trim_end_matches(".managed"))
+            .any(|managed| managed == name.trim_end_matches(MANAGED_SUFFIX))
     }
 
     /// The names of the `__managed__` variables.
     pub fn managed_variables(&self) -> impl Iterator<Item = &str> {
         self.symbols()
-            .filter_map(|symbol| symbol.name.strip_suffix(".managed"))
+            .filter_map(|symbol| symbol.name.strip_suffix(MANAGED_SUFFIX))
     }
 
     /// This object for a launcher that works through a runtime, yet prints, runs the init and fini
     /// kernels and packs the arguments that `is_own` picks by itself. The runtime sees no `printf`
     /// formats, only ordinary kernels, and each run of those arguments as one plain value, which it
     /// copies with its padding. The code is unchanged.
+    ///
+    /// The metadata is written anew from what was understood of it, because HIP does not check the
+    /// types of what it reads.
     pub fn for_own_launcher(
         &self,
         is_own: impl Fn(&KernelMetadata, &ArgMetadata) -> bool,
     ) -> Result<Vec<u8>> {
         let kernels = self.metadata()?.kernels;
-        let mut document = self.metadata_document()?;
-        remove(&mut document, "amdhsa.printf");
-        let entries = list(&mut document, "amdhsa.kernels").into_iter().flatten();
-        for (entry, kernel) in entries.zip(&kernels) {
-            let is_own = |arg| is_own(kernel, arg);
-            remove(entry, ".kind");
-            let Some(entries) = list(entry, ".args") else {
-                continue;
-            };
-            let mut args: Vec<_> = kernel.args.iter().zip(std::mem::take(entries)).collect();
-            args.sort_by_key(|(arg, _)| arg.offset);
-            for run in args.chunk_by(|(a, _), (b, _)| is_own(a) && is_own(b)) {
-                let (first, entry) = &run[0];
-                let ends = run
-                    .iter()
-                    .map(|(arg, _)| u64::from(arg.offset) + u64::from(arg.size));
-                let size = ends.max().unwrap_or_default() - u64::from(first.offset);
-                entries.push(if is_own(first) {
-                    plain_value(first.offset, size)
-                } else {
-                    entry.clone()
-                });
-            }
-        }
-        self.with_metadata_document(&document)
+        let kernels = kernels
+            .iter()
+            .map(|kernel| plain_kernel(kernel, |arg| is_own(kernel, arg)));
+        let minor = if self.version() == CodeObjectVersion::V4 {
+            1
+        } else {
+            2
+        };
+        self.with_metadata_document(&map([
+            ("amdhsa.version", [1, minor].into_iter().collect()),
+            ("amdhsa.kernels", kernels.collect()),
+        ]))
     }
 }
 
-fn plain_value(offset: u32, size: u64) -> Value {
-    Value::Map(vec![
-        (".offset".into(), offset.into()),
-        (".size".into(), size.into()),
-        (".value_kind".into(), "by_value".into()),
+/// What a runtime needs to know to dispatch a kernel.
+fn plain_kernel(kernel: &KernelMetadata, is_own: impl Fn(&ArgMetadata) -> bool) -> Value {
+    let mut sorted: Vec<_> = kernel.args.iter().collect();
+    sorted.sort_by_key(|arg| arg.offset);
+    let mut args = Vec::new();
+    let mut segment_size = kernel.kernarg_segment_size;
+    for run in sorted.chunk_by(|a, b| is_own(a) && is_own(b)) {
+        let first = run[0];
+        let ends = run.iter().map(|arg| arg.offset.saturating_add(arg.size));
+        let end = ends.max().unwrap_or_default();
+        let kind = if is_own(first) {
+            "by_value"
+        } else {
+            &first.value_kind
+        };
+        segment_size = segment_size.max(end);
+        args.push(map([
+            (".offset", first.offset.into()),
+            (".size", (end - first.offset).into()),
+            (".value_kind", kind.into()),
+        ]));
+    }
+    // HIP refuses the whole object if one kernel states no limit.
+    let max_workgroup = match kernel.max_flat_workgroup_size {
+        0 => 1024,
+        stated => stated,
+    };
+    let required_workgroup = kernel.reqd_workgroup_size.filter(|size| !size.contains(&0));
+    map([
+        (".name", kernel.name.as_str().into()),
+        (".symbol", kernel.symbol.as_str().into()),
+        (".args", Value::Array(args)),
+        (".kernarg_segment_size", segment_size.into()),
+        (
+            ".kernarg_segment_align",
+            kernel.kernarg_segment_align.into(),
+        ),
+        (
+            ".group_segment_fixed_size",
+            kernel.group_segment_fixed_size.into(),
+        ),
+        (
+            ".private_segment_fixed_size",
+            kernel.private_segment_fixed_size.into(),
+        ),
+        (".wavefront_size", kernel.wavefront_size.into()),
+        (".sgpr_count", kernel.sgpr_count.into()),
+        (".vgpr_count", kernel.vgpr_count.into()),
+        (".max_flat_workgroup_size", max_workgroup.into()),
+        // Zeros mean that no size is required.
+        (
+            ".reqd_workgroup_size",
+            required_workgroup.unwrap_or_default().into_iter().collect(),
+        ),
     ])
 }
 
-fn remove(map: &mut Value, unwanted: &str) {
-    if let Value::Map(entries) = map {
-        entries.retain(|(key, _)| key.as_str() != Some(unwanted));
-    }
-}
-
-fn list<'v>(map: &'v mut Value, wanted: &str) -> Option<&'v mut Vec<Value>> {
-    let Value::Map(entries) = map else {
-        return None;
-    };
-    match entries
-        .iter_mut()
-        .find(|(key, _)| key.as_str() == Some(wanted))
-    {
-        Some((_, Value::Array(items))) => Some(items),
-        _ => None,
-    }
+fn map<const N: usize>(entries: [(&str, Value); N]) -> Value {
+    Value::Map(entries.map(|(key, value)| (key.into(), value)).into())
 }

@@ -4,10 +4,13 @@
 mod code_object;
 mod image;
 mod launching;
+mod loadable;
 mod notes;
+mod references;
 mod resources;
 
 pub use code_object::{CodeObject, Symbol, SymbolKind};
 pub use image::{Relocation, Segment, relative_relocation_part};
 pub use launching::Hostcall;
+pub use references::SpecialLaunch;
 pub use resources::KernelResources;

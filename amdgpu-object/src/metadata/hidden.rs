@@ -31,6 +31,17 @@ pub enum Hidden {
 }
 
 impl ArgMetadata {
+    /// Whether this is a hidden argument that neither has a known value nor may be left as zero.
+    pub fn is_unknown_hidden(&self) -> bool {
+        const ZERO: [&str; 4] = [
+            "hidden_none",
+            "hidden_default_queue",
+            "hidden_completion_action",
+            "hidden_multigrid_sync_arg",
+        ];
+        self.is_hidden() && self.hidden().is_none() && !ZERO.contains(&self.value_kind.as_str())
+    }
+
     /// Which hidden argument this is, if it needs a value.
     pub fn hidden(&self) -> Option<Hidden> {
         let name = self.value_kind.strip_prefix("hidden_")?;

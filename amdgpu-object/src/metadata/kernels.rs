@@ -67,6 +67,12 @@ pub struct KernelMetadata {
     /// 1 if the code assumes that every group is full. Absent before v5.
     #[serde(rename = ".uniform_work_group_size")]
     pub uniform_work_group_size: Option<u32>,
+    /// The work-groups along each axis of a cluster, if the kernel states them.
+    #[serde(rename = ".cluster_dims")]
+    pub cluster_dims: Option<[u32; 3]>,
+    /// For a block that `enqueue_kernel` launches, the variable through which kernels name it.
+    #[serde(rename = ".device_enqueue_symbol")]
+    pub device_enqueue_symbol: Option<String>,
     /// Scalar registers.
     #[serde(rename = ".sgpr_count")]
     pub sgpr_count: u32,

@@ -18,9 +18,10 @@ macro_rules! linkable_functions {
 
 /// Calls a function of the table and checks its status.
 macro_rules! call {
-    ($hip:expr, $name:ident($($arg:expr),* $(,)?)) => {
-        $hip.check(stringify!($name), ($hip.functions.$name)($($arg),*))
-    };
+    ($hip:expr, $name:ident($($arg:expr),* $(,)?)) => {{
+        let status = $crate::backend::exit::guarded(|| ($hip.functions.$name)($($arg),*));
+        $hip.check(stringify!($name), status)
+    }};
 }
 
 mod device;
@@ -43,7 +44,7 @@ use crate::backend::capabilities::Capabilities;
 use crate::backend::location::{Location, Place};
 use crate::backend::properties::Properties;
 use crate::backend::raw::{RawDevice, RawModule, RawStream};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) fn devices() -> Result<Vec<Properties>> {
     let hip = Hip::get()?;
@@ -113,6 +114,26 @@ impl RawDevice for HipDevice {
     }
 
     fn load(&self, object: &CodeObject<'_>) -> Result<Box<dyn RawModule>> {
-        Ok(Box::new(HipModule::load(self, object)?))
+        let cause = match HipModule::load(self, object) {
+            Ok(module) => return Ok(Box::new(module)),
+            Err(cause) => cause,
+        };
+        // HIP reports every failure of ROCr's loader as a bad object. An allocation of the same
+        // size, in whole blocks so that no spare piece serves it, tells whether memory ran out.
+        let size = (object.image_size() as usize).next_multiple_of(2 << 20);
+        let place = Place::Device;
+        match self.allocate(size, place) {
+            Err(full) if full.kind() == ErrorKind::OutOfMemory => {
+                let message = format!(
+                    "the device has no room for its {} bytes: {cause}",
+                    object.image_size()
+                );
+                return Err(Error::new(ErrorKind::OutOfMemory, cause.code(), message));
+            }
+            // SAFETY: it was just allocated.
+            Ok(address) => unsafe { self.free(Location { address, place }) },
+            Err(_) => {}
+        }
+        Err(cause)
     }
 }

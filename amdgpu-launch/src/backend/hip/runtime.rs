@@ -5,6 +5,7 @@ use std::ptr::null_mut;
 use std::sync::OnceLock;
 
 use super::ffi::{self, Handle, Status};
+use crate::backend::exit;
 use crate::backend::library::{self, RuntimeLibrary};
 use crate::backend::properties::{Backend, Properties};
 use crate::error::{Error, ErrorKind, Result};
@@ -66,6 +67,7 @@ impl Hip {
         unsafe { call!(hip, hipInit(0)).and_then(|()| call!(hip, hipGetDeviceCount(&mut count))) }
             .map_err(|cause| cause.within(&hip.library))?;
         hip.device_count = count;
+        exit::watch();
         Ok(hip)
     }
 
@@ -87,9 +89,10 @@ impl Hip {
             _ => ErrorKind::Runtime,
         };
         // SAFETY: HIP has a static name for every value.
-        let name = unsafe { CStr::from_ptr((self.functions.hipGetErrorName)(status)) };
+        let name =
+            unsafe { CStr::from_ptr(exit::guarded(|| (self.functions.hipGetErrorName)(status))) };
         // SAFETY: it takes nothing. From 7.0 a library on this thread would find our error there.
-        let _ = unsafe { (self.functions.hipGetLastError)() };
+        let _ = exit::guarded(|| unsafe { (self.functions.hipGetLastError)() });
         let message = format!(
             "{function} failed with {} ({})",
             name.to_string_lossy(),
@@ -113,7 +116,7 @@ impl Hip {
         let mut memory = 0;
         // SAFETY: each output is as large as its function needs.
         unsafe {
-            let status = (self.get_properties)(all.0.as_mut_ptr().cast(), device);
+            let status = exit::guarded(|| (self.get_properties)(all.0.as_mut_ptr().cast(), device));
             self.check("hipGetDeviceProperties", status)?;
             call!(
                 self,

@@ -10,6 +10,7 @@ use super::ffi::{self, Handle};
 use super::module::HipKernel;
 use super::runtime::{Hip, NULL};
 use crate::backend::dispatch::Dispatch;
+use crate::backend::exit::guarded;
 use crate::backend::location::Location;
 use crate::backend::raw::{RawEvent, RawKernel, RawStream};
 use crate::error::{Result, bail};
@@ -66,7 +67,7 @@ impl HipStream {
             if limit < bytes as usize {
                 hip.check(
                     "hipDeviceSetLimit",
-                    set_limit(ffi::hipLimitStackSize, bytes as usize),
+                    guarded(|| set_limit(ffi::hipLimitStackSize, bytes as usize)),
                 )?;
             }
         }
@@ -125,12 +126,12 @@ impl RawStream for HipStream {
         let lds = (dispatch.lds - function.fixed_lds) as usize;
         // SAFETY: the caller's promise. HIP copies the arguments before it returns.
         #[rustfmt::skip]
-        let status = unsafe {
+        let status = guarded(|| unsafe {
             (self.device.hip.launch)(
                 function.handle, x, y, z, width, height, depth, lds, self.handle, null_mut(),
                 extra.as_mut_ptr(), NULL, NULL, 0,
             )
-        };
+        });
         self.device.hip.check("hipExtModuleLaunchKernel", status)
     }
 
@@ -150,6 +151,11 @@ impl RawStream for HipStream {
     }
 
     unsafe fn fill_bytes(&mut self, to: Location, len: usize, byte: u8) -> Result<bool> {
+        // HIP 5.2 first fills up to the next multiple of 8, and takes that from the length
+        // unchecked. For a range that ends sooner, it writes on until a page fault.
+        if to.address.next_multiple_of(8) - to.address > len as u64 {
+            return Ok(false);
+        }
         let _current = self.device.enter()?;
         let to = to.as_ptr().cast();
         // SAFETY: the caller's promise.
@@ -237,7 +243,7 @@ impl RawEvent for HipEvent {
 
     fn is_reached(&self) -> Result<bool> {
         // SAFETY: the event is live.
-        match unsafe { (self.hip.functions.hipEventQuery)(self.handle) } {
+        match guarded(|| unsafe { (self.hip.functions.hipEventQuery)(self.handle) }) {
             ffi::Status(ffi::hipErrorNotReady) => Ok(false),
             status => self.hip.check("hipEventQuery", status).map(|()| true),
         }

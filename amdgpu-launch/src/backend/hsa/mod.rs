@@ -2,9 +2,10 @@
 
 /// Calls a function of the table and checks its status.
 macro_rules! call {
-    ($hsa:expr, $name:ident($($arg:expr),* $(,)?)) => {
-        $hsa.check(stringify!($name), ($hsa.functions.$name)($($arg),*))
-    };
+    ($hsa:expr, $name:ident($($arg:expr),* $(,)?)) => {{
+        let status = $crate::backend::exit::guarded(|| ($hsa.functions.$name)($($arg),*));
+        $hsa.check(stringify!($name), status)
+    }};
 }
 
 /// Reads an attribute of type `$ty`.

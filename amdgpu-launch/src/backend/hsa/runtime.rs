@@ -5,6 +5,7 @@ use std::ptr::null;
 use std::sync::OnceLock;
 
 use super::ffi::{self, Status};
+use crate::backend::exit;
 use crate::backend::library::RuntimeLibrary;
 use crate::error::{Error, ErrorKind, Result, bail};
 
@@ -33,6 +34,7 @@ impl Hsa {
         };
         // SAFETY: it takes nothing.
         unsafe { call!(hsa, hsa_init()) }.map_err(|cause| cause.within(&hsa.library))?;
+        exit::watch();
         Ok(hsa)
     }
 

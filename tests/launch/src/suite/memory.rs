@@ -1,5 +1,7 @@
 //! Buffers, ranges, copies and fills.
 
+use std::ops::Range;
+
 use amdgpu_launch::ErrorKind::{InvalidArgument, OutOfMemory};
 use amdgpu_launch::{Backend, Buffer, Device, Result};
 
@@ -10,6 +12,8 @@ checks![
     copies_go_between_all_kinds_of_memory,
     long_copies_keep_every_byte,
     fills_stay_in_their_range,
+    every_short_range_is_filled,
+    every_short_range_is_copied,
     ranges_and_splits_are_disjoint,
     empty_memory_works,
     kernels_use_pinned_memory,
@@ -66,6 +70,81 @@ fn fills_stay_in_their_range(gpu: &Device) -> Result<()> {
         expected[range].fill(value);
     }
     assert!(buffer.to_vec()? == expected && pinned.as_slice()? == expected);
+    Ok(())
+}
+
+/// The longest of the short ranges, and the greatest of their offsets.
+const SHORT: usize = 17;
+/// Room for one short range, with bytes on both sides that must not change. It keeps the alignment.
+const CELL: usize = 64;
+
+/// Every offset and length up to [`SHORT`] that suits elements of `size` bytes, each in a cell of
+/// its own. The ranges count elements.
+fn short_ranges(size: usize) -> Vec<Range<usize>> {
+    let mut ranges = Vec::new();
+    for offset in 0..=SHORT / size {
+        for len in 0..=SHORT / size {
+            let start = ranges.len() * CELL + offset;
+            ranges.push(start..start + len);
+        }
+    }
+    ranges
+}
+
+fn fills_short_ranges<const N: usize>(gpu: &Device, value: [u8; N]) -> Result<()> {
+    let ranges = short_ranges(N);
+    let mut expected = vec![[0xee; N]; ranges.len() * CELL];
+    let mut buffer = gpu.upload(&expected)?;
+    let mut pinned = gpu.pinned(expected.len())?;
+    gpu.copy(&mut pinned, &expected)?;
+    for range in ranges {
+        gpu.fill(buffer.slice_mut(range.clone()), value)?;
+        gpu.fill(pinned.slice_mut(range.clone()), value)?;
+        expected[range].fill(value);
+    }
+    assert!(buffer.to_vec()? == expected, "{value:?} on the device");
+    assert!(pinned.as_slice()? == expected, "{value:?} in pinned memory");
+    Ok(())
+}
+
+fn every_short_range_is_filled(gpu: &Device) -> Result<()> {
+    fills_short_ranges(gpu, [0])?;
+    fills_short_ranges(gpu, [7; 2])?;
+    fills_short_ranges(gpu, [1, 2, 3])?;
+    fills_short_ranges(gpu, [9; 4])
+}
+
+fn every_short_range_is_copied(gpu: &Device) -> Result<()> {
+    let ranges = short_ranges(1);
+    let len = ranges.len() * CELL;
+    let source: Vec<u8> = (0..len).map(|i| (i % 199 + 1) as u8).collect();
+    let device_source = gpu.upload(&source)?;
+    let mut pinned_source = gpu.pinned(len)?;
+    gpu.copy(&mut pinned_source, &source)?;
+
+    let mut expected = vec![0; len];
+    let mut device_to_host = vec![0; len];
+    let mut device_to_pinned = gpu.pinned::<u8>(len)?;
+    let mut host_to_device = gpu.zeros::<u8>(len)?;
+    let mut pinned_to_device = gpu.zeros::<u8>(len)?;
+    let mut device_to_device = gpu.zeros::<u8>(len)?;
+    for (index, to) in ranges.into_iter().enumerate() {
+        // Each length meets every offset on this side too, in another order.
+        let start = index * CELL + (5 * (to.start % CELL) + to.len()) % (SHORT + 1);
+        let from = start..start + to.len();
+        expected[to.clone()].copy_from_slice(&source[from.clone()]);
+        let on_device = device_source.slice(from.clone());
+        gpu.copy(&mut device_to_host[to.clone()], on_device)?;
+        gpu.copy(device_to_pinned.slice_mut(to.clone()), on_device)?;
+        gpu.copy(device_to_device.slice_mut(to.clone()), on_device)?;
+        gpu.copy(host_to_device.slice_mut(to.clone()), &source[from.clone()])?;
+        gpu.copy(pinned_to_device.slice_mut(to), pinned_source.slice(from))?;
+    }
+    assert!(device_to_host == expected);
+    assert!(device_to_pinned.as_slice()? == expected);
+    assert!(device_to_device.to_vec()? == expected);
+    assert!(host_to_device.to_vec()? == expected);
+    assert!(pinned_to_device.to_vec()? == expected);
     Ok(())
 }
 

@@ -1,13 +1,16 @@
 //! Loading and unloading, and modules' variables.
 
 use amdgpu_launch::ErrorKind::{InvalidArgument, InvalidObject, NotFound, Unsupported};
-use amdgpu_launch::{Arg, Backend, Device, DevicePtr, Result, bundle};
+use amdgpu_launch::{Arg, Backend, Device, DevicePtr, Kernel, Result, bundle};
 
 use crate::kernels::*;
 use crate::refused;
 
 checks![
     variables_are_shared_with_kernels,
+    constants_are_read_and_never_written,
+    hip_constant_memory_is_written,
+    kernels_that_need_a_special_launch_are_refused,
     each_load_has_its_own_variables,
     init_and_fini_kernels_run_once,
     a_module_outlives_its_launches,
@@ -41,6 +44,93 @@ fn variables_are_shared_with_kernels(gpu: &Device) -> Result<()> {
         InvalidArgument,
         &["4 bytes", "f64"],
     );
+    Ok(())
+}
+
+/// What a kernel writes for an index, given that and a pointer.
+fn result_for(index: u32, kernel: &Kernel, gpu: &Device) -> Result<u32> {
+    let mut out = 0u32;
+    let args = &mut [Arg::value(&index), Arg::reference_mut::<u32>(&mut out)];
+    // SAFETY: one work-item writes one element, and callers give an index below 4.
+    unsafe { kernel.launch(gpu.grid(1), args)? };
+    Ok(out)
+}
+
+fn constants_are_read_and_never_written(gpu: &Device) -> Result<()> {
+    let module = gpu.load(bundle!("constants").bytes())?;
+    for name in ["folded", "folded_global", "table", "pointer"] {
+        let constant = module.global::<u32>(name)?;
+        let zeros = vec![0; constant.len()];
+        refused(
+            constant.write(&zeros),
+            InvalidArgument,
+            &[name, "is a constant"],
+        );
+    }
+    assert_eq!(module.global::<u32>("folded")?.get()?, 4);
+    module.global::<u32>("variable")?.set(100)?;
+    assert_eq!(
+        result_for(2, &module.kernel("sum_constants")?, gpu)?,
+        4 + 5 + 10 + 30 + 100
+    );
+    Ok(())
+}
+
+fn hip_constant_memory_is_written(gpu: &Device) -> Result<()> {
+    let module = gpu.load(bundle!("hip_constants").bytes())?;
+    refused(
+        module.global::<u32>("folded")?.set(1),
+        InvalidArgument,
+        &["`folded`", "is a constant"],
+    );
+    module
+        .global::<u32>("weights")?
+        .write(&[100, 200, 300, 400])?;
+    module.global::<u32>("scale")?.set(3)?;
+    assert_eq!(
+        result_for(2, &module.kernel("sum_hip_constants")?, gpu)?,
+        4 + 3 * 200
+    );
+    Ok(())
+}
+
+fn kernels_that_need_a_special_launch_are_refused(gpu: &Device) -> Result<()> {
+    let runs = |kernel: Kernel| {
+        let mut out = 0u32;
+        // SAFETY: one work-item writes one element.
+        unsafe { kernel.launch(gpu.grid(1), &mut [Arg::reference_mut::<u32>(&mut out)])? };
+        assert_eq!(out, 41);
+        Result::<()>::Ok(())
+    };
+    for bundle in [bundle!("cooperative"), bundle!("cooperative_unoptimised")] {
+        let module = gpu.load(bundle.bytes())?;
+        for name in ["sync_grid", "sync_grid_in_a_call"] {
+            refused(
+                module.kernel(name),
+                Unsupported,
+                &[name, "this_grid().sync()"],
+            );
+        }
+        match module.kernel("sync_block") {
+            // Unoptimised HIP code may call the host, which is another matter.
+            Err(error)
+                if bundle.name().ends_with("unoptimised")
+                    && gpu.properties().backend == Backend::Hsa =>
+            {
+                assert!(error.to_string().contains("call the host"), "{error}");
+            }
+            kernel => runs(kernel?)?,
+        }
+    }
+    for bundle in [bundle!("enqueue"), bundle!("enqueue_unoptimised")] {
+        let module = gpu.load(bundle.bytes())?;
+        refused(
+            module.kernel("parent"),
+            Unsupported,
+            &["`parent`", "enqueue_kernel"],
+        );
+        runs(module.kernel("bystander")?)?;
+    }
     Ok(())
 }
 

@@ -101,6 +101,16 @@ fn two_different_gpus_work_at_once() {
         b.copy(&mut on_b, &on_a)?;
         add(b.grid(2), 100, &mut on_b)?;
         assert_eq!(on_b.to_vec()?, [111, 112]);
+
+        // Any stream reads any device's memory, after that device's work on it.
+        let mut host = [0; 2];
+        add(b.grid(2), 1, &mut on_b)?;
+        a.copy(&mut host, &on_b)?;
+        assert_eq!(host, [112, 113]);
+        let mut pinned_on_b = b.pinned::<u32>(2)?;
+        add(b.grid(2), 5, &mut pinned_on_b)?;
+        a.copy(&mut host, &pinned_on_b)?;
+        assert_eq!(host, [5, 5]);
         Ok(())
     });
 }

@@ -265,6 +265,29 @@ fn dropped_buffers_make_room_for_new_ones() {
     });
 }
 
+#[test]
+fn a_load_on_a_full_device_is_out_of_memory() {
+    let small = machines(REAL, "gfx90c").map(|machine| machine.vram(512 << 20));
+    on_each(small, |gpu| {
+        let bytes = bundle!("kernels").bytes();
+        add(gpu.grid(1), 1, &mut gpu.zeros::<u32>(1)?)?;
+        let mut ballast = Vec::new();
+        for size in [64 << 20, 2 << 20] {
+            ballast.extend(std::iter::from_fn(|| gpu.alloc::<u32>(size / 4).ok()));
+        }
+        // The runtimes may have room for a few modules in blocks that they already hold.
+        let modules: Result<Vec<_>> = (0..1000).map(|_| gpu.load(bytes)).collect();
+        refused(modules, OutOfMemory, &["cannot load the bundle"]);
+
+        // Memory that was dropped while in use is freed for a load, as it is for an allocation.
+        fake_driver().set_delay(Duration::from_millis(50));
+        add(gpu.grid(1), 1, &mut ballast.swap_remove(0))?;
+        fake_driver().set_delay(Duration::ZERO);
+        let modules: Result<Vec<_>> = (0..100).map(|_| gpu.load(bytes)).collect();
+        modules.map(drop)
+    });
+}
+
 /// Every call that could wait gives the fault, and all is dropped without a hang.
 fn stops_everything(
     gpu: &Device,

@@ -2,10 +2,13 @@
 
 mod borrowing;
 mod choosing;
+mod damaged;
 mod driver;
 mod environment;
+mod exit;
 mod headers;
 mod interop;
+mod limits;
 mod printf;
 mod simulator;
 mod suite;

@@ -1,0 +1,231 @@
+//! Which functions and data a kernel's machine code names, and what follows from that.
+//!
+//! Metadata cannot tell these things: without optimisation, a kernel lists every hidden argument
+//! whether or not it uses one. Compilers form each address from the program counter in one fixed
+//! way, so the code is searched for that, with no decoding.
+
+use std::collections::HashSet;
+
+use super::code_object::{CodeObject, Symbol, SymbolKind};
+use super::image::Relocation;
+use crate::error::Result;
+use crate::metadata::{KernelMetadata, Metadata};
+use crate::target::Family;
+
+/// `s_getpc_b64` and `ds_gws_barrier`, with zeros for their registers, and `s_sleep 1`.
+struct Opcodes {
+    get_pc: u32,
+    global_barrier: Option<u32>,
+    sleep: u32,
+}
+
+impl Opcodes {
+    fn of(family: Family) -> Self {
+        let (get_pc, global_barrier, sleep) = match family {
+            Family::Gfx8 | Family::Gfx9 => (0xbe80_1c00, Some(0xd93b_0000), 0xbf8e_0001),
+            Family::Gfx10 => (0xbe80_1f00, Some(0xd876_0000), 0xbf8e_0001),
+            Family::Gfx11 => (0xbe80_4700, Some(0xd876_0000), 0xbf83_0001),
+            Family::Gfx12 => (0xbe80_4700, None, 0xbf83_0001),
+        };
+        Self {
+            get_pc,
+            global_barrier,
+            sleep,
+        }
+    }
+}
+
+/// The field of a scalar instruction that names the register it writes.
+const DESTINATION: u32 = 0x007f_0000;
+/// How many words after `s_getpc_b64` the addition of the distance may start.
+const ADDITION_WITHIN: usize = 4;
+const LARGEST_SCALAR: u64 = 8;
+
+/// A way of launching that a kernel needs, beyond an ordinary dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SpecialLaunch {
+    /// All its work-groups wait for each other, as in `this_grid().sync()`.
+    Cooperative,
+    /// It launches kernels itself, with OpenCL's `enqueue_kernel`.
+    DeviceEnqueue,
+    /// Its work-groups run in clusters.
+    Clusters,
+}
+
+/// An object's symbols and relocations, in the order of their addresses.
+struct Map<'o, 'a> {
+    object: &'o CodeObject<'a>,
+    opcodes: Opcodes,
+    symbols: Vec<Symbol<'a>>,
+    relocations: Vec<Relocation>,
+}
+
+impl<'o, 'a> Map<'o, 'a> {
+    fn new(object: &'o CodeObject<'a>) -> Result<Self> {
+        let is_placed = |symbol: &Symbol<'_>| {
+            symbol.size > 0 && matches!(symbol.kind, SymbolKind::Function | SymbolKind::Data)
+        };
+        let mut symbols: Vec<_> = object.symbols().filter(is_placed).collect();
+        symbols.sort_by_key(|symbol| (symbol.address, symbol.size));
+        let mut relocations = object.relocations()?;
+        relocations.sort_by_key(|relocation| relocation.address);
+        Ok(Self {
+            object,
+            opcodes: Opcodes::of(object.target().processor().family()),
+            symbols,
+            relocations,
+        })
+    }
+
+    fn symbol_at(&self, address: u64) -> Option<&Symbol<'a>> {
+        let after = self
+            .symbols
+            .partition_point(|symbol| symbol.address <= address);
+        let symbol = self.symbols[..after].last()?;
+        (address - symbol.address < symbol.size).then_some(symbol)
+    }
+
+    /// The words of a function, or none for data.
+    fn code(&self, symbol: &Symbol<'_>) -> Vec<u32> {
+        if symbol.kind != SymbolKind::Function {
+            return Vec::new();
+        }
+        let bytes = self.object.image_bytes(symbol.address, symbol.size);
+        let (words, _) = bytes.unwrap_or_default().as_chunks();
+        words.iter().copied().map(u32::from_le_bytes).collect()
+    }
+
+    /// The addresses that a function computes from the program counter.
+    fn computed_addresses(&self, function: &Symbol<'_>) -> Vec<u64> {
+        let code = self.code(function);
+        let mut addresses = Vec::new();
+        for (index, &word) in code.iter().enumerate() {
+            if word & !DESTINATION != self.opcodes.get_pc {
+                continue;
+            }
+            // A scalar operation on that register and a literal of 32 or 64 bits, into the same.
+            let register = word & DESTINATION;
+            let addition = 0x8000_fe00 | register | register >> 16;
+            let mut following = code[index + 1..].windows(2).take(ADDITION_WITHIN);
+            if let Some(pair) = following.find(|pair| pair[0] & 0xc07f_feff == addition) {
+                let counter = function.address.wrapping_add(4 * (index as u64 + 1));
+                addresses.push(counter.wrapping_add_signed((pair[1] as i32).into()));
+            }
+        }
+        addresses
+    }
+
+    /// The addresses that a loader stores in these bytes.
+    fn stored_addresses(&self, start: u64, len: u64) -> impl Iterator<Item = u64> {
+        let first = self
+            .relocations
+            .partition_point(|relocation| relocation.address < start);
+        self.relocations[first..]
+            .iter()
+            .take_while(move |relocation| relocation.address - start < len)
+            .map(|relocation| relocation.target)
+    }
+
+    /// The symbols at these addresses, and all that they lead to.
+    fn reachable(&self, mut pending: Vec<u64>) -> Vec<Symbol<'a>> {
+        let mut seen = HashSet::new();
+        let mut reached = Vec::new();
+        while let Some(address) = pending.pop() {
+            match self.symbol_at(address) {
+                Some(symbol) if seen.insert(symbol.address) => {
+                    pending.extend(self.computed_addresses(symbol));
+                    pending.extend(self.stored_addresses(symbol.address, symbol.size));
+                    reached.push(*symbol);
+                }
+                // An entry of the global offset table has no symbol.
+                None if seen.insert(address) => pending.extend(self.stored_addresses(address, 1)),
+                _ => {}
+            }
+        }
+        reached
+    }
+}
+
+impl CodeObject<'_> {
+    /// The address of a kernel's first instruction.
+    fn entry(&self, kernel: &KernelMetadata) -> Result<u64> {
+        let offset = self
+            .descriptor(&kernel.symbol)?
+            .kernel_code_entry_byte_offset;
+        let descriptor = self
+            .symbol(&kernel.symbol)
+            .map_or(0, |symbol| symbol.address);
+        Ok(descriptor.wrapping_add_signed(offset))
+    }
+
+    /// What `kernel` needs beyond an ordinary dispatch, if anything. `metadata` is the object's.
+    pub fn special_launch(
+        &self,
+        metadata: &Metadata,
+        kernel: &KernelMetadata,
+    ) -> Result<Option<SpecialLaunch>> {
+        if kernel
+            .cluster_dims
+            .is_some_and(|size| size.iter().any(|&groups| groups > 1))
+        {
+            return Ok(Some(SpecialLaunch::Clusters));
+        }
+        let lists = |kind: &str| kernel.args.iter().any(|arg| arg.value_kind == kind);
+        // No kernel uses both of these, so one that lists both lists everything.
+        let has_grid_counter = lists("hidden_multigrid_sync_arg") && !lists("hidden_default_queue");
+        let handles: HashSet<_> = metadata
+            .kernels
+            .iter()
+            .filter_map(|block| block.device_enqueue_symbol.as_deref())
+            .collect();
+        let map = Map::new(self)?;
+        for symbol in map.reachable(vec![self.entry(kernel)?]) {
+            if handles.contains(symbol.name) {
+                return Ok(Some(SpecialLaunch::DeviceEnqueue));
+            }
+            // ROCm's library waits at the hardware's barrier or, on some GPUs, sleeps on a counter.
+            let code = map.code(&symbol);
+            let is_barrier =
+                |pair: &[u32]| Some(pair[0]) == map.opcodes.global_barrier && pair[1] >> 16 == 0;
+            let has_inlined_wait = has_grid_counter
+                && !symbol.name.starts_with("__ockl_")
+                && code.contains(&map.opcodes.sleep);
+            if ["__ockl_grid_sync", "__ockl_multi_grid_sync"].contains(&symbol.name)
+                || has_inlined_wait
+                || code.windows(2).any(is_barrier)
+            {
+                return Ok(Some(SpecialLaunch::Cooperative));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Whether kernels may go on using a variable's first value after the host has overwritten it.
+    ///
+    /// A compiler copies a constant's value into the code, and puts the variable in a read-only
+    /// segment. HIP's `__constant__` goes there too, but in HIP only a `const` scalar is copied. So
+    /// in an object from HIP source, a constant is a read-only scalar that no kernel refers to.
+    pub fn is_constant(&self, metadata: &Metadata, variable: &Symbol<'_>) -> Result<bool> {
+        let is_writable = self.segments().any(|segment| {
+            segment.writable && variable.address.wrapping_sub(segment.address) < segment.size
+        });
+        if is_writable && !self.is_relocated_constant(variable.address) {
+            return Ok(false);
+        }
+        if !self
+            .symbols()
+            .any(|symbol| symbol.name.starts_with("__hip_cuid_"))
+        {
+            return Ok(true);
+        }
+        if variable.size > LARGEST_SCALAR {
+            return Ok(false);
+        }
+        let entries = metadata.kernels.iter().map(|kernel| self.entry(kernel));
+        let reached = Map::new(self)?.reachable(entries.collect::<Result<_>>()?);
+        Ok(!reached
+            .iter()
+            .any(|symbol| symbol.address == variable.address))
+    }
+}
