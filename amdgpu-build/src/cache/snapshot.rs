@@ -74,7 +74,12 @@ impl Snapshot {
         let now = stamp(path);
         hashed.is_some_and(|hashed| hashed != now)
             || now.is_some_and(|(_, time)| self.is_in_build(time))
-            || Path::new(path).ancestors().any(|step| self.was_moved(step))
+            || self.is_past_a_move(Path::new(path))
+            || fs::canonicalize(path).is_ok_and(|real| self.is_past_a_move(&real))
+    }
+
+    fn is_past_a_move(&self, path: &Path) -> bool {
+        path.ancestors().any(|step| self.was_moved(step))
     }
 
     /// Whether a link or a folder on the way to a file was put there during this build. A new

@@ -5,6 +5,7 @@
 //! compiler proper, the folders that it searches, and the macros that it defines.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 use std::sync::Arc;
 
 use amdgpu_object::CodeObjectVersion;
@@ -67,7 +68,11 @@ impl Settings {
     }
 
     pub fn ask(session: &Session, flags: &Flags, args: &[String]) -> JobResult<Self> {
-        let key = session.key("settings", args);
+        let mut key = session.key("settings", args);
+        // Clang reports a configuration file by its absolute path, which another package's is not.
+        if args.iter().any(|arg| arg.starts_with("--config")) {
+            key = key.with(session.current_dir.as_os_str().as_encoded_bytes());
+        }
         let (product, inputs) = session.memo.traced(&key, || report(session, args))?;
         let Report {
             command,
@@ -138,6 +143,8 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
         let ignored = line.strip_prefix("ignoring nonexistent directory \"");
         if let Some(folder) = ignored.and_then(|rest| rest.strip_suffix('"')) {
             report.folders.push(session.memo.portable(folder));
+        } else if let Some(path) = line.strip_prefix("Configuration file: ") {
+            words::follow_configuration(Path::new(path), &mut trace.read)?;
         } else if line.starts_with("#include ") {
             is_search_list = true;
         } else if is_search_list && let Some(folder) = line.strip_prefix(' ') {
@@ -157,6 +164,9 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
     trace.read.extend(named);
     for word in &mut report.command {
         *word = session.memo.portable(word);
+        report
+            .folders
+            .extend(word.strip_prefix("--embed-dir=").map(String::from));
     }
     Ok((Product::of(&report), trace))
 }
@@ -187,7 +197,7 @@ impl Command {
     fn adds_folder(&self, folder: &str) -> bool {
         let mut pairs = self.0.windows(2);
         pairs.any(|pair| pair[1].ends_with(folder) && !pair[0].starts_with("-internal-"))
-            || std::path::Path::new(folder).is_relative()
+            || Path::new(folder).is_relative()
     }
 
     /// The settings of the device libraries, as the driver would choose them.

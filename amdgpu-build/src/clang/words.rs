@@ -54,6 +54,24 @@ pub(super) fn expand(args: Vec<String>, read: &mut BTreeSet<String>) -> Result<V
     Ok(expanded)
 }
 
+/// Adds a configuration file to `read`, with the files that it includes. Their names are relative
+/// to its own folder.
+pub(super) fn follow_configuration(path: &Path, read: &mut BTreeSet<String>) -> Result<()> {
+    let mut pending = vec![path.to_owned()];
+    while let Some(path) = pending.pop() {
+        if !path.is_file() || !read.insert(files::utf8(&path)?.to_owned()) {
+            continue;
+        }
+        let text = files::decode(files::read(&path)?);
+        for word in split(&String::from_utf8_lossy(&text)) {
+            let name = word.strip_prefix('@').or(word.strip_prefix("--config="));
+            let name = name.map(|name| name.trim_start_matches("<CFGDIR>/"));
+            pending.extend(name.map(|name| path.with_file_name(name)));
+        }
+    }
+    Ok(())
+}
+
 /// The files that arguments name, whole or after `=`, `,` or `@`. Any of them may be read.
 pub(super) fn named_files(args: &[String]) -> impl Iterator<Item = &str> {
     let pieces = args.iter().flat_map(|arg| {

@@ -35,6 +35,11 @@ pub fn plain_clang(
     if extension(source) == "hip" {
         command.args(HIP.split_whitespace());
         command.arg(format!("--offload-arch={target}"));
+        // Debian's headers need this macro, which clang 22 dropped.
+        if toolchain.version() >= 22 {
+            let lanes = if target.starts_with("gfx1") { 32 } else { 64 };
+            command.arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"));
+        }
     } else {
         command.args(["-target", "amdgcn-amd-amdhsa", &format!("-mcpu={target}")]);
         command.args(OPENCL.split_whitespace());

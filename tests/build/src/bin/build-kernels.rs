@@ -7,7 +7,7 @@ use std::path::PathBuf;
 fn main() {
     let (flags, rest): (Vec<_>, Vec<_>) = std::env::args()
         .skip(1)
-        .partition(|arg| arg.starts_with('-'));
+        .partition(|arg| arg.starts_with(['-', '@']));
     let (files, targets): (Vec<_>, Vec<_>) = rest.into_iter().partition(|arg| arg.contains('.'));
     let mut build = build_tests::numbered(&Vec::from_iter(files.iter().map(PathBuf::from)));
     if !targets.is_empty() {

@@ -74,6 +74,31 @@ fn each_input_rebuilds_and_nothing_else_does() {
 }
 
 #[test]
+fn a_new_header_in_the_packages_root_rebuilds() {
+    let consumer = consumer("rooted");
+    consumer.build_script(
+        r#"Build::new().targets(["gfx90c"]).include(".").include("later").include("last")
+            .file("kernels/k.cl").compile("kernels");"#,
+    );
+    let result = || {
+        consumer.build();
+        consumer.file("notes.txt", "No kernel reads this.");
+        assert_mentions(succeeds(&mut consumer.cargo("build -v")), &["Fresh rooted"]);
+        run("rooted")
+    };
+    assert_eq!(result(), "1");
+    consumer.file("later/n.h", "#define N 2");
+    assert_eq!(result(), "2");
+    consumer.file(
+        "n.h",
+        "#if __has_include(\"more.h\")\n#define N 4\n#else\n#define N 3\n#endif",
+    );
+    assert_eq!(result(), "3");
+    consumer.file("more.h", "");
+    assert_eq!(result(), "4");
+}
+
+#[test]
 fn sources_in_a_chosen_output_folder_are_watched() {
     let consumer = Consumer::new("chosen-folder");
     consumer.file("kernels/k.cl", "kernel void k() {}").file("src/main.rs", "fn main() {}").build_script(

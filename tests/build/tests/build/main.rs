@@ -2,11 +2,13 @@
 
 mod cache;
 mod cargo;
+mod effective;
 mod errors;
 mod languages;
 mod options;
 mod project;
 mod reference;
 mod signatures;
+mod stale;
 mod toolchains;
 mod writes;

@@ -128,25 +128,6 @@ fn typed_options_reach_the_code_and_the_libraries() {
 }
 
 #[test]
-fn the_work_group_limit_can_be_raised() {
-    let project = Project::new();
-    let text = "kernel void open() {} __attribute__((reqd_work_group_size(64, 1, 1))) kernel void fixed() {}";
-    let output = project
-        .build("gfx90c")
-        .max_workgroup_size(512)
-        .file(project.file("k.cl", text))
-        .compile("kernels");
-    let metadata = CodeObject::parse(&object(&output, "gfx90c"))
-        .unwrap()
-        .metadata()
-        .unwrap();
-    assert_eq!(
-        ["open", "fixed"].map(|name| metadata.kernel(name).unwrap().max_flat_workgroup_size),
-        [512, 64]
-    );
-}
-
-#[test]
 fn traps_of_plain_clang_are_avoided() {
     let text = "
         inline uint rotate_left(uint x) { return amd_bitalign(x, x, 31u); }
