@@ -20,7 +20,7 @@ pub(crate) fn tokens(text: &str, krate: &TokenStream, span: Span) -> syn::Result
         let mut out = TokenStream::new();
         for mut token in stream {
             match &token {
-                TokenTree::Ident(word) if word == CRATE => {
+                TokenTree::Punct(mark) if mark.as_char() == CRATE => {
                     out.extend(krate.clone());
                     continue;
                 }

@@ -35,7 +35,7 @@
 //! |---|---|
 //! | `decompress` | On by default: loads compressed bundles. Without it, loading one is an error. |
 //! | `sim` | Adds the simulator, which is used when the machine has no AMD GPU, and the `sim` module. |
-//! | `half` | Lets `half::f16` be a kernel's `half`, beside [`Half`]. |
+//! | `half` | Lets `half::f16` and `half::bf16` stand for [`Half`] and [`BFloat16`]. |
 //! | `link-hip` | Links HIP at build time, through `hip-runtime-sys`. Without it, the runtimes are opened at run time. |
 //!
 //! # Environment
@@ -70,7 +70,7 @@ pub use amdgpu_kernel_macro::DeviceData;
 pub use amdgpu_object::{KernelResources, TargetId, signature};
 pub use backend::properties::{Backend, Properties};
 pub use data::device_data::{DeviceData, ReadBack, Unaligned};
-pub use data::half::Half;
+pub use data::half::{BFloat16, Half};
 pub use data::pointer::{DevicePtr, Local};
 pub use data::vector;
 pub use error::{Error, ErrorKind, Result};

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use amdgpu_object::internal::spelling::{Speller, StructNames};
+use amdgpu_object::internal::StructNames;
+use amdgpu_object::internal::spelling::Speller;
 use amdgpu_object::{CodeObject, KernelMetadata, KernelResources, Occupancy, TargetId};
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;

@@ -31,6 +31,7 @@ fn main() -> std::io::Result<()> {
             "kernels/types.cl",
             "kernels/templates.clcpp",
             "kernels/twin.cl",
+            "kernels/exact.hip",
         ])
         .compile_each();
     Ok(())

@@ -70,9 +70,6 @@ pub(crate) fn signature(
 ) -> Signature {
     let mut signature = Signature::from_metadata(metadata);
     let count = signature.params.len();
-    signature.source_name = kernel
-        .map(|kernel| kernel.source_name.clone())
-        .filter(|name| *name != metadata.name);
     for (index, param) in signature.params.iter_mut().enumerate() {
         if let (ParamKind::Global { access, .. }, Some(writes)) = (
             &mut param.kind,
@@ -84,22 +81,9 @@ pub(crate) fn signature(
                 Access::ReadOnly
             };
         }
-        let Some(declared) = kernel
-            .filter(|kernel| kernel.params.len() == count)
-            .map(|kernel| &kernel.params[index])
-        else {
-            continue;
-        };
-        param.name = declared.name.clone().or(param.name.take());
-        match (&mut param.kind, &declared.pointee) {
-            (ParamKind::Value(ty), _) if declared.ty.size() == u64::from(param.size) => {
-                ty.clone_from(&declared.ty)
-            }
-            (ParamKind::Global { pointee, .. } | ParamKind::Local { pointee }, Some(declared)) => {
-                pointee.clone_from(declared)
-            }
-            _ => {}
-        }
+    }
+    if let Some(kernel) = kernel {
+        kernel.describe(&mut signature);
     }
     signature
 }

@@ -61,7 +61,7 @@ pub(crate) struct Module<'a> {
     pub functions: Vec<Function<'a>>,
     pub by_name: HashMap<&'a str, usize>,
     /// Each variable's or alias's name, and what follows its `=`.
-    globals: Vec<(&'a str, &'a str)>,
+    pub globals: Vec<(&'a str, &'a str)>,
     /// The fields of each named struct, as in `{ i32, ptr }`.
     pub types: HashMap<&'a str, &'a str>,
     /// Attribute groups by `#n`.

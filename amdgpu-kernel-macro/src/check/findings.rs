@@ -18,6 +18,7 @@ pub(crate) enum Deferred {
     Type {
         host: Box<syn::Type>,
         device: device::Type,
+        linked: device::LinkedStructs,
         subject: String,
     },
     /// Arguments that assembly takes in C's layout lie where its compiled twin has them.

@@ -1,7 +1,7 @@
 //! Which declared parameter stands for which of the kernel's, so that one mistake is one error.
 
-use amdgpu_object::internal::same_name;
-use amdgpu_object::signature::{self as device, Layout, ParamKind};
+use amdgpu_object::internal::{Difference, difference, nodes, same_name};
+use amdgpu_object::signature::{self as device, Layout, LinkedStructs, ParamKind, Scalar};
 use syn::ext::IdentExt;
 
 use crate::syntax::{Param, Passing, primitive};
@@ -61,9 +61,14 @@ pub(super) fn element_type<'a>(param: &Param, real: &'a device::Param) -> Option
     }
 }
 
+/// How a Rust primitive differs from a device type. No struct behind a pointer bears on that.
+pub(super) fn scalar_difference(host: Scalar, device: &device::Type) -> Option<Difference> {
+    difference(&Layout::scalar(host), &nodes(device, &LinkedStructs::new()))
+}
+
 fn could_be(param: &Param, real: &device::Param) -> bool {
     match (element_type(param, real), primitive(&param.element)) {
-        (Some(ty), Some(scalar)) => ty.difference(&Layout::scalar(scalar)).is_none(),
+        (Some(ty), Some(scalar)) => scalar_difference(scalar, ty).is_none(),
         (Some(_), None) => true,
         (None, _) => false,
     }

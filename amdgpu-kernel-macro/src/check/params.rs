@@ -1,12 +1,12 @@
 //! Comparing a list of parameters with the kernel's.
 
-use amdgpu_object::signature::{self as device, Access, Layout, ParamKind, Signature};
+use amdgpu_object::signature::{self as device, Access, ParamKind, Signature};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Error, Ident, Type};
 
 use super::findings::{Deferred, Findings};
-use super::pairing::{Pair, element_type, pair_up};
+use super::pairing::{Pair, element_type, pair_up, scalar_difference};
 use crate::resolve::Kernel;
 use crate::syntax::{Param, Params, Passing, primitive};
 use crate::text::{listed, param_label};
@@ -117,7 +117,7 @@ impl Comparison<'_> {
                 }
                 _ => format!("is a `{real}`"),
             };
-            let fix = self.kernel.speller().param_type(real);
+            let fix = self.kernel.speller().param_type(self.signature, real);
             return self.refuse(&param.ty, format!("{subject} {fact}; write `{fix}`"));
         };
         self.element(param, device, subject);
@@ -137,13 +137,14 @@ impl Comparison<'_> {
     fn element(&mut self, param: &Param, device: &device::Type, subject: &str) {
         let host = &param.element;
         if let Some(scalar) = primitive(host) {
-            if let Some(how) = device.difference(&Layout::scalar(scalar)) {
+            if let Some(how) = scalar_difference(scalar, device) {
                 self.refuse(host, format!("wrong type for {subject}: {how}"));
             }
         } else if !matches!(host, Type::Infer(_)) {
             self.findings.deferred.push(Deferred::Type {
                 host: Box::new(host.clone()),
                 device: device.clone(),
+                linked: self.signature.linked.clone(),
                 subject: format!("wrong type for {subject}: "),
             });
         } else if device.size() != 0 && param.passing != Passing::Value {

@@ -1,6 +1,6 @@
 //! The constants that make deferred checks, and fail to compile at the user's token.
 
-use amdgpu_object::internal::{Node, NodeKind};
+use amdgpu_object::internal::{Node, NodeKind, nodes};
 use amdgpu_object::signature::Scalar;
 use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -18,10 +18,11 @@ pub(super) fn expand(krate: &TokenStream, checked: &Checked<'_>, check: &Deferre
         Deferred::Type {
             host,
             device,
+            linked,
             subject,
         } => {
             let layout = layout(krate, host);
-            let nodes = device.nodes();
+            let nodes = nodes(device, linked);
             let nodes = nodes.iter().map(|part| node(&private, part));
             quote!(#private::type_error(&#layout, &[#(#nodes),*], #subject, #help))
         }
@@ -98,6 +99,8 @@ fn node(private: &TokenStream, node: &Node<'_>) -> TokenStream {
         NodeKind::Array(len) => quote!(Array(#len)),
         NodeKind::Constant(value) => quote!(Constant(#value)),
         NodeKind::Struct(name) => quote!(Struct(#name)),
+        NodeKind::Overlay(name) => quote!(Overlay(#name)),
+        NodeKind::Linked(index) => quote!(Linked(#index)),
         NodeKind::Scalar(lane) => {
             let lane = scalar(lane);
             quote!(Scalar(#lane))

@@ -53,17 +53,21 @@ fn expand_struct(
         .iter()
         .map(|ty| quote_spanned!(ty.span()=> <#ty as #krate::DeviceData>))
         .collect();
+    let layouts: Vec<_> = data
+        .iter()
+        .map(|field| quote!(#private::layout_named(#field::layouts::<__D>)))
+        .collect();
     let labels = members.iter().map(|member| match member {
         syn::Member::Named(name) => name.unraw().to_string(),
         syn::Member::Unnamed(index) => index.index.to_string(),
     });
-    let shape = match &data[..] {
-        [only] if transparent => quote!(#only::LAYOUT.shape),
+    let shape = match &layouts[..] {
+        [only] if transparent => quote!(#only.shape),
         _ => quote! {
             #private::Shape::Struct(#label, const { &[#(#private::FieldLayout::new(
                 #labels,
                 ::core::mem::offset_of!(Self, #members),
-                &#data::LAYOUT,
+                #layouts,
             )),*] })
         },
     };
@@ -76,21 +80,33 @@ fn expand_struct(
             .predicates
             .push(parse_quote!(#param: #krate::DeviceData));
     }
+    let mut with_depth = generics.clone();
+    with_depth.params.push(parse_quote!(__D: #private::Depth));
+    let depth_params = with_depth.split_for_impl().0;
     let (params, args, bounds) = generics.split_for_impl();
     let bounds = bounds.iter().flat_map(|clause| &clause.predicates);
     let bounds = quote!(where #(#bounds,)*);
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #params #krate::DeviceData for #name #args #bounds {
-            const LAYOUT: #private::Layout = #private::Layout::of::<Self>(#shape);
+            const LAYOUT: #private::Layout = <Self as #private::LayoutAt<#private::Deepest>>::AT;
             const PADDED: ::core::primitive::bool =
                 ::core::mem::size_of::<Self>() != 0 #(+ ::core::mem::size_of::<#types>())* #(|| #data::PADDED)*;
+
+            fn layouts<__D: #private::Depth>() -> ::core::marker::PhantomData<impl #private::LayoutAt<__D>> {
+                ::core::marker::PhantomData::<Self>
+            }
 
             #[inline]
             fn store(&self, __out: &mut [::core::primitive::u8]) {
                 // The braces copy the field, which in a packed struct cannot be borrowed.
                 #(#private::store_at::<#types>(&{ self.#members }, __out, ::core::mem::offset_of!(Self, #members));)*
             }
+        }
+
+        #[automatically_derived]
+        impl #depth_params #private::LayoutAt<__D> for #name #args #bounds {
+            const AT: #private::Layout = #private::Layout::of::<Self>(#shape);
         }
 
         // With `for<'_>`, a bound that does not hold leaves the trait out and is no error.

@@ -54,6 +54,13 @@ fn items<'a>(
             pub fn #name(_: #krate::__private::KernelNotSupported) {}
         });
     }
+    for (alias, name) in &scope.aliases {
+        out.extend(quote! {
+            #[doc(hidden)]
+            #[allow(deprecated, unused_imports)]
+            pub use self::#name as #alias;
+        });
+    }
     for Module { head, about, scope } in &scope.modules {
         let Head {
             attrs, vis, name, ..

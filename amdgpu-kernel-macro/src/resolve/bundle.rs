@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use amdgpu_object::TargetId;
-use amdgpu_object::internal::spelling::StructNames;
-use amdgpu_object::internal::{BundleFile, Handoff};
+use amdgpu_object::internal::{BundleFile, Handoff, StructNames};
 use amdgpu_object::signature::Signatures;
 
 pub(crate) struct Bundle {
@@ -83,9 +82,10 @@ impl Bundle {
     }
 }
 
-/// A C++ name without the white space in which two spellings of it can differ.
+/// A C++ name without the white space and the `&` before a function, in which spellings differ.
 pub(super) fn comparable(name: &str) -> String {
-    name.split_whitespace().collect()
+    let name: String = name.split_whitespace().collect();
+    name.replace("<&", "<").replace(",&", ",")
 }
 
 /// `a::b<int>` may also be written `b<int>`, `a::b` or `b`.

@@ -1,7 +1,7 @@
 //! Resolving each kind of item, and inferring signatures.
 
-use amdgpu_object::internal::names::Unique;
-use amdgpu_object::internal::spelling::{Speller, structs_of};
+use amdgpu_object::internal::Definition;
+use amdgpu_object::internal::spelling::Speller;
 use amdgpu_object::signature::Signature;
 use proc_macro2::{Ident, Span, TokenStream};
 use syn::ext::IdentExt;
@@ -10,6 +10,7 @@ use syn::{Error, Result, Visibility};
 use super::bundle::Bundle;
 use super::catalog::{Catalog, find_kernels, unknown_kernel};
 use super::kernel::{Kernel, ambiguous};
+use super::names::{self, Named};
 use super::scope::{Function, Module, Scope, Target, UNCOMPILED};
 use super::structs::Defined;
 use crate::syntax::{Declaration, Head, Item, Params};
@@ -102,8 +103,12 @@ impl<'a> Block<'_, 'a> {
             .map_err(|message| Error::new(head.device_name().1, message))?;
         let span = head.name.span();
         let bundle = kernel.bundle;
-        let needed = structs_of(&signature);
-        if needed.is_empty() || needed.iter().any(|layout| self.defined.has(bundle, layout)) {
+        let needed = Definition::used_by(&signature);
+        if needed.is_empty()
+            || needed
+                .iter()
+                .any(|layout| self.defined.has(bundle, *layout))
+        {
             let structs = self.defined.add(bundle, needed, &head.vis, span);
             self.scope.structs.extend(structs);
             return self.params(bundle, &signature, None, span);
@@ -149,22 +154,43 @@ impl<'a> Block<'_, 'a> {
         };
         self.scope.depend_on(bundle);
         module.about = format!("The kernels of the bundle `{}`.", bundle.name);
-        let structs = bundle.structs().by_name.values();
-        module.scope.structs = Defined::default().add(bundle, structs, &public(), span);
-        let mut unique = Unique::default();
-        for kernel in Kernel::all(bundle) {
-            let name = identifier(&unique.claim(kernel.display_name(), "kernel"), span);
-            match described_signature(kernel) {
-                Ok(signature) => module.scope.functions.push(Function {
-                    declaration: Declaration {
-                        head: Head::new(public(), name),
-                        params: Some(self.params(bundle, &signature, None, span)?),
-                        conditions: Vec::new(),
-                    },
-                    target: Target::Inferred(kernel),
-                }),
-                Err(reason) => module.scope.unusable.push((name, reason)),
-            }
+        let scope = &mut module.scope;
+        let mut defined = Defined::default();
+        scope.structs = defined.add(bundle, bundle.structs().all(), &public(), span);
+        let (named, contested) = names::of_kernels(bundle);
+        for (name, reason) in contested {
+            scope.unusable.push((identifier(&name, span), reason));
+        }
+        for Named {
+            kernel,
+            name,
+            alias,
+        } in named
+        {
+            let name = identifier(&name, span);
+            scope
+                .aliases
+                .extend(alias.map(|alias| (identifier(&alias, span), name.clone())));
+            let signature = match described_signature(kernel) {
+                Ok(signature) => signature,
+                Err(reason) => {
+                    scope.unusable.push((name, reason));
+                    continue;
+                }
+            };
+            // Targets that each know part of a struct make one that none of them has.
+            let needed = Definition::used_by(&signature);
+            scope
+                .structs
+                .extend(defined.add(bundle, needed, &public(), span));
+            scope.functions.push(Function {
+                declaration: Declaration {
+                    head: Head::new(public(), name),
+                    params: Some(self.params(bundle, &signature, None, span)?),
+                    conditions: Vec::new(),
+                },
+                target: Target::Inferred(kernel),
+            });
         }
         Ok(module)
     }

@@ -53,6 +53,11 @@ impl<'a> Kernel<'a> {
         self.variants[0].signature.display_name()
     }
 
+    /// The kernel as its source would declare it, for a message.
+    pub(super) fn declaration(&self) -> String {
+        self.variants[0].signature.to_string()
+    }
+
     pub(crate) fn targets(&self) -> impl Iterator<Item = &'a TargetId> {
         self.variants.iter().flat_map(|variant| &variant.targets)
     }
@@ -136,10 +141,7 @@ pub(crate) fn ambiguous(head: &Head, overloads: &[Kernel<'_>]) -> Error {
         } else {
             kernel.symbol
         };
-        message += &format!(
-            "\n#[symbol = {symbol:?}] for {}",
-            kernel.variants[0].signature
-        );
+        message += &format!("\n#[symbol = {symbol:?}] for {}", kernel.declaration());
     }
     Error::new(span, message)
 }

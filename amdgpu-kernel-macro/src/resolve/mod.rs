@@ -7,6 +7,7 @@ mod bundle;
 mod catalog;
 mod items;
 mod kernel;
+mod names;
 mod scope;
 mod structs;
 

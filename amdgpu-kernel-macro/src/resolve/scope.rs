@@ -17,6 +17,8 @@ pub(crate) struct Scope<'a, F> {
     pub(crate) modules: Vec<Module<'a, F>>,
     /// Names in a whole-bundle module that launch nothing, each with the reason.
     pub(crate) unusable: Vec<(Ident, String)>,
+    /// Second names for functions of such a module, each with the first.
+    pub(crate) aliases: Vec<(Ident, Ident)>,
     /// Errors that leave no item, each with the head whose `#[cfg]`s it is under.
     pub(crate) errors: Vec<(Head, Error)>,
     /// The bundles whose contents the items depend on.
@@ -61,6 +63,7 @@ impl<'a, F> Scope<'a, F> {
             functions: Vec::new(),
             modules: Vec::new(),
             unusable: Vec::new(),
+            aliases: Vec::new(),
             errors: Vec::new(),
             bundles: Vec::new(),
         }
@@ -84,6 +87,7 @@ impl<'a, F> Scope<'a, F> {
             functions: self.functions.into_iter().map(pass).collect(),
             modules: modules.collect(),
             unusable: self.unusable,
+            aliases: self.aliases,
             errors: self.errors,
             bundles: self.bundles,
         }

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use amdgpu_object::internal::closest;
-use amdgpu_object::internal::spelling::{Speller, collect_structs};
-use amdgpu_object::signature as device;
+use amdgpu_object::internal::spelling::Speller;
+use amdgpu_object::internal::{Definition, closest};
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::{Error, Result, Visibility};
@@ -17,14 +16,14 @@ use crate::text::{identifier, listed};
 
 /// The structs that one scope has so far. Bundles that agree on a struct share it.
 #[derive(Default)]
-pub(super) struct Defined(HashSet<(String, device::Struct)>);
+pub(super) struct Defined(HashSet<(String, u64)>);
 
-fn key(bundle: &Bundle, layout: &device::Struct) -> (String, device::Struct) {
-    (bundle.structs().name(layout).to_owned(), layout.clone())
+fn key(bundle: &Bundle, layout: Definition<'_>) -> (String, u64) {
+    (bundle.structs().name(layout), layout.id())
 }
 
 impl Defined {
-    pub(super) fn has(&self, bundle: &Bundle, layout: &device::Struct) -> bool {
+    pub(super) fn has(&self, bundle: &Bundle, layout: Definition<'_>) -> bool {
         self.0.contains(&key(bundle, layout))
     }
 
@@ -54,10 +53,7 @@ impl Defined {
             }
         }
         for (head, bundle, layout) in declared {
-            let mut inner = Vec::new();
-            for field in &layout.fields {
-                collect_structs(&field.ty, &mut inner);
-            }
+            let inner = layout.inner();
             scope
                 .structs
                 .extend(self.add(bundle, inner, &head.vis, head.name.span()));
@@ -70,14 +66,14 @@ impl Defined {
     pub(super) fn add<'s>(
         &mut self,
         bundle: &Bundle,
-        layouts: impl IntoIterator<Item = &'s device::Struct>,
+        layouts: impl IntoIterator<Item = Definition<'s>>,
         vis: &Visibility,
         span: Span,
     ) -> Vec<Struct> {
         let mut added = Vec::new();
         for layout in layouts {
             if self.0.insert(key(bundle, layout)) {
-                let name = identifier(bundle.structs().name(layout), span);
+                let name = identifier(&bundle.structs().name(layout), span);
                 added.push(define(Head::new(vis.clone(), name), bundle, layout));
             }
         }
@@ -85,12 +81,12 @@ impl Defined {
     }
 }
 
-fn define(head: Head, bundle: &Bundle, layout: &device::Struct) -> Struct {
+fn define(head: Head, bundle: &Bundle, layout: Definition<'_>) -> Struct {
     let (repr, fields) = Speller::for_code(bundle.structs(), None).definition(layout);
     Struct { head, repr, fields }
 }
 
-fn find<'a>(catalog: &'a Catalog, head: &Head) -> Result<(&'a Bundle, &'a device::Struct)> {
+fn find<'a>(catalog: &'a Catalog, head: &Head) -> Result<(&'a Bundle, Definition<'a>)> {
     if let Some(symbol) = &head.symbol {
         let message = "a struct keeps its name; for another, write `type New = Old;`";
         return Err(Error::new(symbol.span(), message));
@@ -100,15 +96,25 @@ fn find<'a>(catalog: &'a Catalog, head: &Head) -> Result<(&'a Bundle, &'a device
     let bundles = catalog.candidates(head)?;
     let mut found = Vec::new();
     for &bundle in &bundles {
-        if let Some(layout) = bundle.structs().by_name.get(&name) {
-            found.push((bundle, layout));
+        let structs = bundle.structs();
+        match structs.called(&name)[..] {
+            [] => {}
+            [layout] if structs.name(layout) == name => found.push((bundle, layout)),
+            ref namesakes => {
+                let names = listed(namesakes.iter().map(|layout| structs.name(*layout)));
+                let message = format!(
+                    "`{name}` does not name one struct alone in the bundle `{}`; choose among {names}",
+                    bundle.name
+                );
+                return Err(Error::new(span, message));
+            }
         }
     }
     let Some(&first) = found.first() else {
         return Err(Error::new(span, unknown_struct(&bundles, &name)));
     };
     // Bundles often share a header, and then any of them will do.
-    if found.iter().any(|(_, layout)| *layout != first.1) {
+    if found.iter().any(|(_, layout)| layout.id() != first.1.id()) {
         let homes = found.iter().map(|(bundle, _)| *bundle);
         single_bundle(homes, &format!("struct `{name}`"), span)?;
     }
@@ -118,11 +124,12 @@ fn find<'a>(catalog: &'a Catalog, head: &Head) -> Result<(&'a Bundle, &'a device
 fn unknown_struct(bundles: &[&Bundle], name: &str) -> String {
     let mut names = BTreeSet::new();
     for bundle in bundles {
-        names.extend(bundle.structs().by_name.keys().map(String::as_str));
+        let structs = bundle.structs();
+        names.extend(structs.all().map(|layout| structs.name(layout)));
     }
-    let hint = match closest(name, names.iter().copied()) {
+    let hint = match closest(name, names.iter().map(String::as_str)) {
         Some(guess) => format!("did you mean `{guess}`?"),
-        None => format!("those that kernels take are {}", listed(names)),
+        None => format!("those that kernels take are {}", listed(&names)),
     };
     format!("no kernel takes a struct `{name}`; {hint}")
 }

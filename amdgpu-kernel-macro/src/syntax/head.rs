@@ -92,9 +92,10 @@ fn text_value(attr: &Attribute, key: &str) -> Result<LitStr> {
 
 /// A name, which may be a keyword such as `in`.
 pub(super) fn parse_name(input: ParseStream<'_>) -> Result<Ident> {
-    if input.peek(Ident) {
-        return input.parse();
+    let word = Ident::parse_any(input)?;
+    let text = word.to_string();
+    if text.starts_with("r#") || !text.is_ascii() {
+        return Ok(word);
     }
-    let keyword = Ident::parse_any(input)?;
-    Ok(identifier(&keyword.to_string(), keyword.span()))
+    Ok(identifier(&text, word.span()))
 }

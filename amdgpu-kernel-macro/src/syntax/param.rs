@@ -89,7 +89,7 @@ impl Parse for Param {
 pub(crate) fn primitive(ty: &Type) -> Option<Scalar> {
     let Type::Path(path) = ty else { return None };
     let name = path.path.get_ident()?.to_string();
-    Scalar::all().find(|scalar| *scalar != Scalar::F16 && scalar.rust_name() == name)
+    Scalar::all().find(|scalar| scalar.is_primitive() && scalar.rust_name() == name)
 }
 
 /// Looks through the invisible brackets that `macro_rules!` puts round a type.

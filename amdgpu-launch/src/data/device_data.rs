@@ -1,8 +1,10 @@
 //! The traits for what can be sent to a device and read back, on numbers and arrays.
 
+use std::marker::PhantomData;
+
 use amdgpu_object::signature::{Layout, Scalar, Shape};
 
-use super::half::Half;
+use super::half::{BFloat16, Half};
 
 /// A type with a layout that can be checked against a kernel's, and that can be sent to a device.
 ///
@@ -28,7 +30,8 @@ use super::half::Half;
     message = "`{Self}` cannot be sent to a GPU",
     label = "this type has no device layout",
     note = "for a struct or an enum, add `#[derive(Clone, Copy, DeviceData)]` and `#[repr(C)]`",
-    note = "for `half::f16`, turn on the `half` feature of amdgpu-launch"
+    note = "for a `DevicePtr` to something that has no layout, write `DevicePtr<c_void>`",
+    note = "for `half::f16` and `half::bf16`, turn on the `half` feature of amdgpu-launch"
 )]
 pub unsafe trait DeviceData: Copy + Send + Sync + 'static {
     /// How the type lies in memory.
@@ -39,6 +42,74 @@ pub unsafe trait DeviceData: Copy + Send + Sync + 'static {
 
     /// Writes each field at its offset in `out`, which is `size_of::<Self>()` zeroed bytes.
     fn store(&self, out: &mut [u8]);
+
+    /// Names the type that has this one's layout at the depth `D`. It is never called. A type that
+    /// holds no pointers has one layout for all depths.
+    #[doc(hidden)]
+    fn layouts<D: Depth>() -> PhantomData<impl LayoutAt<D>> {
+        PhantomData::<AtAnyDepth<Self>>
+    }
+}
+
+/// A type's layout, with pointers followed `D` deep.
+///
+/// A struct can point to itself, and a constant cannot refer to itself. So a type that may hold
+/// pointers has a layout for each depth, and a pointer asks for its target's at one less.
+pub trait LayoutAt<D> {
+    /// The layout.
+    const AT: Layout;
+}
+
+/// How many more pointers may be followed.
+pub trait Depth {
+    /// The depth at which a pointer's target is described.
+    type Less;
+
+    /// Names the type that describes the target of a pointer to `T`.
+    fn target<T: DeviceData>() -> PhantomData<impl LayoutAt<Self::Less>>;
+}
+
+/// No more pointers.
+#[derive(Debug)]
+pub enum Zero {}
+
+/// One more pointer than `D`.
+#[derive(Debug)]
+pub struct Next<D>(PhantomData<D>);
+
+/// The depth of [`DeviceData::LAYOUT`]: eight pointers.
+pub type Deepest = Next<Next<Next<Next<Next<Next<Next<Next<Zero>>>>>>>>;
+
+impl Depth for Zero {
+    type Less = Self;
+
+    fn target<T: DeviceData>() -> PhantomData<impl LayoutAt<Self>> {
+        PhantomData::<Self>
+    }
+}
+
+impl LayoutAt<Self> for Zero {
+    const AT: Layout = Layout::of::<()>(Shape::TooDeep);
+}
+
+impl<D: Depth> Depth for Next<D> {
+    type Less = D;
+
+    fn target<T: DeviceData>() -> PhantomData<impl LayoutAt<D>> {
+        T::layouts::<D>()
+    }
+}
+
+struct AtAnyDepth<T>(T);
+
+impl<T: DeviceData, D> LayoutAt<D> for AtAnyDepth<T> {
+    const AT: Layout = T::LAYOUT;
+}
+
+/// The layout that [`DeviceData::layouts`] or [`Depth::target`] names. A constant cannot call a
+/// trait's function, but it can use the type of its result.
+pub const fn layout_named<D, L: LayoutAt<D>>(_: fn() -> PhantomData<L>) -> &'static Layout {
+    &L::AT
 }
 
 /// A [`DeviceData`] type for which any bytes are a valid value, so that it can come back from a
@@ -72,9 +143,10 @@ macro_rules! numbers {
 }
 
 numbers!(i8 => I8, u8 => U8, i16 => I16, u16 => U16, i32 => I32, u32 => U32, i64 => I64, u64 => U64);
-numbers!(Half => F16, f32 => F32, f64 => F64);
+numbers!(i128 => I128, u128 => U128);
+numbers!(Half => F16, BFloat16 => BF16, f32 => F32, f64 => F64);
 #[cfg(feature = "half")]
-numbers!(half::f16 => F16);
+numbers!(half::f16 => F16, half::bf16 => BF16);
 #[cfg(target_pointer_width = "64")]
 numbers!(isize => I64, usize => U64);
 
@@ -91,8 +163,12 @@ unsafe impl DeviceData for bool {
 
 // SAFETY: an array is its elements, with nothing between them.
 unsafe impl<T: DeviceData, const N: usize> DeviceData for [T; N] {
-    const LAYOUT: Layout = Layout::of::<Self>(Shape::Array(&T::LAYOUT, N));
+    const LAYOUT: Layout = <Self as LayoutAt<Deepest>>::AT;
     const PADDED: bool = T::PADDED;
+
+    fn layouts<D: Depth>() -> PhantomData<impl LayoutAt<D>> {
+        PhantomData::<Self>
+    }
 
     #[inline]
     fn store(&self, out: &mut [u8]) {
@@ -100,6 +176,10 @@ unsafe impl<T: DeviceData, const N: usize> DeviceData for [T; N] {
             store_at(element, out, index * size_of::<T>());
         }
     }
+}
+
+impl<T: DeviceData, const N: usize, D: Depth> LayoutAt<D> for [T; N] {
+    const AT: Layout = Layout::of::<Self>(Shape::Array(layout_named(T::layouts::<D>), N));
 }
 
 // SAFETY: an array is valid when its elements are.
@@ -140,13 +220,21 @@ impl<T: Copy> From<T> for Unaligned<T> {
 
 // SAFETY: it has exactly the bytes of a `T`.
 unsafe impl<T: DeviceData> DeviceData for Unaligned<T> {
-    const LAYOUT: Layout = Layout::of::<Self>(T::LAYOUT.shape);
+    const LAYOUT: Layout = <Self as LayoutAt<Deepest>>::AT;
     const PADDED: bool = T::PADDED;
+
+    fn layouts<D: Depth>() -> PhantomData<impl LayoutAt<D>> {
+        PhantomData::<Self>
+    }
 
     #[inline]
     fn store(&self, out: &mut [u8]) {
         self.get().store(out);
     }
+}
+
+impl<T: DeviceData, D: Depth> LayoutAt<D> for Unaligned<T> {
+    const AT: Layout = Layout::of::<Self>(layout_named(T::layouts::<D>).shape);
 }
 
 // SAFETY: it has exactly the bytes of a `T`.

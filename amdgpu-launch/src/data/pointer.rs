@@ -5,9 +5,11 @@ use std::marker::PhantomData;
 
 use amdgpu_object::signature::{Layout, Shape};
 
-use super::device_data::{DeviceData, ReadBack};
+use super::device_data::{Deepest, Depth, DeviceData, LayoutAt, ReadBack, layout_named};
 
 /// An address in device memory: for pointers inside structs, and for other libraries.
+///
+/// `T` is compared with what the kernel's pointer points to. For `void*`, any `T` or `c_void` fits.
 ///
 /// Work that reaches memory through one is not tracked. Whoever launches it must keep the memory
 /// alive until the launch, and order it with uses on other streams and on the host. Dropping a
@@ -91,9 +93,13 @@ impl<T> fmt::Debug for DevicePtr<T> {
 }
 
 // SAFETY: it is one `u64`.
-unsafe impl<T: 'static> DeviceData for DevicePtr<T> {
-    const LAYOUT: Layout = Layout::of::<Self>(Shape::Pointer);
+unsafe impl<T: DeviceData> DeviceData for DevicePtr<T> {
+    const LAYOUT: Layout = <Self as LayoutAt<Deepest>>::AT;
     const PADDED: bool = false;
+
+    fn layouts<D: Depth>() -> PhantomData<impl LayoutAt<D>> {
+        PhantomData::<Self>
+    }
 
     #[inline]
     fn store(&self, out: &mut [u8]) {
@@ -101,8 +107,33 @@ unsafe impl<T: 'static> DeviceData for DevicePtr<T> {
     }
 }
 
+impl<T: DeviceData, D: Depth> LayoutAt<D> for DevicePtr<T> {
+    const AT: Layout = Layout::of::<Self>(Shape::Pointer(layout_named(D::target::<T>)));
+}
+
 // SAFETY: any address is a value; only using it is unsafe.
-unsafe impl<T: 'static> ReadBack for DevicePtr<T> {}
+unsafe impl<T: DeviceData> ReadBack for DevicePtr<T> {}
+
+/// Lets pointers to these types be a kernel's `void*`.
+macro_rules! void_pointers {
+    ($($void:ty),*) => {$(
+        // SAFETY: it is one `u64`.
+        unsafe impl DeviceData for DevicePtr<$void> {
+            const LAYOUT: Layout = Layout::of::<Self>(Shape::Pointer(&Layout::of::<()>(Shape::Void)));
+            const PADDED: bool = false;
+
+            #[inline]
+            fn store(&self, out: &mut [u8]) {
+                self.address.store(out);
+            }
+        }
+
+        // SAFETY: any address is a value; only using it is unsafe.
+        unsafe impl ReadBack for DevicePtr<$void> {}
+    )*};
+}
+
+void_pointers!(std::ffi::c_void, ());
 
 /// A `local` pointer argument: room for some elements in each work-group's LDS, uninitialised.
 #[derive(Clone, Copy, Debug)]

@@ -3,8 +3,8 @@
 use std::ptr;
 use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
-use amdgpu_object::internal::CLayout;
-use amdgpu_object::signature::{Access, Layout, ParamKind, Type};
+use amdgpu_object::internal::{self, CLayout};
+use amdgpu_object::signature::{Access, Layout, Param, ParamKind, Signature, Type};
 
 use super::arg::{Arg, ArgKind};
 use super::kernel::LoadedKernel;
@@ -54,12 +54,7 @@ pub(crate) fn arguments(kernel: &LoadedKernel, args: &[Arg<'_>]) -> Result<()> {
         );
     }
     for (index, (param, arg)) in signature.params.iter().zip(args).enumerate() {
-        if let Some(problem) = problem(
-            &param.kind,
-            param.size as usize,
-            arg,
-            &kernel.fitting[index],
-        ) {
+        if let Some(problem) = problem(signature, param, arg, &kernel.fitting[index]) {
             bail!(
                 InvalidArgument,
                 "{}: {problem}: {signature}",
@@ -72,24 +67,25 @@ pub(crate) fn arguments(kernel: &LoadedKernel, args: &[Arg<'_>]) -> Result<()> {
 
 /// Why `arg` cannot be passed for a parameter, if it cannot.
 fn problem(
-    param: &ParamKind,
-    size: usize,
+    signature: &Signature,
+    param: &Param,
     arg: &Arg<'_>,
     fitting: &AtomicPtr<Layout>,
 ) -> Option<String> {
+    let size = param.size as usize;
     // Comparing types allocates, so a warm launch does not.
     let type_difference = |device: &Type| {
         let layout = arg.layout?;
         if ptr::eq(layout, fitting.load(Relaxed)) {
             return None;
         }
-        let difference = device.difference(layout);
+        let difference = internal::type_difference(layout, device, signature);
         if difference.is_none() {
             fitting.store(ptr::from_ref(layout).cast_mut(), Relaxed);
         }
         difference.map(|how| how.to_string())
     };
-    let wanted = match (param, arg.kind) {
+    let wanted = match (&param.kind, arg.kind) {
         (ParamKind::Value(ty), ArgKind::Value(value)) => {
             let wrong_size = || format!("expected {size} bytes, found {}", value.len);
             return type_difference(ty).or_else(|| (value.len != size).then(wrong_size));

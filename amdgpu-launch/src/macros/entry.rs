@@ -27,6 +27,7 @@
 /// | The kernel has | Declare | Pass |
 /// |---|---|---|
 /// | `float`, `uint`, `half`, `float4` | `f32`, `u32`, [`Half`](crate::Half), [`Float4`](crate::vector::Float4) | the value |
+/// | `__bf16` | [`BFloat16`](crate::BFloat16) | the value |
 /// | a struct or an enum | a type with [`#[derive(DeviceData)]`](crate::DeviceData) | the value |
 /// | a pointer that it only reads | `&[T]` or `&T` | a buffer, a range of one, or host data |
 /// | a pointer that it writes | `&mut [T]` or `&mut T` | the same, borrowed mutably |

@@ -14,7 +14,7 @@ pub mod support {
 
     pub use super::checks::*;
     pub use super::embed::{KernelNotSupported, stand_in};
-    pub use crate::data::device_data::{store_at, zeroed};
+    pub use crate::data::device_data::{Deepest, Depth, LayoutAt, layout_named, store_at, zeroed};
     pub use crate::launch::passing::Referent;
     pub use crate::module::bundle::EmbeddedBundle;
     pub use crate::module::declared::DeclaredTargets;

@@ -2,6 +2,9 @@
 
 use crate::error::{Result, bail};
 
+/// The most entries that a bundle may have.
+pub const MAX_BUNDLE_ENTRIES: u64 = 1024;
+
 /// Reads little-endian fields, with an error at the end of the input.
 pub(super) struct Reader<'a> {
     bytes: &'a [u8],

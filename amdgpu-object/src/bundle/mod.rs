@@ -10,5 +10,6 @@ mod write;
 pub use compression::MAX_DECOMPRESSED_BYTES;
 #[cfg(feature = "compress")]
 pub use compression::compress;
-pub use read::{Bundle, MAX_BUNDLE_ENTRIES};
+pub use fields::MAX_BUNDLE_ENTRIES;
+pub use read::Bundle;
 pub use write::BundleWriter;

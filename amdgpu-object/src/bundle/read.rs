@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
-use super::fields::Reader;
+use super::fields::{MAX_BUNDLE_ENTRIES, Reader};
 use super::{compression, stored};
 use crate::elf::CodeObject;
 use crate::error::{Result, bail};
@@ -14,9 +14,6 @@ use crate::signature::{Signature, Signatures};
 use crate::target::{CodeObjectVersion, TRIPLE, TargetId};
 
 pub(super) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
-
-/// The most entries that a bundle may have.
-pub const MAX_BUNDLE_ENTRIES: u64 = 1024;
 
 /// Code objects for several targets: an offload bundle, plain or compressed, or one bare object.
 #[derive(Clone)]

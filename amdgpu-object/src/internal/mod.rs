@@ -6,11 +6,13 @@ mod directives;
 mod handoff;
 pub mod names;
 pub mod spelling;
+mod structs;
 mod yaml;
 
-pub use compare::{Difference, Node, NodeKind, difference, same_name};
+pub use compare::{Difference, Node, NodeKind, difference, nodes, same_name, type_difference};
 pub use directives::DescriptorDirectives;
 pub use handoff::{BundleFile, Handoff};
+pub use structs::{Definition, StructNames};
 pub use yaml::metadata_directive;
 
 pub use crate::elf::relative_relocation_part;

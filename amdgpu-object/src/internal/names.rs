@@ -41,6 +41,50 @@ pub fn spelled(name: &str) -> String {
     }
 }
 
+/// The name that a kernel wants in Rust, from its name in the source alone. `None` if that is
+/// made of a lambda's place in a file, which another lambda can take.
+pub fn kernel_name(source_name: &str) -> Option<String> {
+    if source_name.contains("(lambda") || source_name.contains("(unnamed") {
+        return None;
+    }
+    let (path, arguments) =
+        source_name.split_at(source_name.find('<').unwrap_or(source_name.len()));
+    // Signs, pointers and character literals tell the instances of a template apart.
+    let mut words = path.to_owned();
+    let mut in_literal = false;
+    for c in arguments.chars() {
+        match c {
+            '\'' => in_literal = !in_literal,
+            _ if in_literal && !c.is_ascii_alphanumeric() => words += &format!("x{:x}", c as u32),
+            '-' => words += "neg ",
+            '*' => words += " ptr ",
+            _ => words.push(c),
+        }
+    }
+    Some(sanitized(&words))
+}
+
+/// A name that no other kernel has, from this kernel alone.
+pub fn long_kernel_name(source_name: &str, symbol: &str) -> String {
+    let before_lambdas = source_name.split('(').next().unwrap_or_default();
+    let stem = kernel_name(source_name).unwrap_or_else(|| sanitized(before_lambdas));
+    with_hash(&stem, stable_hash(symbol))
+}
+
+/// `stem` with enough of `hash` to tell it from its namesakes.
+pub(super) fn with_hash(stem: &str, hash: u64) -> String {
+    format!("{stem}_{:08x}", (hash ^ (hash >> 32)) as u32)
+}
+
+/// FNV-1a. Users' code holds names made from it, so it never changes.
+pub(super) fn stable_hash(text: &str) -> u64 {
+    let mut hash = 0xcbf2_9ce4_8422_2325;
+    for byte in text.bytes() {
+        hash = (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    }
+    hash
+}
+
 /// Hands out names that differ from each other.
 #[derive(Debug, Default)]
 pub struct Unique(HashSet<String>);
@@ -49,7 +93,8 @@ impl Unique {
     /// `wanted`, sanitized, or `fallback` if it is empty; with a number if that is taken.
     pub fn claim(&mut self, wanted: &str, fallback: &str) -> String {
         let stem = sanitized(if wanted.is_empty() { fallback } else { wanted });
-        let (mut name, mut number) = (stem.clone(), 1);
+        let mut name = stem.clone();
+        let mut number = 1;
         while !self.0.insert(name.clone()) {
             number += 1;
             name = format!("{stem}_{number}");

@@ -1,79 +1,13 @@
 //! The Rust spelling of device types and signatures: for inference, and for messages.
 
-use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use super::names::{Unique, spelled};
-use crate::signature::{Access, Param, ParamKind, Scalar, Signature, Signatures, Struct, Type};
+use super::structs::{Definition, StructNames};
+use crate::signature::{Access, LinkedStructs, Param, ParamKind, Scalar, Signature, Type};
 
-/// Stands for the path of `amdgpu-launch` in generated text, since `$crate` has no spelling.
-pub const CRATE: &str = "__launch";
-
-/// A Rust name for each struct in a bundle.
-#[derive(Debug)]
-pub struct StructNames {
-    names: HashMap<Struct, String>,
-    /// The structs, by their Rust names.
-    pub by_name: BTreeMap<String, Struct>,
-}
-
-impl StructNames {
-    /// Names each struct that the signatures use.
-    pub fn new(signatures: &Signatures) -> Self {
-        let mut table = Self {
-            names: HashMap::new(),
-            by_name: BTreeMap::new(),
-        };
-        let mut unique = Unique::default();
-        for scalar in Scalar::all() {
-            unique.claim(scalar.rust_name(), "");
-        }
-        for variant in signatures.kernels().flat_map(|(_, variants)| variants) {
-            for layout in structs_of(&variant.signature) {
-                if !table.names.contains_key(layout) {
-                    let name = unique.claim(&layout.name, "Anonymous");
-                    table.names.insert(layout.clone(), name.clone());
-                    table.by_name.insert(name, layout.clone());
-                }
-            }
-        }
-        table
-    }
-
-    /// The name of one of those structs.
-    pub fn name(&self, layout: &Struct) -> &str {
-        &self.names[layout]
-    }
-}
-
-/// The structs that a signature uses, at any depth.
-pub fn structs_of(signature: &Signature) -> Vec<&Struct> {
-    let mut found = Vec::new();
-    for param in &signature.params {
-        if let ParamKind::Value(ty)
-        | ParamKind::Global { pointee: ty, .. }
-        | ParamKind::Local { pointee: ty } = &param.kind
-        {
-            collect_structs(ty, &mut found);
-        }
-    }
-    found
-}
-
-/// Adds the structs in a type, at any depth, to `found`.
-pub fn collect_structs<'a>(ty: &'a Type, found: &mut Vec<&'a Struct>) {
-    match ty {
-        Type::Array { element, .. } => collect_structs(element, found),
-        Type::Struct(layout) => {
-            found.push(layout);
-            layout
-                .fields
-                .iter()
-                .for_each(|field| collect_structs(&field.ty, found));
-        }
-        _ => {}
-    }
-}
+/// Stands for the path of `amdgpu-launch` in generated text. No name from a kernel can hold it.
+pub const CRATE: char = '$';
 
 /// Writes types as Rust source.
 #[derive(Debug)]
@@ -113,12 +47,20 @@ impl<'a> Speller<'a> {
     }
 
     /// A type for which any bytes are valid, so that it can be read back.
-    fn data(&self, ty: &Type) -> String {
+    fn data(&self, ty: &Type, linked: &LinkedStructs) -> String {
+        let name_of = |layout| {
+            let name = self.structs.name(Definition { layout, linked });
+            format!("{}{}", self.module, spelled(&name))
+        };
         match ty {
-            Type::Void | Type::Unknown => "_".to_owned(),
-            Type::Scalar(Scalar::Bool) => "u8".to_owned(),
-            Type::Scalar(Scalar::F16) => self.ours("", "Half"),
-            Type::Scalar(scalar) | Type::Enum { repr: scalar, .. } => scalar.rust_name().to_owned(),
+            Type::Void | Type::Unknown | Type::Scalar(Scalar::Bool) => "u8".to_owned(),
+            Type::Scalar(scalar) | Type::Enum { repr: scalar, .. } => {
+                if scalar.is_primitive() {
+                    scalar.rust_name().to_owned()
+                } else {
+                    self.ours("", scalar.rust_name())
+                }
+            }
             Type::Vector { lane, lanes } => {
                 let (first, rest) = lane.c_name().split_at(1);
                 self.ours(
@@ -126,33 +68,38 @@ impl<'a> Speller<'a> {
                     &format!("{}{rest}{lanes}", first.to_uppercase()),
                 )
             }
-            Type::Array { element, len } => format!("[{}; {len}]", self.data(element)),
-            Type::Struct(layout) => {
-                format!("{}{}", self.module, spelled(self.structs.name(layout)))
+            Type::Array { element, len } => format!("[{}; {len}]", self.data(element, linked)),
+            Type::Pointer(pointee) => {
+                self.ours("", &format!("DevicePtr<{}>", self.data(pointee, linked)))
             }
-            Type::Pointer => self.ours("", "DevicePtr<u8>"),
-            Type::Opaque { size, .. } => format!("[u8; {size}]"),
+            Type::Struct(layout) => name_of(layout),
+            Type::Linked { key, .. } if linked.contains_key(key) => name_of(&linked[key]),
+            Type::Linked { .. } | Type::Overlay(_) | Type::Opaque { .. } => {
+                format!("[u8; {}]", ty.size())
+            }
         }
     }
 
-    /// The type to declare a parameter with.
-    pub fn param_type(&self, param: &Param) -> String {
+    /// The type to declare one of `signature`'s parameters with.
+    pub fn param_type(&self, signature: &Signature, param: &Param) -> String {
+        let element = match param.kind.element() {
+            None | Some(Type::Void | Type::Unknown) => "_".to_owned(),
+            Some(ty) => self.data(ty, &signature.linked),
+        };
         match &param.kind {
             ParamKind::Value(Type::Scalar(Scalar::Bool)) => "bool".to_owned(),
-            ParamKind::Value(Type::Opaque {
-                size: size @ (1 | 2 | 4 | 8),
-                ..
-            }) => format!("u{}", size * 8),
-            ParamKind::Value(ty) => self.data(ty),
-            ParamKind::Global {
-                pointee,
-                access: Access::ReadOnly,
-            } => format!("&[{}]", self.data(pointee)),
-            ParamKind::Global { pointee, .. } => format!("&mut [{}]", self.data(pointee)),
-            ParamKind::Local { pointee } => {
-                self.ours("", &format!("Local<{}>", self.data(pointee)))
+            ParamKind::Value(ty @ (Type::Overlay(_) | Type::Opaque { .. }))
+                if matches!(ty.size(), 1 | 2 | 4 | 8) =>
+            {
+                format!("u{}", ty.size() * 8)
             }
-            ParamKind::Unsupported(_) => "_".to_owned(),
+            ParamKind::Value(_) | ParamKind::Unsupported(_) => element,
+            ParamKind::Global {
+                access: Access::ReadOnly,
+                ..
+            } => format!("&[{element}]"),
+            ParamKind::Global { .. } => format!("&mut [{element}]"),
+            ParamKind::Local { .. } => self.ours("", &format!("Local<{element}>")),
         }
     }
 
@@ -162,42 +109,48 @@ impl<'a> Speller<'a> {
             return format!("(bytes: [u8; {size}])");
         }
         let mut unique = Unique::default();
-        let params = signature.params.iter().enumerate().map(|(index, param)| {
+        let mut params = Vec::new();
+        for (index, param) in signature.params.iter().enumerate() {
             let mut name = param.name.clone().unwrap_or_default();
             if self.qualified {
                 // A parameter `N` would be read as a pattern if the user has a constant `N`.
                 name.make_ascii_lowercase();
             }
             let name = unique.claim(&name, &format!("arg{index}"));
-            format!("{name}: {}", self.param_type(param))
-        });
-        format!("({})", params.collect::<Vec<_>>().join(", "))
+            params.push(format!("{name}: {}", self.param_type(signature, param)));
+        }
+        format!("({})", params.join(", "))
     }
 
     /// A struct's `repr` and its body, laid out as the device has it.
-    pub fn definition(&self, layout: &Struct) -> (String, String) {
-        let align = host_align(layout);
-        let (mut body, mut end, mut natural_align) = (String::new(), 0, 1);
+    pub fn definition(&self, definition: Definition<'_>) -> (String, String) {
+        let Definition { layout, linked } = definition;
+        let align = self.structs.align(definition);
         let mut unique = Unique::default();
-        let names: Vec<_> = layout
+        let names = layout
             .fields
             .iter()
-            .map(|field| unique.claim(&field.name, "anonymous"))
-            .collect();
+            .map(|field| unique.claim(&field.name, "anonymous"));
+        let names: Vec<_> = names.collect();
         let mut pad = |body: &mut String, end: u64, align: u64, offset: u64| {
-            if end.next_multiple_of(align) < offset {
+            if end
+                .checked_next_multiple_of(align)
+                .is_some_and(|next| next < offset)
+            {
                 let name = unique.claim("_padding", "");
-                _ = write!(
-                    body,
-                    "#[doc = \"Unused bytes.\"] pub {name}: [u8; {}],",
-                    offset - end
-                );
+                let len = offset - end;
+                _ = write!(body, "#[doc = \"Unused bytes.\"] pub {name}: [u8; {len}],");
             }
         };
+        let mut body = String::new();
+        let mut end = 0;
+        let mut natural_align = 1;
         for (field, name) in layout.fields.iter().zip(names) {
-            let (mut ty, mut field_align) = (self.data(&field.ty), field_align(&field.ty));
+            let mut ty = self.data(&field.ty, linked);
+            let mut field_align = self.align(&field.ty, linked);
             if field_align > align || field.offset % field_align != 0 {
-                (ty, field_align) = (self.ours("", &format!("Unaligned<{ty}>")), 1);
+                ty = self.ours("", &format!("Unaligned<{ty}>"));
+                field_align = 1;
             }
             pad(&mut body, end, field_align, field.offset);
             let doc = format!("The device's `{}`, at offset {}.", field.ty, field.offset);
@@ -213,18 +166,14 @@ impl<'a> Speller<'a> {
         };
         (repr, body)
     }
-}
 
-/// The alignment of a generated struct. In Rust it must divide the size.
-fn host_align(layout: &Struct) -> u64 {
-    1 << (layout.align.max(1) | layout.size).trailing_zeros()
-}
-
-fn field_align(ty: &Type) -> u64 {
-    match ty {
-        Type::Array { element, .. } => field_align(element),
-        Type::Struct(layout) => host_align(layout),
-        Type::Opaque { .. } => 1,
-        _ => ty.align(),
+    /// The alignment of the Rust type that `ty` is spelled as.
+    fn align(&self, ty: &Type, linked: &LinkedStructs) -> u64 {
+        match ty {
+            Type::Array { element, .. } => self.align(element, linked),
+            Type::Struct(layout) => self.structs.align(Definition { layout, linked }),
+            Type::Overlay(_) | Type::Opaque { .. } => 1,
+            _ => ty.align(),
+        }
     }
 }

@@ -1,7 +1,7 @@
-//! A kernel's parameters, and what two descriptions of one kernel tell together.
+//! A kernel's parameters.
 
-use super::c_layout::{CLayout, OPAQUE_ARG_NAME};
-use super::types::Type;
+use super::c_layout::OPAQUE_ARG_NAME;
+use super::types::{LinkedStructs, Type};
 use crate::metadata::{ArgMetadata, KernelMetadata};
 
 /// A kernel's explicit parameters on one target.
@@ -19,6 +19,8 @@ pub struct Signature {
     pub opaque: Option<u32>,
     /// Whether the code assumes that every work-group is full. Code object v4 cannot say so itself.
     pub uniform_workgroups: bool,
+    /// The structs that the parameters reach through stored pointers.
+    pub linked: LinkedStructs,
 }
 
 /// One parameter.
@@ -57,6 +59,18 @@ pub enum ParamKind {
     Unsupported(String),
 }
 
+impl ParamKind {
+    /// The type of the value, or of what the pointer points to.
+    pub fn element(&self) -> Option<&Type> {
+        match self {
+            Self::Value(ty) | Self::Global { pointee: ty, .. } | Self::Local { pointee: ty } => {
+                Some(ty)
+            }
+            Self::Unsupported(_) => None,
+        }
+    }
+}
+
 /// What a kernel does through a pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
@@ -77,6 +91,7 @@ impl Signature {
             params,
             opaque: None,
             uniform_workgroups: false,
+            linked: LinkedStructs::new(),
         }
     }
 
@@ -97,44 +112,6 @@ impl Signature {
     /// The name as the kernel's author wrote it.
     pub fn display_name(&self) -> &str {
         self.source_name.as_deref().unwrap_or(&self.name)
-    }
-
-    /// Whether one set of arguments suits both signatures. Names and access may differ, and what
-    /// one side does not know, the other may.
-    pub fn is_compatible(&self, other: &Self) -> bool {
-        self.merged(other).is_some()
-    }
-
-    /// What both signatures tell together, or `None` if they contradict each other.
-    pub fn merged(&self, other: &Self) -> Option<Self> {
-        match (self.opaque, other.opaque) {
-            (Some(a), Some(b)) => return (a == b).then(|| self.clone()),
-            (Some(_), None) => return other.merged(self),
-            (None, Some(size)) => {
-                let mut layout = CLayout::default();
-                let in_order = self.params.iter().all(|param| {
-                    let align = match &param.kind {
-                        ParamKind::Value(ty) => ty.align(),
-                        _ => param.size.into(),
-                    };
-                    layout.place(param.size.into(), align) == u64::from(param.offset)
-                });
-                return (in_order && layout.fills(size)).then(|| self.clone());
-            }
-            (None, None) => {}
-        }
-        if self.params.len() != other.params.len() {
-            return None;
-        }
-        let params = self
-            .params
-            .iter()
-            .zip(&other.params)
-            .map(|(a, b)| a.merged(b));
-        Some(Self {
-            params: params.collect::<Option<_>>()?,
-            ..self.clone()
-        })
     }
 }
 
@@ -187,45 +164,6 @@ impl Param {
             size: arg.size,
             kind,
         }
-    }
-
-    fn merged(&self, other: &Self) -> Option<Self> {
-        use ParamKind::{Global, Local, Unsupported, Value};
-        let kind = match (&self.kind, &other.kind) {
-            _ if self.size != other.size => return None,
-            (Value(a), Value(b)) => Value(a.merged(b)?),
-            (
-                Global {
-                    pointee: a,
-                    access: x,
-                },
-                Global {
-                    pointee: b,
-                    access: y,
-                },
-            ) => {
-                // Assembly that does not say is taken to do as its compiled twin does.
-                let access = match (*x, *y) {
-                    (Access::Unknown, known) | (known, Access::Unknown) => known,
-                    (x, y) => x.max(y),
-                };
-                Global {
-                    pointee: a.merged(b)?,
-                    access,
-                }
-            }
-            (Local { pointee: a }, Local { pointee: b }) => Local {
-                pointee: a.merged(b)?,
-            },
-            (Unsupported(a), Unsupported(b)) if a == b => Unsupported(a.clone()),
-            _ => return None,
-        };
-        let name = self.name.clone().or_else(|| other.name.clone());
-        Some(Self {
-            name,
-            kind,
-            ..*self
-        })
     }
 }
 

@@ -28,8 +28,12 @@ pub enum Shape {
     Enum(&'static str, Scalar, &'static [i64]),
     /// A struct: its name and its fields.
     Struct(&'static str, &'static [FieldLayout]),
-    /// A device address.
-    Pointer,
+    /// A device address, and what it points to.
+    Pointer(&'static Layout),
+    /// The target of a pointer that does not say what it points to.
+    Void,
+    /// The target of a pointer that is too many pointers away to be described.
+    TooDeep,
 }
 
 /// A field of a Rust struct.

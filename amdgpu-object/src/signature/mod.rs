@@ -3,10 +3,11 @@
 pub(crate) mod c_layout;
 mod kernel;
 mod layout;
+mod merge;
 mod set;
 mod types;
 
 pub use kernel::{Access, Param, ParamKind, Signature};
 pub use layout::{FieldLayout, Layout, Shape};
 pub use set::{Signatures, Variant};
-pub use types::{Field, Scalar, Struct, Type};
+pub use types::{Field, LinkedStructs, Scalar, Struct, Type};

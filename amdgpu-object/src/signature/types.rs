@@ -1,11 +1,12 @@
 //! Types as the device compiler sees them, with typedefs resolved.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use crate::msgpack::MAX_NESTING;
 
 /// A number or a `bool`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[allow(missing_docs, reason = "each is the Rust type of the same name")]
 #[non_exhaustive]
 pub enum Scalar {
@@ -21,10 +22,14 @@ pub enum Scalar {
     F16,
     F32,
     F64,
+    BF16,
+    I128,
+    U128,
 }
 
-/// In the enum's order: the scalar, its size, and its names in OpenCL C and Rust.
-const SCALARS: [(Scalar, u64, &str, &str); 12] = [
+/// In the enum's order: the scalar, its size, and its names in OpenCL C and Rust. Bundles store
+/// the C name, so it never changes.
+const SCALARS: [(Scalar, u64, &str, &str); 15] = [
     (Scalar::Bool, 1, "bool", "bool"),
     (Scalar::I8, 1, "char", "i8"),
     (Scalar::U8, 1, "uchar", "u8"),
@@ -37,12 +42,20 @@ const SCALARS: [(Scalar, u64, &str, &str); 12] = [
     (Scalar::F16, 2, "half", "Half"),
     (Scalar::F32, 4, "float", "f32"),
     (Scalar::F64, 8, "double", "f64"),
+    (Scalar::BF16, 2, "__bf16", "BFloat16"),
+    (Scalar::I128, 16, "__int128", "i128"),
+    (Scalar::U128, 16, "unsigned __int128", "u128"),
 ];
 
 impl Scalar {
     /// Every scalar.
     pub fn all() -> impl Iterator<Item = Self> {
         SCALARS.iter().map(|row| row.0)
+    }
+
+    /// The scalar with this [`c_name`](Self::c_name).
+    pub fn from_c_name(name: &str) -> Option<Self> {
+        Self::all().find(|scalar| scalar.c_name() == name)
     }
 
     /// The size and alignment in bytes.
@@ -60,14 +73,22 @@ impl Scalar {
         SCALARS[self as usize].3
     }
 
+    /// Whether Rust has it built in. `amdgpu-launch` defines the others.
+    pub const fn is_primitive(self) -> bool {
+        self.rust_name().as_bytes()[0].is_ascii_lowercase()
+    }
+
     /// Whether this is a signed or unsigned integer.
     pub const fn is_integer(self) -> bool {
-        !matches!(self, Self::Bool | Self::F16 | Self::F32 | Self::F64)
+        !matches!(
+            self,
+            Self::Bool | Self::F16 | Self::BF16 | Self::F32 | Self::F64
+        )
     }
 }
 
 /// A device type.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Type {
     /// The target of a `void*`.
@@ -101,10 +122,20 @@ pub enum Type {
     },
     /// A struct or class, with base classes' fields flattened into it.
     Struct(Struct),
-    /// A 64-bit pointer that is stored in a struct or a buffer.
-    Pointer,
-    /// Bytes of which only the count can be checked: a union, a struct with bit-fields, or a
-    /// value that the object does not describe.
+    /// Bytes that several members share: a union, or a struct with bit-fields. The fields are the
+    /// members that are not bit-fields.
+    Overlay(Struct),
+    /// A 64-bit pointer that is stored in a struct or a buffer, and what it points to.
+    Pointer(Box<Type>),
+    /// A struct behind such a pointer. Structs can point to themselves, so its layout is not here
+    /// but in the signature's [`linked`](super::Signature::linked).
+    Linked {
+        /// Its key there.
+        key: String,
+        /// Its size in bytes.
+        size: u64,
+    },
+    /// A value that the object does not describe, of which only the size can be checked.
     Opaque {
         /// Its name in the source; empty if unknown.
         name: String,
@@ -113,8 +144,11 @@ pub enum Type {
     },
 }
 
+/// The structs behind stored pointers, by the key of each [`Type::Linked`].
+pub type LinkedStructs = BTreeMap<String, Struct>;
+
 /// A struct's layout on the device.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Struct {
     /// Its tag or typedef name; empty if it has neither.
@@ -128,7 +162,7 @@ pub struct Struct {
 }
 
 /// A field of a device struct.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Field {
     /// Its name; empty for an anonymous member.
@@ -163,16 +197,42 @@ impl Field {
 }
 
 impl Type {
-    /// The built-in type with this OpenCL C name, such as `uint` or `float4`.
+    /// An array of `len` elements.
+    pub fn array(element: Self, len: u64) -> Self {
+        Self::Array {
+            element: Box::new(element),
+            len,
+        }
+    }
+
+    /// A stored pointer to `pointee`.
+    pub fn pointer(pointee: Self) -> Self {
+        Self::Pointer(Box::new(pointee))
+    }
+
+    /// The built-in type with this OpenCL C name, such as `uint`, `float4` or `int*`.
     pub fn from_c_name(name: &str) -> Option<Self> {
         let name = name.trim();
         if name == "void" {
             return Some(Self::Void);
         }
+        if let Some(scalar) = Scalar::from_c_name(name) {
+            return Some(Self::Scalar(scalar));
+        }
+        if let Some(pointee) = name.strip_suffix('*') {
+            // Pointers to these address spaces have 32 bits.
+            let is_short = pointee.contains("local") || pointee.contains("private");
+            if is_short || pointee.matches('*').count() >= MAX_NESTING {
+                return None;
+            }
+            let pointee = pointee.trim_end().trim_end_matches("__global");
+            return Some(Self::pointer(
+                Self::from_c_name(pointee).unwrap_or(Self::Unknown),
+            ));
+        }
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let lane = Scalar::all().find(|scalar| scalar.c_name() == stem)?;
+        let lane = Scalar::from_c_name(stem)?;
         match &name[stem.len()..] {
-            "" => Some(Self::Scalar(lane)),
             lanes @ ("2" | "3" | "4" | "8" | "16") => Some(Self::Vector {
                 lane,
                 lanes: lanes.parse().ok()?,
@@ -188,8 +248,9 @@ impl Type {
             Self::Scalar(scalar) | Self::Enum { repr: scalar, .. } => scalar.size(),
             Self::Vector { lane, lanes } => lane.size() * u64::from(*lanes).next_power_of_two(),
             Self::Array { element, len } => element.size().saturating_mul(*len),
-            Self::Struct(Struct { size, .. }) | Self::Opaque { size, .. } => *size,
-            Self::Pointer => 8,
+            Self::Struct(layout) | Self::Overlay(layout) => layout.size,
+            Self::Linked { size, .. } | Self::Opaque { size, .. } => *size,
+            Self::Pointer(_) => 8,
         }
     }
 
@@ -197,52 +258,11 @@ impl Type {
     pub fn align(&self) -> u64 {
         match self {
             Self::Array { element, .. } => element.align(),
-            Self::Struct(layout) => layout.align.clamp(1, 1 << 16),
-            Self::Opaque { size, .. } => 1 << size.trailing_zeros().min(3),
+            Self::Struct(layout) | Self::Overlay(layout) => layout.align.clamp(1, 1 << 16),
+            Self::Linked { size, .. } | Self::Opaque { size, .. } => {
+                1 << size.trailing_zeros().min(3)
+            }
             _ => self.size().max(1),
-        }
-    }
-
-    /// The more telling of two types that describe the same bytes.
-    pub(super) fn merged(&self, other: &Self) -> Option<Self> {
-        let fits = |vague: &Self, exact: &Self| match vague {
-            Self::Unknown | Self::Void => true,
-            Self::Opaque { size, .. } => *size == exact.size(),
-            _ => false,
-        };
-        match (self, other) {
-            _ if self.same_layout(other) || fits(other, self) => Some(self.clone()),
-            _ => fits(self, other).then(|| other.clone()),
-        }
-    }
-
-    /// Equality that ignores what structs and enums are called.
-    fn same_layout(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Array { element: a, len: n }, Self::Array { element: b, len: m }) => {
-                n == m && a.same_layout(b)
-            }
-            (
-                Self::Enum {
-                    repr: a,
-                    variants: x,
-                    ..
-                },
-                Self::Enum {
-                    repr: b,
-                    variants: y,
-                    ..
-                },
-            ) => a.size() == b.size() && x == y,
-            (Self::Struct(a), Self::Struct(b)) => {
-                let same = |(a, b): (&Field, &Field)| {
-                    a.name == b.name && a.offset == b.offset && a.ty.same_layout(&b.ty)
-                };
-                a.size == b.size
-                    && a.fields.len() == b.fields.len()
-                    && a.fields.iter().zip(&b.fields).all(same)
-            }
-            _ => self == other,
         }
     }
 }
@@ -265,9 +285,14 @@ impl fmt::Display for Type {
             }
             Self::Enum { name, .. } => f.write_str(format!("enum {name}").trim_end()),
             Self::Struct(layout) => f.write_str(format!("struct {}", layout.name).trim_end()),
-            Self::Pointer => f.write_str("void*"),
-            Self::Opaque { name, size } if name.is_empty() => write!(f, "<{size} bytes>"),
-            Self::Opaque { name, .. } => f.write_str(name),
+            Self::Pointer(pointee) => write!(f, "{pointee}*"),
+            Self::Linked { key, .. } => f.write_str(format!("struct {key}").trim_end()),
+            Self::Opaque { name, size } | Self::Overlay(Struct { name, size, .. }) => {
+                match name.as_str() {
+                    "" => write!(f, "<{size} bytes>"),
+                    name => f.write_str(name),
+                }
+            }
         }
     }
 }

@@ -1,8 +1,10 @@
 use std::mem::offset_of;
 
-use amdgpu_object::Bundle;
 use amdgpu_object::internal::CLayout;
-use amdgpu_object::signature::{Access, Field, Param, ParamKind, Scalar, Signature, Struct, Type};
+use amdgpu_object::signature::{
+    Access, Field, Param, ParamKind, Scalar, Signature, Signatures, Struct, Type,
+};
+use amdgpu_object::{Bundle, BundleWriter};
 
 fn signature_of_every_kind() -> Signature {
     let types = [
@@ -10,7 +12,7 @@ fn signature_of_every_kind() -> Signature {
             lane: Scalar::F16,
             lanes: 3,
         },
-        Type::Pointer,
+        Type::pointer(Type::Unknown),
         Type::Opaque {
             name: "union U".into(),
             size: 8,
@@ -72,6 +74,62 @@ fn signature_format_1_is_read() {
     assert_eq!(signature, Some(&signature_of_every_kind()));
 }
 
+/// All of format 1, and what format 2 adds.
+fn signatures_of_format_2() -> Signatures {
+    let linked = Type::Linked {
+        key: "Node".into(),
+        size: 8,
+    };
+    let mut node = Struct::new("Node", 8, 8);
+    node.fields
+        .push(Field::new("next", 0, Type::pointer(linked)));
+    let types = [Scalar::BF16, Scalar::I128, Scalar::U128].map(Type::Scalar);
+    let mut signature = signature_of_every_kind();
+    for ty in types.into_iter().chain([Type::Overlay(node.clone())]) {
+        let offset = 16 * signature.params.len() as u32;
+        let param = Param::new(None, offset, ty.size() as u32, ParamKind::Value(ty));
+        signature.params.push(param);
+    }
+    signature.linked.insert("Node".into(), node);
+    let mut bare = Signature::new("bare", Vec::new());
+    bare.opaque = Some(24);
+
+    let mut signatures = Signatures::default();
+    signatures.insert("gfx90a:xnack-".parse().unwrap(), signature.clone());
+    signatures.insert("gfx1100".parse().unwrap(), signature);
+    signatures.insert("gfx1100".parse().unwrap(), bare);
+    signatures
+}
+
+/// This file never changes either.
+#[test]
+fn signature_format_2_is_read_and_written() {
+    let expected = signatures_of_format_2();
+    let written = BundleWriter::new().signatures(&expected).finish().unwrap();
+    for bytes in [&include_bytes!("format-2.hipfb")[..], &written] {
+        assert_eq!(
+            Bundle::parse(bytes).unwrap().signatures().unwrap(),
+            expected
+        );
+    }
+}
+
+#[test]
+fn a_scalar_from_a_later_release_is_named() {
+    let mut bytes = include_bytes!("format-2.hipfb").to_vec();
+    let at = bytes.windows(6).position(|name| name == b"__bf16").unwrap();
+    bytes[at..][..6].copy_from_slice(b"__fp99");
+    let message = Bundle::parse(&bytes)
+        .unwrap()
+        .signatures()
+        .unwrap_err()
+        .to_string();
+    assert!(
+        message.contains("`__fp99` needs newer amdgpu crates"),
+        "{message}"
+    );
+}
+
 fn pointer_to(pointee: Type, access: Access) -> Signature {
     let kind = ParamKind::Global { pointee, access };
     Signature::new("k", vec![Param::new(None, 0, 8, kind)])
@@ -99,6 +157,15 @@ fn what_assembly_does_not_say_comes_from_the_compiled_twin() {
         pointer_to(Type::Scalar(Scalar::I32), Access::ReadOnly).merged(&compiled),
         None
     );
+}
+
+#[test]
+fn pointers_merge_by_what_they_point_to() {
+    let rows = |pointee| pointer_to(Type::pointer(pointee), Access::Written);
+    let floats = rows(Type::Scalar(Scalar::F32));
+    assert_eq!(rows(Type::Unknown).merged(&floats).as_ref(), Some(&floats));
+    assert_eq!(floats.merged(&rows(Type::Unknown)).as_ref(), Some(&floats));
+    assert_eq!(floats.merged(&rows(Type::Scalar(Scalar::I32))), None);
 }
 
 #[test]

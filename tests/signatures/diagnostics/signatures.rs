@@ -5,7 +5,7 @@ fn main() {}
 kernel!(sapxy(a: f32, x: &[f32], y: &mut [f32]));
 //~ sapxy | no kernel `sapxy` | did you mean `saxpy`? | kernel void saxpy(float a, global float* x, global float* y)
 kernel!(something_else());
-//~ something_else | it has `bare`, `blur`, `both` | #[symbol
+//~ something_else | it has `bare`, `first` | `blur`, `both` | #[symbol
 kernel! { #[symbol = "saxpy"] a(a: f32, y: &mut [f32]) }
 //~ ) | takes 3 arguments, and this declares 2: add `x` | declare it as: a(a: f32, x: &[f32], y: &mut [f32])
 kernel! { #[symbol = "saxpy"] b(n: u32, a: f32, x: &[f32], y: &mut [f32]) }
@@ -44,7 +44,7 @@ kernel!(varies(value: i32));
 kernel!(twice(n: i32));
 //~ twice | is in the bundles `kernels` and `other`; choose one with `#[bundle = "kernels"]`
 kernel! { #[bundle = "kernel"] g() }
-//~ "kernel" | build.rs compiles no bundle `kernel`; it compiles `bare`, `kernels`
+//~ "kernel" | build.rs compiles no bundle `kernel`; it compiles `bare`, `exact`, `kernels`
 fn whole() { bundle!("nothing"); }
 //~ "nothing" | build.rs compiles no bundle
 
@@ -100,6 +100,27 @@ struct Plain(i32);
 kernel! { #[symbol = "wide"] m(value: Plain) }
 //~ Plain | `Plain` cannot be sent to a GPU | derive
 //~ Plain | `Plain` cannot be sent to a GPU
+
+data! {
+    struct View { data: DevicePtr<f64> }
+    struct List { head: DevicePtr<Item>, owner: u64 }
+    struct Item { value: f32, next: DevicePtr<Item>, list: DevicePtr<List> }
+    struct Number { tag: i32, value: f64 }
+}
+kernel!(square(value: &mut amdgpu_launch::Half));
+//~ amdgpu_launch::Half | the device has `__bf16` (`BFloat16`), Rust has `Half` | square(value: &mut [BFloat16])
+kernel!(gather(rows: &mut [DevicePtr<f64>], out: &mut f32));
+//~ DevicePtr<f64> | behind a pointer, the device has `float` (`f32`), Rust has `f64` | [DevicePtr<f32>]
+kernel! { #[symbol = "gather"] addresses(rows: &mut [u64], out: &mut f32) }
+//~ u64 | the device has a pointer (`DevicePtr`) to `float`
+kernel!(first(view: &mut [u8], out: &mut f32));
+//~ &mut [u8] | is a `struct View`, passed by value; write `View`
+kernel! { #[symbol = "first"] wrong_view(view: View, out: &mut f32) }
+//~ View | in `View.data`, behind a pointer, the device has `float`
+kernel!(sum(list: List, out: &mut i32));
+//~ List | in `Item.value`, the device has `int` (`i32`), Rust has `f32`
+kernel!(number(tagged: Number, out: &mut f32));
+//~ Number | in `Number.value`, Rust has `f64` at offset 0, and no member
 
 mod generated {
     amdgpu_launch::kernel! { struct Bodies; struct Point; #[symbol = "Tight"] struct Renamed; struct Tigth }

@@ -1,22 +1,22 @@
-//! Format 1, which is frozen. A struct is an array of its fields, and a variant goes by its name.
+//! Format 1, which is only read. A struct is an array of its fields, and a variant goes by its name.
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::signature as model;
 use crate::target::TargetId;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub(super) struct Signatures(BTreeMap<String, Vec<Variant>>);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Variant {
     targets: Vec<TargetId>,
     signature: Signature,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Signature {
     name: String,
     source_name: Option<String>,
@@ -25,7 +25,7 @@ struct Signature {
     uniform_workgroups: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Param {
     name: Option<String>,
     offset: u32,
@@ -33,7 +33,7 @@ struct Param {
     kind: ParamKind,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 enum ParamKind {
     Value(Type),
     Global { pointee: Type, access: Access },
@@ -41,14 +41,14 @@ enum ParamKind {
     Unsupported(String),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 enum Access {
     ReadOnly,
     Unknown,
     Written,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 enum Type {
     Void,
     Unknown,
@@ -74,7 +74,7 @@ enum Type {
     },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Struct {
     name: String,
     size: u64,
@@ -82,14 +82,14 @@ struct Struct {
     fields: Vec<Field>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 struct Field {
     name: String,
     offset: u64,
     ty: Type,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 enum Scalar {
     Bool,
     I8,
@@ -158,10 +158,7 @@ impl From<Type> for model::Type {
                 lane: lane.into(),
                 lanes,
             },
-            Type::Array { element, len } => Self::Array {
-                element: Box::new((*element).into()),
-                len,
-            },
+            Type::Array { element, len } => Self::array((*element).into(), len),
             Type::Enum {
                 name,
                 repr,
@@ -180,7 +177,7 @@ impl From<Type> for model::Type {
                 }
                 Self::Struct(layout)
             }
-            Type::Pointer => Self::Pointer,
+            Type::Pointer => Self::pointer(Self::Unknown),
             Type::Opaque { name, size } => Self::Opaque { name, size },
         }
     }
@@ -201,121 +198,6 @@ impl From<Scalar> for model::Scalar {
             Scalar::F16 => Self::F16,
             Scalar::F32 => Self::F32,
             Scalar::F64 => Self::F64,
-        }
-    }
-}
-
-// Writing.
-
-impl From<&model::Signatures> for Signatures {
-    fn from(signatures: &model::Signatures) -> Self {
-        let mut stored = BTreeMap::new();
-        for (name, variants) in signatures.kernels() {
-            let variants = variants.iter().map(|variant| Variant {
-                targets: variant.targets.clone(),
-                signature: (&variant.signature).into(),
-            });
-            stored.insert(name.to_owned(), variants.collect());
-        }
-        Self(stored)
-    }
-}
-
-impl From<&model::Signature> for Signature {
-    fn from(signature: &model::Signature) -> Self {
-        Self {
-            name: signature.name.clone(),
-            source_name: signature.source_name.clone(),
-            params: signature.params.iter().map(Into::into).collect(),
-            opaque: signature.opaque,
-            uniform_workgroups: signature.uniform_workgroups,
-        }
-    }
-}
-
-impl From<&model::Param> for Param {
-    fn from(param: &model::Param) -> Self {
-        let kind = match param.kind.clone() {
-            model::ParamKind::Value(ty) => ParamKind::Value(ty.into()),
-            model::ParamKind::Global { pointee, access } => ParamKind::Global {
-                pointee: pointee.into(),
-                access: match access {
-                    model::Access::ReadOnly => Access::ReadOnly,
-                    model::Access::Unknown => Access::Unknown,
-                    model::Access::Written => Access::Written,
-                },
-            },
-            model::ParamKind::Local { pointee } => ParamKind::Local {
-                pointee: pointee.into(),
-            },
-            model::ParamKind::Unsupported(kind) => ParamKind::Unsupported(kind),
-        };
-        Self {
-            name: param.name.clone(),
-            offset: param.offset,
-            size: param.size,
-            kind,
-        }
-    }
-}
-
-impl From<model::Type> for Type {
-    fn from(ty: model::Type) -> Self {
-        match ty {
-            model::Type::Void => Self::Void,
-            model::Type::Unknown => Self::Unknown,
-            model::Type::Scalar(scalar) => Self::Scalar(scalar.into()),
-            model::Type::Vector { lane, lanes } => Self::Vector {
-                lane: lane.into(),
-                lanes,
-            },
-            model::Type::Array { element, len } => Self::Array {
-                element: Box::new((*element).into()),
-                len,
-            },
-            model::Type::Enum {
-                name,
-                repr,
-                variants,
-            } => Self::Enum {
-                name,
-                repr: repr.into(),
-                variants,
-            },
-            model::Type::Struct(layout) => {
-                let fields = layout.fields.into_iter().map(|field| Field {
-                    name: field.name,
-                    offset: field.offset,
-                    ty: field.ty.into(),
-                });
-                Self::Struct(Struct {
-                    name: layout.name,
-                    size: layout.size,
-                    align: layout.align,
-                    fields: fields.collect(),
-                })
-            }
-            model::Type::Pointer => Self::Pointer,
-            model::Type::Opaque { name, size } => Self::Opaque { name, size },
-        }
-    }
-}
-
-impl From<model::Scalar> for Scalar {
-    fn from(scalar: model::Scalar) -> Self {
-        match scalar {
-            model::Scalar::Bool => Self::Bool,
-            model::Scalar::I8 => Self::I8,
-            model::Scalar::U8 => Self::U8,
-            model::Scalar::I16 => Self::I16,
-            model::Scalar::U16 => Self::U16,
-            model::Scalar::I32 => Self::I32,
-            model::Scalar::U32 => Self::U32,
-            model::Scalar::I64 => Self::I64,
-            model::Scalar::U64 => Self::U64,
-            model::Scalar::F16 => Self::F16,
-            model::Scalar::F32 => Self::F32,
-            model::Scalar::F64 => Self::F64,
         }
     }
 }

@@ -1,20 +1,25 @@
 //! The form in which a bundle stores signatures: a magic, a format number, and MessagePack.
 //!
-//! Bundles outlive releases, so each format has wire types of its own, which never change once it
-//! is released. The public types can then grow freely.
+//! Bundles outlive releases, so each format has wire types of its own, and what it has stored
+//! is always read. The public types can then grow freely.
 
 mod format1;
+mod format2;
 
-use crate::error::{Result, bail, error};
+use std::fmt::Display;
+
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, Result, bail, error};
 use crate::msgpack;
 use crate::signature::Signatures;
 
 const MAGIC: &[u8] = b"AMDGPUSIG";
 /// The format that is written.
-const FORMAT: u8 = 1;
+const FORMAT: u8 = 2;
 
 pub(super) fn encode(signatures: &Signatures) -> Vec<u8> {
-    let document = format1::Signatures::from(signatures);
+    let document = format2::Signatures::from(signatures);
     let document = rmp_serde::to_vec(&document).expect("plain data encodes into memory");
     [MAGIC, &[FORMAT], &document].concat()
 }
@@ -26,13 +31,22 @@ pub(super) fn decode(bytes: &[u8]) -> Option<Result<Signatures>> {
 }
 
 fn decode_document(format: u8, document: &[u8]) -> Result<Signatures> {
-    let signatures = match format {
-        1 => msgpack::decode::<format1::Signatures>(document).map(Signatures::from),
+    match format {
+        1 => Ok(parse::<format1::Signatures>(document)?.into()),
+        2 => parse::<format2::Signatures>(document)?
+            .into_model()
+            .map_err(unreadable),
         _ => bail!(
             "the bundle's signatures have format {format}, and this release reads formats up to \
              {FORMAT}; update the amdgpu crates"
         ),
-    };
-    signatures
-        .map_err(|cause| error!("the bundle's signatures are damaged ({cause}); build it again"))
+    }
+}
+
+fn parse<T: DeserializeOwned>(document: &[u8]) -> Result<T> {
+    msgpack::decode(document).map_err(unreadable)
+}
+
+fn unreadable(cause: impl Display) -> Error {
+    error!("the bundle's signatures cannot be read ({cause}); build it again")
 }

@@ -32,7 +32,7 @@ fn describe(ty: &Type) -> String {
                 fields.join(", ")
             )
         }
-        Type::Opaque { size, .. } => format!("{size} bytes"),
+        Type::Overlay(layout) => format!("{} bytes", layout.size),
         _ => ty.to_string(),
     }
 }
@@ -289,7 +289,7 @@ fn hip_kernels_have_source_names_and_vector_types() {
         "_ZN1a1b1kIsLi2EEEvPT_PKS2_7Derived15HIP_vector_typeIfLj3EE4Bits4Mode",
         "gfx90c",
     );
-    let derived = "Derived/48/16 {id@0: int, h@4: half, on@6: bool, v@16: float4, link@32: void*}";
+    let derived = "Derived/48/16 {id@0: int, h@4: half, on@6: bool, v@16: float4, link@32: float*}";
     assert_eq!(
         types(&signature),
         [
@@ -306,7 +306,7 @@ fn hip_kernels_have_source_names_and_vector_types() {
 }
 
 #[test]
-fn huge_types_are_checked_by_size() {
+fn huge_types_keep_their_size() {
     let mut text = "typedef struct { char c; } Deep0; typedef Deep0 Wide0;".to_owned();
     text.extend((1..=100).map(|n| format!("typedef struct {{ Deep{} inner; }} Deep{n};", n - 1)));
     text.extend((1..=24).map(|n| format!("typedef struct {{ Wide{} a, b; }} Wide{n};", n - 1)));

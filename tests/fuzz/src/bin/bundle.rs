@@ -1,8 +1,9 @@
 //! Plain and compressed bundles, and the signatures in them.
 #![no_main]
 
-use amdgpu_object::internal::spelling::{Speller, StructNames};
-use amdgpu_object::signature::{Layout, ParamKind, Scalar};
+use amdgpu_object::internal::spelling::Speller;
+use amdgpu_object::internal::{StructNames, type_difference};
+use amdgpu_object::signature::{Layout, Scalar};
 use amdgpu_object::{Bundle, BundleWriter};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -16,18 +17,19 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 
     let structs = StructNames::new(&signatures);
     let speller = Speller::for_message(&structs);
-    structs
-        .by_name
-        .values()
-        .for_each(|layout| drop(speller.definition(layout)));
+    for layout in structs.all() {
+        drop(speller.definition(layout));
+    }
     for (_, variants) in signatures.kernels() {
         for signature in variants.iter().map(|variant| &variant.signature) {
             drop((signature.to_string(), speller.params(signature)));
             drop(signature.merged(&variants[0].signature));
-            for param in &signature.params {
-                if let ParamKind::Value(ty) | ParamKind::Global { pointee: ty, .. } = &param.kind {
-                    _ = ty.difference(&Layout::scalar(Scalar::U32));
-                }
+            for ty in signature
+                .params
+                .iter()
+                .filter_map(|param| param.kind.element())
+            {
+                _ = type_difference(&Layout::scalar(Scalar::U32), ty, signature);
             }
         }
     }

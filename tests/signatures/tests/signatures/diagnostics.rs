@@ -17,6 +17,7 @@ fn each_mistake_is_reported_at_its_token_with_the_fix() {
     ] {
         consumer.file(name, read(name));
     }
+    consumer.file("exact.hip", read("../kernels/exact.hip"));
     consumer.file(
         "mixed.s",
         read("bare.s")
@@ -25,7 +26,7 @@ fn each_mistake_is_reported_at_its_token_with_the_fix() {
     );
     consumer.build_script(
         r#"Build::new().targets(["gfx90c", "gfx1100"]).files(["kernels.cl", "other.cl", "bare.s"]).compile_each();
-           Build::new().targets(["gfx90c"]).file("overloads.hip").compile("overloads");
+           Build::new().targets(["gfx90c"]).files(["overloads.hip", "exact.hip"]).compile_each();
            Build::new().targets(["gfx90c", "gfx1100"])
                .source(amdgpu_build::Source::file("mixed.s").targets(["gfx9"]))
                .source(amdgpu_build::Source::file("mixed.cl").targets(["gfx11"])).compile("mixed");"#,

@@ -3,5 +3,7 @@
 mod declarations;
 mod diagnostics;
 mod echo;
+mod exact;
+mod names;
 mod packaging;
 mod readme;

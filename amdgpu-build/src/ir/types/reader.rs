@@ -1,0 +1,354 @@
+//! From type nodes to [`Type`]s.
+
+use std::collections::HashMap;
+
+use amdgpu_object::MAX_NESTING;
+use amdgpu_object::signature::{Field, LinkedStructs, Scalar, Struct, Type};
+
+use super::debug_info::{Node, Nodes, Resolved};
+
+/// How many fields one parameter may have, nested ones included, and how many all the structs
+/// behind a kernel's stored pointers may have together.
+const MAX_FIELDS: usize = 1 << 14;
+/// How many structs a kernel may reach through stored pointers.
+const MAX_LINKED: usize = 256;
+
+/// Classes in HIP's and CUDA's headers that wrap small floats: the name, the lane, and how many.
+const FLOAT_CLASSES: [(&str, Scalar, u64); 7] = [
+    ("__half", Scalar::F16, 1),
+    ("__half2", Scalar::F16, 2),
+    ("hip_bfloat16", Scalar::BF16, 1),
+    ("__hip_bfloat16", Scalar::BF16, 1),
+    ("__hip_bfloat162", Scalar::BF16, 2),
+    ("__nv_bfloat16", Scalar::BF16, 1),
+    ("__nv_bfloat162", Scalar::BF16, 2),
+];
+
+/// Reads the types of one kernel. A type that is past a limit, or that no Rust type can mirror,
+/// becomes an array of bytes, so that nothing else is taken for it.
+pub(super) struct Reader<'a> {
+    nodes: Nodes<'a>,
+    fields_left: usize,
+    /// The key of each struct that a stored pointer points to, by its node's number.
+    keys: HashMap<&'a str, String>,
+    /// Those of them that are yet to be read.
+    pending: Vec<Resolved<'a>>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(nodes: Nodes<'a>) -> Self {
+        Self {
+            nodes,
+            fields_left: 0,
+            keys: HashMap::new(),
+            pending: Vec::new(),
+        }
+    }
+
+    /// The type of a parameter, or of what it points to.
+    pub fn parameter(&mut self, reference: Option<&'a str>) -> Type {
+        self.fields_left = MAX_FIELDS;
+        self.read(reference, 0).0
+    }
+
+    /// The structs that the parameters reach through stored pointers.
+    pub fn linked(mut self) -> LinkedStructs {
+        self.fields_left = MAX_FIELDS;
+        let mut linked = LinkedStructs::new();
+        while let Some(resolved) = self.pending.pop() {
+            let (ty, _) = self.composite(&resolved, 0);
+            let layout = match ty {
+                Some(Type::Struct(layout)) => layout,
+                _ => {
+                    let size = resolved.node.bytes("size");
+                    let mut layout = Struct::new(&resolved.name, size, 1);
+                    layout.fields.push(Field::new("bytes", 0, bytes(size)));
+                    layout
+                }
+            };
+            linked.insert(self.keys[resolved.reference].clone(), layout);
+        }
+        linked
+    }
+
+    /// A type and its alignment.
+    fn read(&mut self, reference: Option<&'a str>, depth: usize) -> (Type, u64) {
+        self.read_at(reference, depth, false)
+    }
+
+    fn read_at(
+        &mut self,
+        reference: Option<&'a str>,
+        depth: usize,
+        behind_pointer: bool,
+    ) -> (Type, u64) {
+        let Some(resolved) = self.nodes.resolve(reference) else {
+            return (Type::Void, 1);
+        };
+        let Resolved {
+            node, name, align, ..
+        } = &resolved;
+        let stated_align = *align;
+        let size = node.bytes("size");
+        let float_class = FLOAT_CLASSES.iter().find(|class| class.0 == name);
+        let mut natural_align = None;
+        let known = match (node.tag(), float_class) {
+            _ if node.has_flag("DIFlagFwdDecl") => Some(Type::Unknown),
+            _ if depth >= MAX_NESTING - 2 => None,
+            // A pointer to local or private memory is an offset there.
+            _ if node.is_pointer() && size == 4 => Some(Type::Scalar(Scalar::U32)),
+            _ if node.is_pointer() => Some(Type::pointer(
+                self.read_at(node.get("baseType"), depth + 1, true).0,
+            )),
+            // Functions have no size, and a pointer to one is only an address.
+            ("" | "unspecified_type", _) if size == 0 => Some(Type::Void),
+            ("", _) => basic(node),
+            ("enumeration_type", _) => self.enumeration(node, name, depth),
+            ("array_type", _) => {
+                let (element, element_align) =
+                    self.read_at(node.get("baseType"), depth + 1, behind_pointer);
+                natural_align = Some(if node.has_flag("DIFlagVector") {
+                    size
+                } else {
+                    element_align
+                });
+                self.array(node, element, depth)
+            }
+            (_, Some(&(_, lane, 1))) if size == lane.size() => Some(Type::Scalar(lane)),
+            (_, Some(&(_, lane, lanes))) if size == lanes * lane.size() => {
+                Some(vector(lane, lanes, size))
+            }
+            _ if name.starts_with("HIP_vector_type<") => self.hip_vector(node, depth),
+            ("structure_type" | "class_type", _)
+                if behind_pointer && !self.has_bit_fields(node, depth) =>
+            {
+                self.link(resolved)
+            }
+            ("structure_type" | "class_type" | "union_type", _) => {
+                let (ty, align) = self.composite(&resolved, depth);
+                natural_align = Some(align);
+                ty
+            }
+            _ => None,
+        };
+        let ty = match known {
+            Some(ty) if size == 0 || ty.size() == size => ty,
+            _ => bytes(size),
+        };
+        let align = natural_align
+            .unwrap_or_else(|| ty.align())
+            .max(stated_align);
+        (ty, align)
+    }
+
+    /// Stands for a struct behind a pointer, which [`linked`](Self::linked) reads later.
+    fn link(&mut self, resolved: Resolved<'a>) -> Option<Type> {
+        let size = resolved.node.bytes("size");
+        let reference = resolved.reference;
+        if !self.keys.contains_key(reference) {
+            if self.keys.len() == MAX_LINKED {
+                return None;
+            }
+            let mut key = resolved.name.clone();
+            if self.keys.values().any(|known| *known == key) {
+                key += &format!(" ({})", self.keys.len());
+            }
+            self.keys.insert(reference, key);
+            self.pending.push(resolved);
+        }
+        Some(Type::Linked {
+            key: self.keys[reference].clone(),
+            size,
+        })
+    }
+
+    /// Whether a struct, or a base class of it, has a bit-field.
+    fn has_bit_fields(&mut self, node: &Node<'_>, depth: usize) -> bool {
+        for member in self.nodes.children(node, "elements") {
+            if member.has_flag("DIFlagBitField") {
+                return true;
+            }
+            if member.tag() == "inheritance"
+                && self.take_field(depth)
+                && let Some(base) = self.nodes.resolve(member.get("baseType"))
+                && self.has_bit_fields(&base.node, depth + 1)
+            {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Counts one field against the limits, unless they are reached.
+    fn take_field(&mut self, depth: usize) -> bool {
+        let is_allowed = self.fields_left > 0 && depth < MAX_NESTING;
+        self.fields_left = self.fields_left.saturating_sub(1);
+        is_allowed
+    }
+
+    /// A struct, class or union, and its alignment.
+    fn composite(&mut self, resolved: &Resolved<'a>, depth: usize) -> (Option<Type>, u64) {
+        let node = &resolved.node;
+        let size = node.bytes("size");
+        let mut layout = Struct::new(&resolved.name, size, 1);
+        let is_overlay = node.tag() == "union_type" || self.has_bit_fields(node, depth);
+        let is_complete = self.add_fields(node, 0, &mut layout, depth);
+        // Debug information does not say `packed`, but a misaligned field or size does.
+        let dividing = 1 << size.trailing_zeros().min(16);
+        let stated = node.bytes("align").max(resolved.align);
+        let align = layout.align.min(dividing).max(stated);
+        layout.align = align;
+        let ty = if is_overlay {
+            Type::Overlay(layout)
+        } else {
+            Type::Struct(layout)
+        };
+        (is_complete.then_some(ty), align)
+    }
+
+    /// Adds all fields but bit-fields. Returns whether each could be described.
+    fn add_fields(
+        &mut self,
+        node: &Node<'_>,
+        base: u64,
+        layout: &mut Struct,
+        depth: usize,
+    ) -> bool {
+        let mut is_complete = true;
+        let mut is_packed = false;
+        let mut widest = 1;
+        for member in self.nodes.children(node, "elements") {
+            let is_field = member.tag() == "member" && !member.has_flag("DIFlagStaticMember");
+            if !is_field && member.tag() != "inheritance" {
+                continue;
+            }
+            if !self.take_field(depth) {
+                return false;
+            }
+            let offset = base.saturating_add(member.bytes("offset"));
+            if !is_field {
+                is_complete &= match self.nodes.resolve(member.get("baseType")) {
+                    Some(parent) if !member.has_flag("DIFlagVirtual") => {
+                        self.add_fields(&parent.node, offset, layout, depth + 1)
+                    }
+                    _ => false,
+                };
+                continue;
+            }
+            let (ty, align) = self.read(member.get("baseType"), depth + 1);
+            let align = align.max(member.bytes("align")).max(1);
+            widest = widest.max(align);
+            if !member.has_flag("DIFlagBitField") {
+                is_packed |= !offset.is_multiple_of(align);
+                layout.fields.push(Field::new(member.name(), offset, ty));
+            }
+        }
+        layout.align = layout.align.max(if is_packed { 1 } else { widest });
+        layout.fields.sort_by_key(|field| field.offset);
+        is_complete
+    }
+
+    fn array(&self, node: &Node<'_>, mut element: Type, depth: usize) -> Option<Type> {
+        let mut lens = Vec::new();
+        for range in self.nodes.children(node, "elements") {
+            lens.push(
+                range
+                    .get("count")
+                    .and_then(|count| count.parse().ok())
+                    .unwrap_or(0),
+            );
+        }
+        if node.has_flag("DIFlagVector") {
+            return match (element, &lens[..]) {
+                (Type::Scalar(lane), &[lanes]) => Some(vector(lane, lanes, node.bytes("size"))),
+                _ => None,
+            };
+        }
+        if depth + lens.len() >= MAX_NESTING {
+            return None;
+        }
+        for len in lens.into_iter().rev() {
+            element = Type::array(element, len);
+        }
+        Some(element)
+    }
+
+    fn scalar(&mut self, reference: Option<&'a str>, depth: usize) -> Option<Scalar> {
+        match self.read(reference, depth + 1).0 {
+            Type::Scalar(scalar) => Some(scalar),
+            _ => None,
+        }
+    }
+
+    fn enumeration(&mut self, node: &Node<'a>, name: &str, depth: usize) -> Option<Type> {
+        let repr = self.scalar(node.get("baseType"), depth)?;
+        let mut variants = Vec::new();
+        for variant in self.nodes.children(node, "elements") {
+            let value: i128 = variant.get("value")?.parse().ok()?;
+            variants.push((variant.name(), value as i64));
+        }
+        Some(Type::Enum {
+            name: name.to_owned(),
+            repr,
+            variants,
+        })
+    }
+
+    /// HIP's `float4` and its kin are classes around a union. Those of 3 lanes have no padding.
+    fn hip_vector(&mut self, node: &Node<'_>, depth: usize) -> Option<Type> {
+        let [lane, lanes] = &self.nodes.children(node, "templateParams")[..] else {
+            return None;
+        };
+        let lane = self.scalar(lane.get("type"), depth)?;
+        Some(
+            match lanes.get("value")?.strip_prefix("i32 ")?.parse().ok()? {
+                1 => Type::Scalar(lane),
+                3 => Type::array(Type::Scalar(lane), 3),
+                lanes => vector(lane, lanes, node.bytes("size")),
+            },
+        )
+    }
+}
+
+fn bytes(size: u64) -> Type {
+    Type::array(Type::Scalar(Scalar::U8), size)
+}
+
+/// A vector of `size` bytes. One that OpenCL lacks is an array, whose last lanes may be padding.
+fn vector(lane: Scalar, lanes: u64, size: u64) -> Type {
+    let is_opencl_lane = !matches!(
+        lane,
+        Scalar::Bool | Scalar::BF16 | Scalar::I128 | Scalar::U128
+    );
+    match lanes {
+        2 | 3 | 4 | 8 | 16 if is_opencl_lane => Type::Vector {
+            lane,
+            lanes: lanes as u8,
+        },
+        _ => Type::array(Type::Scalar(lane), size / lane.size()),
+    }
+}
+
+/// A number, or a complex number as its two parts.
+fn basic(node: &Node<'_>) -> Option<Type> {
+    use Scalar::{BF16, Bool, F16, F32, F64, I8, I16, I32, I64, I128, U8, U16, U32, U64, U128};
+    let encoding = node.get("encoding")?.trim_start_matches("DW_ATE_");
+    let kinds: &[Scalar] = match encoding {
+        "boolean" => &[Bool],
+        "signed" | "signed_char" => &[I8, I16, I32, I64, I128],
+        "unsigned" | "unsigned_char" | "UTF" => &[U8, U16, U32, U64, U128],
+        "float" if node.name() == BF16.c_name() => &[BF16],
+        "float" | "complex_float" => &[F16, F32, F64],
+        _ => &[],
+    };
+    let parts = if encoding == "complex_float" { 2 } else { 1 };
+    let kind = kinds
+        .iter()
+        .find(|kind| parts * kind.size() == node.bytes("size"))?;
+    let part = Type::Scalar(*kind);
+    Some(if parts == 1 {
+        part
+    } else {
+        Type::array(part, parts)
+    })
+}

@@ -1,0 +1,60 @@
+//! What a whole-bundle module calls each kernel.
+//!
+//! A kernel has a short name and a long one, and each comes from that kernel alone. A short name
+//! that several kernels want goes to none of them, so it never comes to mean another.
+
+use std::collections::BTreeMap;
+
+use amdgpu_object::internal::names::{kernel_name, long_kernel_name};
+
+use super::bundle::Bundle;
+use super::kernel::Kernel;
+
+pub(super) struct Named<'a> {
+    pub(super) kernel: Kernel<'a>,
+    pub(super) name: String,
+    /// The long name of a C++ kernel that has its short one, for code from when it had a namesake.
+    pub(super) alias: Option<String>,
+}
+
+/// The kernels with their names, and the short names that none gets, each with the reason.
+pub(super) fn of_kernels(bundle: &Bundle) -> (Vec<Named<'_>>, Vec<(String, String)>) {
+    let long_name = |kernel: &Kernel<'_>| long_kernel_name(kernel.display_name(), kernel.symbol);
+    let mut named = Vec::new();
+    let mut by_short_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for kernel in Kernel::all(bundle) {
+        match kernel_name(kernel.display_name()) {
+            Some(short) => by_short_name.entry(short).or_default().push(kernel),
+            None => named.push(Named {
+                name: long_name(&kernel),
+                kernel,
+                alias: None,
+            }),
+        }
+    }
+
+    let mut contested = Vec::new();
+    for (short, kernels) in by_short_name {
+        if let [kernel] = kernels[..] {
+            let alias = (short != kernel.symbol).then(|| long_name(&kernel));
+            named.push(Named {
+                kernel,
+                name: short,
+                alias,
+            });
+            continue;
+        }
+        let mut reason = format!("`{short}` would name several kernels; choose one:");
+        for kernel in kernels {
+            let name = long_name(&kernel);
+            reason += &format!("\n`{name}` for {}", kernel.declaration());
+            named.push(Named {
+                kernel,
+                name,
+                alias: None,
+            });
+        }
+        contested.push((short, reason));
+    }
+    (named, contested)
+}

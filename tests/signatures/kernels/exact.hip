@@ -1,0 +1,31 @@
+#include <hip/hip_runtime.h>
+
+extern "C" {
+// A bfloat16 is the upper half of a float.
+__global__ void square(__bf16 *value) {
+    float wide = __builtin_bit_cast(float, (unsigned)*(unsigned short *)value << 16);
+    *(unsigned short *)value = __builtin_bit_cast(unsigned, wide * wide) >> 16;
+}
+
+__global__ void gather(float **rows, float *out) { *out = rows[0][1] + rows[1][0]; }
+
+struct View { float *data; };
+__global__ void first(View view, float *out) { *out = view.data[0]; }
+
+struct Item;
+struct List { Item *head; void *owner; };
+struct Item { int value; Item *next; List *list; };
+__global__ void sum(List list, int *out) {
+    for (Item *item = list.head; item; item = item->next) *out += item->value;
+}
+
+struct Tagged { int tag; union { float number; float *numbers; Item *item; List *list; } as; };
+__global__ void number(Tagged tagged, float *out) { *out = tagged.as.number; }
+
+__global__ void high_half(__int128 wide, long *out) { *out = wide >> 64; }
+
+__global__ void odd_names(int grid, int launch_grid, int __launch, int KERNEL, int kernel, int gen,
+                          int self, int Self, int type, int left, int None, int _, int *out) {
+    *out = grid + launch_grid + __launch + KERNEL + kernel + gen + self + Self + type + left + None + _;
+}
+}
