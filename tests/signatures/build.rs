@@ -7,7 +7,7 @@ mod echo;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use amdgpu_build::{Build, Source};
+use amdgpu_build::{Build, CodeObjectVersion, Source};
 
 fn main() -> std::io::Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
@@ -32,7 +32,12 @@ fn main() -> std::io::Result<()> {
             "kernels/templates.clcpp",
             "kernels/twin.cl",
             "kernels/exact.hip",
+            "kernels/settings.cl",
         ])
         .compile_each();
+    build()
+        .code_object_version(CodeObjectVersion::V5)
+        .file("kernels/recursive.clcpp")
+        .compile("recursive");
     Ok(())
 }

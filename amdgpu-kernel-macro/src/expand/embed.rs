@@ -1,4 +1,15 @@
-//! The tokens that put a bundle into the program. `amdgpu-launch` has the macros that they call.
+//! The tokens that put a bundle into the program once, however many declarations use it.
+//!
+//! Declarations cannot share a Rust `static` by name, and linkers do not merge large constants. So
+//! the first declaration in each crate includes the bytes, and points to them from a COMDAT section
+//! that is named by their hash. Every declaration goes through that pointer. The linker keeps one
+//! such section, and drops the other crates' bytes as unused.
+//!
+//! The bytes are included by rustc and not by the assembler, which under LTO would read the file at
+//! the final link, when it may have moved or changed. None of this goes through a macro of
+//! `amdgpu-launch`, because safe code could call such a macro with other bytes.
+
+use std::sync::atomic::Ordering;
 
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
@@ -7,9 +18,11 @@ use crate::resolve::Bundle;
 
 /// The expression that `bundle!` becomes.
 pub(crate) fn bundle(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
+    let dependency = dependency(bundle);
     let definition = definition(krate, bundle);
     let value = value(krate, bundle);
     quote!({
+        #dependency
         #definition
         static BUNDLE: #krate::EmbeddedBundle = #value;
         BUNDLE
@@ -21,57 +34,95 @@ pub(crate) fn bundle_stand_in(krate: &TokenStream) -> TokenStream {
     quote!(#krate::__private::stand_in::<#krate::EmbeddedBundle>())
 }
 
-fn symbol(bundle: &Bundle) -> String {
-    format!("__amdgpu_bundle_{:032x}", bundle.file.hash)
-}
-
 /// An item that makes the bundle's hash one of rustc's inputs, which is all that sccache looks at.
-pub(crate) fn dependency(bundle: &Bundle) -> TokenStream {
+pub(super) fn dependency(bundle: &Bundle) -> TokenStream {
     let variable = &bundle.variable;
     quote!(
         const _: &::core::primitive::str = ::core::env!(#variable);
     )
 }
 
-/// An item that defines the bundle's bytes, and lists its targets for `Device::open`.
-pub(crate) fn definition(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
-    let (symbol, path) = (symbol(bundle), assembler_string(&bundle.file.path));
-    let targets = bundle
-        .targets
-        .iter()
-        .map(ToString::to_string)
-        .collect::<Vec<_>>()
-        .join(" ");
-    let dependency = dependency(bundle);
+/// An item that defines the bundle's bytes, and lists its targets for `Device::open`. It is empty
+/// if this crate has them already: one run of rustc compiles one crate.
+pub(super) fn definition(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
+    if bundle.is_defined.swap(true, Ordering::Relaxed) {
+        return TokenStream::new();
+    }
+    let targets: Vec<_> = bundle.targets.iter().map(ToString::to_string).collect();
+    let targets = targets.join(" ");
+    let has_assembler = has_assembler();
+    let bytes = bytes(bundle);
+    let symbol = symbol(bundle);
+    let [elf, coff, mach_o] = [
+        format!(".section .data.rel.ro.{symbol},\"awG\",%progbits,{symbol},comdat\n.weak {symbol}\n.hidden {symbol}"),
+        format!(".section .rdata,\"dr\",discard,{symbol}\n.globl {symbol}"),
+        format!(".const_data\n.private_extern {symbol}\n.weak_definition {symbol}"),
+    ]
+    // Fat LTO joins all crates' assembly, hence the `.ifndef`.
+    .map(|section| format!(".ifndef {symbol}\n{section}\n.balign 8\n{symbol}:\n.quad {{}}\n.text\n.endif"));
+    // A module, because the declaration may stand inside a function.
     quote! {
-        #dependency
         const _: () = {
-            #krate::__define_bundle!(#symbol, #path);
+            #[cfg(#has_assembler)]
+            mod bundle {
+                static BYTES: &[::core::primitive::u8] = #bytes;
+                #[cfg(not(any(windows, target_vendor = "apple")))]
+                ::core::arch::global_asm!(#elf, sym BYTES);
+                #[cfg(windows)]
+                ::core::arch::global_asm!(#coff, sym BYTES);
+                #[cfg(target_vendor = "apple")]
+                ::core::arch::global_asm!(#mach_o, sym BYTES);
+            }
             #krate::__private::submit!(#krate::__private::DeclaredTargets(#targets));
         };
     }
 }
 
 /// The `EmbeddedBundle`, for the initialiser of a `static`.
-pub(crate) fn value(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
-    let (name, hash, path) = (&bundle.name, bundle.file.hash, &bundle.file.path);
-    let (symbol, len) = (symbol(bundle), Literal::usize_unsuffixed(bundle.len));
-    quote! {
-        #krate::__private::EmbeddedBundle {
-            name: #name,
-            hash: #hash,
-            bytes: #krate::__bundle_bytes!(#symbol, #len, #path),
+pub(super) fn value(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
+    let name = &bundle.name;
+    let hash = bundle.file.hash;
+    let has_assembler = has_assembler();
+    let bytes = bytes(bundle);
+    // The first byte keeps LLVM from adding a platform's prefix to the name.
+    let link_name = format!("\u{1}{}", symbol(bundle));
+    quote!({
+        #[cfg(#has_assembler)]
+        unsafe extern "C" {
+            #[link_name = #link_name]
+            static BYTES: &'static &'static [::core::primitive::u8];
         }
-    }
+        #[cfg(not(#has_assembler))]
+        static BYTES: &&[::core::primitive::u8] = &#bytes;
+        unsafe { #krate::EmbeddedBundle::from_build(#name, #hash, &BYTES) }
+    })
 }
 
-/// Quotes any text for the assembler, with octal escapes.
-fn assembler_string(text: &str) -> String {
-    let escaped = text.bytes().map(|byte| match byte {
-        b'/' | b'.' | b'-' | b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => {
-            char::from(byte).to_string()
-        }
-        _ => format!("\\{byte:03o}"),
-    });
-    format!("\"{}\"", escaped.collect::<String>())
+/// The hosts on which `global_asm!` is stable and runs. Elsewhere each declaration has the bytes.
+fn has_assembler() -> TokenStream {
+    quote!(all(
+        not(miri),
+        target_pointer_width = "64",
+        any(
+            target_arch = "x86_64",
+            target_arch = "aarch64",
+            target_arch = "riscv64"
+        )
+    ))
+}
+
+fn symbol(bundle: &Bundle) -> String {
+    format!("__amdgpu_bundle_{:032x}", bundle.file.hash)
+}
+
+/// The bundle's bytes as a constant slice, aligned for the runtimes' readers.
+fn bytes(bundle: &Bundle) -> TokenStream {
+    let path = &bundle.file.path;
+    let len = Literal::usize_unsuffixed(bundle.len);
+    quote!({
+        #[repr(C, align(64))]
+        struct Aligned([::core::primitive::u8; #len]);
+        static ALIGNED: Aligned = Aligned(*::core::include_bytes!(#path));
+        &ALIGNED.0 as &[_]
+    })
 }

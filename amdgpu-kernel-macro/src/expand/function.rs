@@ -7,7 +7,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 use super::conditions::Guards;
-use super::embed;
+use super::{embed, grid};
 use crate::check::{Body, Checked};
 use crate::resolve::{Kernel, UNCOMPILED};
 use crate::syntax::{Declaration, Head, Param, Passing};
@@ -44,7 +44,7 @@ pub(super) fn expand(krate: &TokenStream, checked: &Checked<'_>) -> TokenStream 
         arguments.push(argument);
     }
 
-    let grid = grid_name(declaration);
+    let grid = grid::name(declaration);
     let unused = quote!(#[allow(unused_variables)]);
     let (lints, body) = match checked.body {
         Body::Launch(kernel) => (None, launch(krate, declaration, kernel, &grid, &arguments)),
@@ -70,17 +70,6 @@ pub(super) fn expand(krate: &TokenStream, checked: &Checked<'_>) -> TokenStream 
     }
 }
 
-/// The name by which conditions see the grid: `grid`, with `launch_` before it as often as it takes
-/// to differ from every parameter.
-fn grid_name(declaration: &Declaration) -> Ident {
-    let params = declaration.param_list();
-    let mut name = "grid".to_owned();
-    while params.iter().any(|param| param.name.unraw() == name) {
-        name.insert_str(0, "launch_");
-    }
-    Ident::new(&name, declaration.head.name.span())
-}
-
 fn launch(
     krate: &TokenStream,
     declaration: &Declaration,
@@ -102,6 +91,8 @@ fn launch(
             unsafe {};
         });
     }
+    let embedded = Ident::new("__kernel", Span::mixed_site());
+    statements.extend(grid::prepare(&private, declaration, &embedded, grid));
     for argument in arguments {
         if let Some(value) = &argument.param.derived {
             statements.extend(guards.derive(argument.param, &argument.ty, value));
@@ -114,7 +105,6 @@ fn launch(
     let bundle = embed::value(krate, kernel.bundle);
     let symbol = kernel.symbol;
     let args = arguments.iter().map(|argument| &argument.arg);
-    let embedded = Ident::new("kernel", Span::mixed_site());
     // The `static` has a block of its own, because macros give no hygiene to the names of items.
     quote! {
         let #embedded = {

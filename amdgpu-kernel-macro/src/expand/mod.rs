@@ -9,6 +9,7 @@ mod constants;
 mod derive;
 mod embed;
 mod function;
+mod grid;
 mod scope;
 mod structs;
 

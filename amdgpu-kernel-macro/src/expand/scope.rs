@@ -12,10 +12,9 @@ pub(crate) fn block(krate: &TokenStream, scope: &Scope<'_, Checked<'_>>) -> Toke
     let mut launched = Vec::new();
     let mut out = items(krate, scope, &mut launched);
     for bundle in &scope.bundles {
+        out.extend(embed::dependency(bundle));
         if launched.iter().any(|used| used.name == bundle.name) {
             out.extend(embed::definition(krate, bundle));
-        } else {
-            out.extend(embed::dependency(bundle));
         }
     }
     out

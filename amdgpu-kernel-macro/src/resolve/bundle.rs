@@ -1,6 +1,7 @@
 //! One bundle's file, read once for all declarations.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use amdgpu_object::TargetId;
@@ -14,6 +15,8 @@ pub(crate) struct Bundle {
     pub(crate) variable: String,
     pub(crate) len: usize,
     pub(crate) targets: Vec<TargetId>,
+    /// Whether a declaration in this crate has included its bytes.
+    pub(crate) is_defined: AtomicBool,
     pub(super) signatures: Signatures,
     /// From each way to write a C++ kernel's name to the symbols of the kernels that it fits.
     cpp_names: HashMap<String, Vec<String>>,
@@ -63,6 +66,7 @@ impl Bundle {
             file,
             len: bytes.len(),
             targets: bundle.targets().collect(),
+            is_defined: AtomicBool::new(false),
             signatures,
             cpp_names,
             structs: OnceLock::new(),

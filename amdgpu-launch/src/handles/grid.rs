@@ -60,6 +60,39 @@ impl<'a> Grid<'a> {
         self.shape.size.map(|size| size.max(0) as u64)
     }
 
+    /// How many axes the size was given with.
+    #[inline]
+    pub fn dimensions(&self) -> u8 {
+        self.shape.dimensions
+    }
+
+    /// The global ID of the first work-item, as [`offset`](Self::offset) set it.
+    #[inline]
+    pub fn global_offset(&self) -> [i64; 3] {
+        self.shape.offset.unwrap_or_default()
+    }
+
+    /// The size of a full work-group. In a declaration's conditions it is the one that the launch
+    /// will have. Elsewhere it is zeros until [`workgroup`](Self::workgroup) sets it.
+    #[inline]
+    pub fn workgroup_size(&self) -> [u64; 3] {
+        let size = self.shape.workgroup.unwrap_or_default();
+        size.map(|size| size.max(0) as u64)
+    }
+
+    /// The bytes that [`dynamic_lds`](Self::dynamic_lds) set.
+    #[inline]
+    pub fn dynamic_lds_bytes(&self) -> usize {
+        self.shape.dynamic_lds
+    }
+
+    /// The bytes of stack. In a declaration's conditions that includes the default. Elsewhere it is
+    /// zero until [`stack`](Self::stack) sets it.
+    #[inline]
+    pub fn stack_bytes(&self) -> u32 {
+        self.shape.stack.unwrap_or(0)
+    }
+
     /// The number of work-items, or `u64::MAX` if there are more.
     #[inline]
     pub fn len(&self) -> u64 {

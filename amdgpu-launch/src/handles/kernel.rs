@@ -74,13 +74,20 @@ impl fmt::Debug for Kernel {
 }
 
 impl EmbeddedKernel {
+    /// Its copy on the stream's device, which loads it at first use.
+    #[inline]
+    pub(crate) fn loaded<'a>(&self, stream: &'a Stream) -> Result<&'a LoadedKernel> {
+        let open = &stream.open;
+        open.embedded.kernel(&open.allocator, self)
+    }
+
     /// Launches it, and first loads it if this device has not.
     ///
     /// # Safety
     /// The arguments match its signature; and as for [`Kernel::launch`].
     pub unsafe fn launch(&self, grid: Grid<'_>, args: &mut [Arg<'_>]) -> Result<()> {
         let Stream { timeline, open } = grid.stream;
-        let kernel = open.embedded.kernel(&open.allocator, self)?;
+        let kernel = self.loaded(grid.stream)?;
         // SAFETY: the kernel is this device's; the rest is the caller's promise.
         unsafe { launch(kernel, timeline, &open.allocator, &grid.shape, args) }
     }

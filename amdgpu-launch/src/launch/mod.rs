@@ -9,7 +9,7 @@ pub(crate) mod check;
 pub(crate) mod command;
 pub(crate) mod info;
 pub(crate) mod kernel;
-mod pack;
+pub(crate) mod pack;
 pub(crate) mod passing;
 pub(crate) mod printf;
 pub(crate) mod run;

@@ -44,21 +44,28 @@ pub(super) fn dispatch(
     Ok(())
 }
 
+/// The most scratch that a work-item with a dynamic stack may have.
+#[inline]
+fn stack_limit(kernel: &LoadedKernel) -> u32 {
+    let capabilities = &kernel.context.capabilities;
+    capabilities.max_dynamic_stack.unwrap_or(MAX_SCRATCH)
+}
+
+/// The bytes of stack that a work-item gets unless the grid says otherwise.
+#[inline]
+pub(crate) fn default_stack(kernel: &LoadedKernel) -> u32 {
+    let room = stack_limit(kernel).saturating_sub(kernel.info.scratch);
+    room.clamp(LEAST_DEFAULT_STACK, DEFAULT_STACK)
+}
+
 /// The bytes of scratch for each work-item.
 #[inline]
 fn scratch(kernel: &LoadedKernel, shape: &Shape) -> Result<u32> {
     let mut scratch = kernel.info.scratch;
     let mut limit = MAX_SCRATCH;
     if kernel.info.dynamic_stack {
-        limit = kernel
-            .context
-            .capabilities
-            .max_dynamic_stack
-            .unwrap_or(limit);
-        let default = limit
-            .saturating_sub(scratch)
-            .clamp(LEAST_DEFAULT_STACK, DEFAULT_STACK);
-        scratch = scratch.saturating_add(shape.stack.unwrap_or(default));
+        limit = stack_limit(kernel);
+        scratch = scratch.saturating_add(shape.stack.unwrap_or(default_stack(kernel)));
     }
     if scratch > limit {
         bail!(

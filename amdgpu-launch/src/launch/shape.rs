@@ -58,7 +58,7 @@ extents!(usize, u64, u32, i32);
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
     pub size: [i64; 3],
-    dimensions: u8,
+    pub dimensions: u8,
     pub workgroup: Option<[i64; 3]>,
     /// `None` for an offset of zero.
     pub offset: Option<[i64; 3]>,

@@ -43,6 +43,9 @@
 /// | `#[optional]` | if no target has the kernel, fail at launch and not at compile time |
 /// | `#[unsafe(safe)]` | your promise that the `where` conditions make every launch sound |
 ///
+/// A safe function refuses a grid whose offset, work-group, dynamic LDS or stack is not the default,
+/// unless a condition reads that setting, as with `grid.workgroup_size()`.
+///
 /// # Safety
 ///
 /// The generated functions are `unsafe` unless marked. A matching signature does not prove that

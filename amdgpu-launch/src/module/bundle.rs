@@ -10,15 +10,27 @@ use crate::error::{Result, error};
 /// A bundle that `build.rs` compiled, as [`bundle!`](crate::bundle) gives it.
 #[derive(Clone, Copy)]
 pub struct EmbeddedBundle {
-    #[doc(hidden)]
-    pub name: &'static str,
-    #[doc(hidden)]
-    pub hash: u128,
-    #[doc(hidden)]
-    pub bytes: &'static [u8],
+    pub(crate) name: &'static str,
+    pub(crate) hash: u128,
+    /// The outer reference is to a pointer that the linker chooses, which no constant can read.
+    bytes: &'static &'static &'static [u8],
 }
 
 impl EmbeddedBundle {
+    /// For `kernel!` and `bundle!`.
+    ///
+    /// # Safety
+    /// The program's own build made the bytes, and no others have this hash. Safe code can run
+    /// their init kernels, and launches trust their signatures.
+    #[doc(hidden)]
+    pub const unsafe fn from_build(
+        name: &'static str,
+        hash: u128,
+        bytes: &'static &'static &'static [u8],
+    ) -> Self {
+        Self { name, hash, bytes }
+    }
+
     /// The name that it was compiled under.
     pub fn name(&self) -> &'static str {
         self.name

@@ -90,7 +90,7 @@ impl Embedded {
         if let Some(module) = modules.get(&key) {
             return Ok(module.clone());
         }
-        let original = Bundle::parse(bundle.bytes)?;
+        let original = Bundle::parse(bundle.bytes())?;
         let substitute = substitute::find(bundle, &original, &allocator.home.context)?;
         let (label, chosen) = substitute.unwrap_or_else(|| (bundle.label(), original));
         let module = LoadedModule::load(allocator, label, &chosen, Trust::Constructors)?;

@@ -160,7 +160,12 @@ kernel!(u() -> f32);
 mod no_unsafe {
     amdgpu_launch::kernel! { #[unsafe(safe)] counts(total: &mut i32) }
     //~ unsafe | usage of an `unsafe` block
+    fn embedded() { amdgpu_launch::bundle!("overloads"); }
 }
+fn forge() { let mut bundle = bundle!("kernels"); bundle.bytes = &&&[0u8][..]; }
+//~ bytes | is private
+fn mint() { amdgpu_launch::EmbeddedBundle::from_build("k", 0, const { &&[].as_slice() }); }
+//~ amdgpu_launch::EmbeddedBundle::from_build("k", 0, const { &&[].as_slice() }) | call to unsafe function
 fn call(gpu: &amdgpu_launch::Device) { _ = own_names(gpu.grid(1), 1.0, &[1.0], &mut [1.0]); }
 //~ own_names(gpu.grid(1), 1.0, &[1.0], &mut [1.0]) | call to unsafe function
 

@@ -7,3 +7,4 @@ mod exact;
 mod names;
 mod packaging;
 mod readme;
+mod settings;

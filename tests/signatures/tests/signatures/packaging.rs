@@ -107,6 +107,48 @@ fn a_library_exports_its_kernels_under_a_renamed_crate() {
     assert_eq!(succeeds(&mut Command::new(importer.build())), "[3]\n");
 }
 
+/// Under LTO a library is compiled to machine code only at the final link. By then the file that it
+/// was built with may be gone or, if the workspace was copied, be another workspace's.
+#[test]
+fn under_lto_a_library_keeps_the_bundle_that_it_was_compiled_with() {
+    let tables = RENAMED.replace(r#", features = ["sim"]"#, "");
+    let consumer = Consumer::with_dependencies("late-link", &tables);
+    let library = r#"pub fn bytes() -> &'static [u8] { gpu::bundle!("k").bytes() }
+        pub const PATH: &str = concat!(env!("OUT_DIR"), "/k.hipfb");"#;
+    consumer
+        .build_script(BUILD)
+        .file("k.cl", KERNELS)
+        .file("src/lib.rs", library);
+    let run = |lto: &str, body: &str| {
+        consumer.file("src/main.rs", format!("fn main() {{ {body} }}"));
+        succeeds(
+            consumer
+                .cargo("run --quiet")
+                .env("CARGO_PROFILE_DEV_LTO", lto),
+        )
+    };
+    let program = Consumer::target_dir().join("debug/late-link");
+    for lto in ["thin", "fat"] {
+        let path = run(lto, r#"print!("{}", late_link::PATH)"#);
+        let original = fs::read(&path).unwrap();
+        let modified = fs::metadata(&path).unwrap().modified().unwrap();
+        let replace = |bytes: &[u8]| {
+            fs::write(&path, bytes).unwrap();
+            let file = fs::File::options().write(true).open(&path).unwrap();
+            file.set_modified(modified).unwrap();
+        };
+
+        replace(&vec![0xee; original.len()]);
+        let linked = run(lto, r#"print!("{:?}", late_link::bytes())"#);
+        replace(&original);
+        assert!(linked == format!("{original:?}"), "{lto}");
+
+        let both = r#"assert!(std::ptr::eq(gpu::bundle!("k").bytes(), late_link::bytes()))"#;
+        run(lto, both);
+        assert_eq!(bundles_in(&fs::read(&program).unwrap()).len(), 1, "{lto}");
+    }
+}
+
 #[test]
 fn editing_the_kernel_fails_the_check_until_rust_agrees() {
     let consumer = Consumer::new("edited");
