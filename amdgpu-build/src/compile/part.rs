@@ -125,10 +125,15 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
     }
     if flags.language == Language::Hip {
         own.extend(strings(&["-include", "__clang_hip_runtime_wrapper.h"]));
-        // Clang 22 dropped this macro, which HIP's headers used before ROCm 7.
+        // Clang 22 dropped these names, which HIP's headers used before ROCm 7.
         if session.toolchain.version() >= 22 {
             let lanes = if settings.controls.wave64 { 64 } else { 32 };
             own.push(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"));
+            own.extend(strings(&[
+                "-D__llvm_amdgcn_rcp_f16=__builtin_amdgcn_rcph",
+                "-D__llvm_amdgcn_rcp_2f16(v)=(_Float16_2{\
+                 __builtin_amdgcn_rcph(_Float16_2(v).x),__builtin_amdgcn_rcph(_Float16_2(v).y)})",
+            ]));
         }
     }
     own.extend(defines);

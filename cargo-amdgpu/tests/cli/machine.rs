@@ -45,7 +45,7 @@ fn setup_prefers_conda_forge_to_the_distribution() {
     ));
     let prefix = folder.path("home/.local/share/amdgpu-build/toolchain");
     let expected = format!(
-        "mamba create --yes --prefix {} --override-channels --channel conda-forge clang=20",
+        "mamba create --yes --prefix {} --override-channels --channel conda-forge clang=22",
         prefix.display()
     );
     assert!(
@@ -57,7 +57,7 @@ fn setup_prefers_conda_forge_to_the_distribution() {
     assert!(succeeds(&mut setup(&folder, "setup", &apt)).contains("cannot build for newer GPUs"));
     assert!(
         succeeds(&mut setup(&folder, "setup --force --dry-run", &apt))
-            .contains("clang-20 lld-20 llvm-20 rocm-device-libs")
+            .contains("clang-23 lld-23 llvm-23 rocm-device-libs")
     );
     assert!(fails(&mut setup(&folder, "setup --force", &[])).contains("Install micromamba"));
     assert!(

@@ -265,11 +265,7 @@ fn each_target_has_its_own_signature() {
 fn hip_kernels_have_source_names_and_vector_types() {
     let text = "
         #include <hip/hip_runtime.h>
-        #if __clang_major__ < 22
         #include <hip/hip_fp16.h>
-        #else // HIP 5.2's header calls intrinsics that are gone.
-        typedef _Float16 __half;
-        #endif
         struct Base { int id; };
         struct Derived : Base { __half h; bool on; float4 v; float *link; static int count; };
         struct Bits { unsigned low : 3, high : 5; };
