@@ -142,15 +142,14 @@ impl<'a> Module<'a> {
 
     /// The value of the integer module flag whose name ends in `name`.
     pub fn flag(&self, name: &str) -> Option<u32> {
-        let flags = elements(self.flags.split_once(" = ")?.1)
-            .into_iter()
-            .filter_map(|flag| self.node(flag));
-        flags.map(elements).find_map(|flag| match flag[..] {
-            [_, key, value] if key.trim_end_matches('"').ends_with(name) => {
-                value.strip_prefix("i32 ")?.parse().ok()
+        for reference in elements(self.flags.split_once(" = ")?.1) {
+            if let [_, key, value] = elements(self.node(reference).unwrap_or_default())[..]
+                && key.trim_end_matches('"').ends_with(name)
+            {
+                return value.strip_prefix("i32 ")?.parse().ok();
             }
-            _ => None,
-        })
+        }
+        None
     }
 
     /// Whether any function can call itself.
@@ -158,18 +157,14 @@ impl<'a> Module<'a> {
         let mut callers = vec![Vec::new(); self.functions.len()];
         let mut calls = vec![0; self.functions.len()];
         for (caller, function) in self.functions.iter().enumerate() {
-            let names = function
-                .body
-                .unwrap_or_default()
-                .split('@')
-                .skip(1)
-                .map(split_name);
-            for callee in names
-                .filter(|(_, rest)| rest.starts_with('('))
-                .filter_map(|(name, _)| self.by_name.get(name))
-            {
-                callers[*callee].push(caller);
-                calls[caller] += 1;
+            for mention in function.body.unwrap_or_default().split('@').skip(1) {
+                let (name, rest) = split_name(mention);
+                if rest.starts_with('(')
+                    && let Some(&callee) = self.by_name.get(name)
+                {
+                    callers[callee].push(caller);
+                    calls[caller] += 1;
+                }
             }
         }
         // Functions that call nothing are taken away, until none or only cycles are left.
@@ -179,7 +174,9 @@ impl<'a> Module<'a> {
         while let Some(leaf) = leaves.pop() {
             for &caller in &callers[leaf] {
                 calls[caller] -= 1;
-                leaves.extend((calls[caller] == 0).then_some(caller));
+                if calls[caller] == 0 {
+                    leaves.push(caller);
+                }
             }
         }
         calls.iter().any(|left| *left > 0)
@@ -218,11 +215,9 @@ fn split_line(text: &str) -> (&str, &str) {
 /// Takes the lines before the `}` that starts a line.
 fn take_body<'a>(rest: &mut &'a str) -> &'a str {
     let text = *rest;
-    let closers = text.match_indices('}').map(|(at, _)| at);
-    let end = closers
-        .into_iter()
-        .find(|&at| at == 0 || text.as_bytes()[at - 1] == b'\n')
-        .unwrap_or(text.len());
+    let starts_line = |at: &usize| *at == 0 || text.as_bytes()[at - 1] == b'\n';
+    let mut closers = text.match_indices('}').map(|(at, _)| at);
+    let end = closers.find(starts_line).unwrap_or(text.len());
     *rest = &text[end..];
     &text[..end]
 }
@@ -260,7 +255,11 @@ pub(super) fn split_name(text: &str) -> (&str, &str) {
 /// opened before `text`. Also gives what follows that.
 pub(super) fn split_list(text: &str) -> (Vec<&str>, &str) {
     let bytes = text.as_bytes();
-    let (mut items, mut start, mut at, mut depth, mut quoted) = (Vec::new(), 0, 0, 0, false);
+    let mut items = Vec::new();
+    let mut start = 0;
+    let mut at = 0;
+    let mut depth = 0;
+    let mut quoted = false;
     while at < bytes.len() {
         match bytes[at] {
             b'"' => quoted = !quoted,
@@ -276,7 +275,10 @@ pub(super) fn split_list(text: &str) -> (Vec<&str>, &str) {
         }
         at += 1;
     }
-    items.extend(Some(text[start..at].trim_ascii()).filter(|item| !item.is_empty()));
+    let last = text[start..at].trim_ascii();
+    if !last.is_empty() {
+        items.push(last);
+    }
     (items, text.get(at + 1..).unwrap_or_default())
 }
 
@@ -292,16 +294,17 @@ pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }
-    let (mut bytes, mut rest) = (Vec::new(), text);
+    let mut bytes = Vec::new();
+    let mut rest = text;
     while let Some((plain, escape)) = rest.split_once('\\') {
         bytes.extend(plain.bytes());
-        let byte = escape
-            .get(..2)
-            .and_then(|hex| u8::from_str_radix(hex, 16).ok());
-        bytes.push(byte.unwrap_or(b'\\'));
-        rest = escape
-            .get(if byte.is_some() { 2 } else { 1 }..)
-            .unwrap_or_default();
+        // A backslash is written twice, and any other byte as two digits.
+        let (byte, length) = match escape.get(..2).map(|hex| u8::from_str_radix(hex, 16)) {
+            Some(Ok(byte)) => (byte, 2),
+            _ => (b'\\', 1),
+        };
+        bytes.push(byte);
+        rest = escape.get(length..).unwrap_or_default();
     }
     bytes.extend(rest.bytes());
     String::from_utf8_lossy(&bytes).into_owned().into()

@@ -17,39 +17,38 @@ fn unusable(cause: amdgpu_object::Error) -> Failure {
 }
 
 pub(crate) fn link(session: &Session, target: TargetId, objects: &[Object]) -> JobResult<Product> {
+    check_alike(target, objects)?;
+    if let [object] = objects
+        && let Some(bytes) = single::link(&object.product.bytes)
+    {
+        let warnings = String::new();
+        return Ok(Product { bytes, warnings });
+    }
+    with_lld(session, objects)
+}
+
+/// Checks that all objects are for `target`, and of one version.
+fn check_alike(target: TargetId, objects: &[Object]) -> JobResult<()> {
     let mut first = None;
     for object in objects {
+        let name = &object.name;
         let parsed = CodeObject::parse(&object.product.bytes).map_err(unusable)?;
         if parsed.target() != target {
             return Err(Failure::link(format!(
-                "error: {} gave code for {}; remove any flag that changes the target",
-                object.name,
+                "error: {name} gave code for {}; remove any flag that changes the target",
                 parsed.target()
             )));
         }
-        let (name, version) = *first.get_or_insert((&object.name, parsed.version()));
-        if version != parsed.version() {
+        let version = parsed.version();
+        let (first_name, first_version) = *first.get_or_insert((name, version));
+        if version != first_version {
             return Err(Failure::link(format!(
-                "error: {name} is code object {version}, and {} is {}; set `code_object_version` to the version that a source insists on",
-                object.name,
-                parsed.version()
+                "error: {first_name} is code object {first_version}, and {name} is {version}; \
+                 set `code_object_version` to the version that a source insists on"
             )));
         }
     }
-    let alone = if let [object] = objects {
-        single::link(&object.product.bytes)
-    } else {
-        None
-    };
-    alone.map_or_else(
-        || with_lld(session, objects),
-        |bytes| {
-            Ok(Product {
-                bytes,
-                ..Product::default()
-            })
-        },
-    )
+    Ok(())
 }
 
 fn with_lld(session: &Session, objects: &[Object]) -> JobResult<Product> {
@@ -57,12 +56,12 @@ fn with_lld(session: &Session, objects: &[Object]) -> JobResult<Product> {
         .linker
         .get_or_init(|| session.toolchain.linker())
         .clone()?;
-    let key = Key::new("link")
+    let mut key = Key::new("link")
         .with(files::stamp(&linker))
         .with(session.toolchain.identity);
-    let key = objects
-        .iter()
-        .fold(key, |key, object| key.with(&object.product.bytes));
+    for object in objects {
+        key = key.with(&object.product.bytes);
+    }
     session.memo.cached(&key, None, || {
         let mut linked = run_lld(session, &linker, objects, &[])?;
         // The linker lets pass what only debug information refers to, such as a variable in LDS,
@@ -94,22 +93,17 @@ fn run_lld(
     objects: &[Object],
     more: &[String],
 ) -> JobResult<Product> {
-    let paths = objects
-        .iter()
-        .map(|object| session.scratch_file("o", &object.product.bytes))
-        .collect::<Result<Vec<_>, _>>()?;
+    let mut paths = Vec::new();
     // Hundreds of paths outgrow a command line on Windows.
-    let listing: String = paths
-        .iter()
-        .map(|path| {
-            format!(
-                "\"{}\"\n",
-                path.to_string_lossy()
-                    .replace('\\', "\\\\")
-                    .replace('"', "\\\"")
-            )
-        })
-        .collect();
+    let mut listing = String::new();
+    for object in objects {
+        let path = session.scratch_file("o", &object.product.bytes)?;
+        let escaped = files::utf8(&path)?
+            .replace('\\', "\\\\")
+            .replace('"', "\\\"");
+        listing += &format!("\"{escaped}\"\n");
+        paths.push(path);
+    }
     let listing = session.scratch_file("rsp", listing.as_bytes())?;
     let mut command = process::command(linker);
     command.args([
@@ -123,24 +117,25 @@ fn run_lld(
     command
         .args(more)
         .arg(format!("@{}", files::utf8(&listing)?));
-    let with_names = |text: String| {
-        paths
-            .iter()
-            .zip(objects)
-            .fold(text, |text, (path, object)| {
-                text.replace(&*path.to_string_lossy(), &object.name)
-            })
+    let with_names = |mut text: String| {
+        for (path, object) in paths.iter().zip(objects) {
+            text = text.replace(&*path.to_string_lossy(), &object.name);
+        }
+        text
     };
     match session.produce(command) {
         Ok(Product { bytes, warnings }) => Ok(Product {
             bytes,
             warnings: with_names(warnings),
         }),
-        Err(Failure::Rejected { text, .. }) if text.contains("undefined") => Err(Failure::link(
-            with_names(text)
-                + "Add the file that defines it to this bundle. A C99 `inline` function also needs `static`.",
-        )),
-        Err(Failure::Rejected { text, .. }) => Err(Failure::link(with_names(text))),
+        Err(Failure::Rejected { text, .. }) => {
+            let mut text = with_names(text);
+            if text.contains("undefined") {
+                text += "Add the file that defines it to this bundle. \
+                         A C99 `inline` function also needs `static`.";
+            }
+            Err(Failure::link(text))
+        }
         other => other,
     }
 }
