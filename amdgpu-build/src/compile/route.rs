@@ -338,7 +338,7 @@ impl<'a> Work<'a> {
         kernels::settle_doubts(&mut self.writes, &Module::parse(optimised));
         // A signature should not depend on the level, so a copy is optimised for its sake.
         if kernels::has_doubts(&self.writes) && optimised.contains(" optnone ") {
-            let copy = optimised
+            let copy = ir::with_lasting_writes(&use_lists::remove(optimised))
                 .replace(" optnone ", " ")
                 .replace(" noinline ", " ");
             let run = self.run_on(session, &copy, Form::Ir, &strings(&["-O2", "-w"]))?;

@@ -72,6 +72,16 @@ pub(super) fn is_pointer(operand: &str) -> bool {
     operand.starts_with("ptr") || operand.contains('*')
 }
 
+/// The type in an operand such as `ptr addrspace(1) align 4 %3` or `[2 x half] addrspace(1)* null`.
+pub(super) fn pointer_type(operand: &str) -> &str {
+    let end = match operand.strip_prefix("ptr ") {
+        Some(rest) if rest.starts_with("addrspace(") => operand.find(')'),
+        Some(_) => return "ptr",
+        None => operand.rfind('*'),
+    };
+    end.map_or("", |last| &operand[..=last])
+}
+
 impl<'a> Instruction<'a> {
     /// Reads a line of a function. Labels are not indented, and debug records are indented further.
     fn parse(line: &'a str, index: usize) -> Option<Self> {

@@ -2,6 +2,7 @@
 
 mod body;
 pub(crate) mod correct;
+mod edits;
 pub(crate) mod inline_assembly;
 pub(crate) mod kernels;
 mod module;
@@ -13,6 +14,7 @@ mod writes;
 
 pub(crate) use module::{Function, Linkage, Module, unescape};
 pub(crate) use types::Kernel;
+pub(crate) use writes::with_lasting_writes;
 
 /// What clang printed. It escapes all that is not ASCII, except in comments.
 pub(crate) fn text(bytes: Vec<u8>) -> String {

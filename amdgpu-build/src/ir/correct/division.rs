@@ -35,8 +35,9 @@ pub(super) fn correct<'a>(
         // LLVM shifts and subtracts.
         65.. => {}
         // These are widened with zeros or signs, and `float` is exact for them. The third fault is
-        // left, because the optimiser puts a division of two `char`s in 16 bits.
-        ..=16 if instruction.opcode != "sdiv" => {}
+        // left, because the optimiser puts a division of two `char`s in 16 bits. A remainder is
+        // treated alike, so that it can still share that division's code.
+        ..=16 if extension == "zext" => {}
         // The type alone would tell that the operands are small.
         17..32 => {
             let wide = ty.with_bits(32);

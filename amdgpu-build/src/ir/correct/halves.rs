@@ -3,11 +3,11 @@
 //! OpenCL defines them as three halves at `p + 4 * offset`. Each call becomes one of the unaligned
 //! function at that address, which rounds in the same way.
 
-use super::patch::Patch;
-use crate::ir::body::Instruction;
+use crate::ir::body::{Instruction, pointer_type};
+use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module};
 
-pub(super) fn correct<'a>(module: &Module<'a>, patch: &mut Patch<'a>) {
+pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
     let mut is_used = false;
     for function in &module.functions {
         let Some(unaligned) = unaligned_name(function) else {
@@ -15,14 +15,14 @@ pub(super) fn correct<'a>(module: &Module<'a>, patch: &mut Patch<'a>) {
         };
         is_used = true;
         if module.by_name.contains_key(&*unaligned) {
-            patch.replace(function.line, String::new());
+            edits.replace(function.line, String::new());
         } else {
-            patch.replace(function.name, unaligned);
+            edits.replace(function.name, unaligned);
         }
     }
     if is_used {
         for instruction in module.functions.iter().flat_map(Function::instructions) {
-            correct_call(module, &instruction, patch);
+            correct_call(module, &instruction, edits);
         }
     }
 }
@@ -49,7 +49,7 @@ fn unaligned_name(function: &Function<'_>) -> Option<String> {
 fn correct_call<'a>(
     module: &Module<'a>,
     instruction: &Instruction<'a>,
-    patch: &mut Patch<'a>,
+    edits: &mut Edits<'a>,
 ) -> Option<()> {
     if !instruction.is_call() {
         return None;
@@ -62,18 +62,11 @@ fn correct_call<'a>(
     // Clang gives these two no other attribute, and `noundef` is no part of an operand.
     let offset = offset_arg.replacen(" noundef ", " ", 1);
     let pointer = pointer_arg.replacen(" noundef ", " ", 1);
-    let index = patch.insert(instruction.line, &format!("shl {offset}, 2"));
+    let index = edits.insert(instruction.line, &format!("shl {offset}, 2"));
     let address = format!("getelementptr half, {pointer}, i64 {index}");
-    let address = patch.insert(instruction.line, &address);
-    patch.replace(call.callee, unaligned);
-    patch.replace(offset_arg, "i64 0".to_owned());
-    patch.replace(pointer_arg, format!("{} {address}", pointer_type(&pointer)));
+    let address = edits.insert(instruction.line, &address);
+    edits.replace(call.callee, unaligned);
+    edits.replace(offset_arg, "i64 0".to_owned());
+    edits.replace(pointer_arg, format!("{} {address}", pointer_type(&pointer)));
     Some(())
-}
-
-/// The type in an operand such as `ptr addrspace(1) %3` or `half addrspace(1)* null`.
-fn pointer_type(operand: &str) -> &str {
-    let mut spaces = operand.match_indices(' ').map(|(at, _)| at);
-    let end = spaces.find(|at| !operand[*at..].starts_with(" addrspace("));
-    &operand[..end.unwrap_or(operand.len())]
 }

@@ -6,8 +6,8 @@
 
 use std::fmt::{self, Display};
 
-use super::patch::Patch;
 use crate::ir::body::Instruction;
+use crate::ir::edits::Edits;
 use crate::ir::module::split_list;
 
 const OPAQUE_ZERO: &str = "call i32 asm \"\", \"=s,0\"(i32 0) nounwind readnone willreturn";
@@ -78,16 +78,16 @@ pub(super) fn literals(value: &str) -> Vec<Option<i128>> {
 
 /// Adds instructions to one function, before the instruction that is being visited.
 pub(super) struct Emitter<'a, 'b> {
-    pub patch: &'b mut Patch<'a>,
+    pub edits: &'b mut Edits<'a>,
     first_line: Option<&'a str>,
     line: &'a str,
     zero: Option<String>,
 }
 
 impl<'a, 'b> Emitter<'a, 'b> {
-    pub fn new(patch: &'b mut Patch<'a>) -> Self {
+    pub fn new(edits: &'b mut Edits<'a>) -> Self {
         Self {
-            patch,
+            edits,
             first_line: None,
             line: "",
             zero: None,
@@ -100,13 +100,13 @@ impl<'a, 'b> Emitter<'a, 'b> {
     }
 
     pub fn emit(&mut self, instruction: &str) -> String {
-        self.patch.insert(self.line, instruction)
+        self.edits.insert(self.line, instruction)
     }
 
     /// Replaces the visited instruction with another that gives its result.
     pub fn redefine(&mut self, result: &str, instruction: &str) {
         let line = format!("  %{result} = {instruction}");
-        self.patch.replace(self.line, line);
+        self.edits.replace(self.line, line);
     }
 
     /// A zero of which the back end knows nothing but its bits above the 32nd.
@@ -115,7 +115,7 @@ impl<'a, 'b> Emitter<'a, 'b> {
         let first_line = self.first_line.unwrap_or(self.line);
         let zero = self
             .zero
-            .get_or_insert_with(|| self.patch.insert(first_line, OPAQUE_ZERO))
+            .get_or_insert_with(|| self.edits.insert(first_line, OPAQUE_ZERO))
             .clone();
         let scalar = match ty.bits {
             32 => zero,
@@ -147,6 +147,6 @@ impl<'a, 'b> Emitter<'a, 'b> {
     /// Hides one operand of the visited instruction.
     pub fn hide(&mut self, opcode: &str, ty: Type, value: &'a str) {
         let hidden = self.hidden(opcode, ty, value);
-        self.patch.replace(value, hidden);
+        self.edits.replace(value, hidden);
     }
 }

@@ -7,15 +7,14 @@
 mod division;
 mod halves;
 mod integer;
-mod patch;
 mod private;
 mod saturation;
 
 use amdgpu_object::{Family, Processor};
 
+use super::edits::Edits;
 use super::module::Module;
 use integer::Emitter;
-use patch::Patch;
 
 /// The target feature that gives each 16-bit value a register of its own.
 const WHOLE_REGISTERS: &str = "-real-true16";
@@ -73,12 +72,12 @@ impl BackEnd {
 /// built-ins that `text` does not.
 pub(crate) fn front_end(text: &str, version: u32) -> Option<String> {
     let module = Module::parse(text);
-    let mut patch = Patch::new(text);
-    halves::correct(&module, &mut patch);
+    let mut edits = Edits::new(text);
+    halves::correct(&module, &mut edits);
     if private::VERSIONS.contains(&version) {
-        private::correct(&module, &mut patch);
+        private::correct(&module, &mut edits);
     }
-    patch.finish()
+    edits.finish()
 }
 
 /// Corrects an optimised, linked module. No pass of the optimiser may run on the result.
@@ -87,17 +86,17 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     // One function's attributes count for all, since the back end still inlines a little.
     let holds_back = |group: &&str| group.contains(" optnone ") || group.contains(" minsize ");
     let folds_constants = back_end.optimises && !module.attributes.values().any(holds_back);
-    let mut patch = Patch::new(text);
+    let mut edits = Edits::new(text);
     if back_end.omits_waits() {
         // A function's own features replace those of the command line.
         for group in module.attributes.values() {
             if let Some((_, features)) = group.split_once("\"target-features\"=\"") {
-                patch.replace(&features[..0], format!("{WHOLE_REGISTERS},"));
+                edits.replace(&features[..0], format!("{WHOLE_REGISTERS},"));
             }
         }
     }
     for function in &module.functions {
-        let mut emitter = Emitter::new(&mut patch);
+        let mut emitter = Emitter::new(&mut edits);
         for instruction in function.instructions() {
             emitter.visit(&instruction);
             if back_end.divides_wrongly() {
@@ -108,5 +107,5 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
             }
         }
     }
-    patch.finish()
+    edits.finish()
 }

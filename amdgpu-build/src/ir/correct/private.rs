@@ -7,8 +7,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::patch::Patch;
 use crate::ir::body::{Body, Instruction, value};
+use crate::ir::edits::Edits;
 use crate::ir::module::{Module, split_list, split_name};
 
 pub(super) const VERSIONS: RangeInclusive<u32> = 21..=22;
@@ -21,7 +21,7 @@ const MISTYPED_NULL: &str = "addrspacecast (ptr null to ptr)";
 /// Types nested deeper than this count as unknown.
 const MAX_NESTING: usize = 64;
 
-pub(super) fn correct<'a>(module: &Module<'a>, patch: &mut Patch<'a>) {
+pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
     for function in &module.functions {
         // Most functions store no generic pointer and choose among none, and are not indexed.
         if !function.instructions().any(|each| is_suspect(&each)) {
@@ -31,7 +31,7 @@ pub(super) fn correct<'a>(module: &Module<'a>, patch: &mut Patch<'a>) {
         let mut casts = Casts {
             module,
             body: &body,
-            patch,
+            edits,
         };
         for instruction in &body.instructions {
             if is_suspect(instruction) {
@@ -59,7 +59,7 @@ fn value_of<'a>(ty: &str, operand: &'a str) -> Option<&'a str> {
 struct Casts<'a, 'b> {
     module: &'b Module<'a>,
     body: &'b Body<'a>,
-    patch: &'b mut Patch<'a>,
+    edits: &'b mut Edits<'a>,
 }
 
 impl<'a> Casts<'a, '_> {
@@ -81,11 +81,11 @@ impl<'a> Casts<'a, '_> {
 
     /// Gives the second operand the type of the first. LLVM prints both types if they differ.
     fn match_types(&mut self, user: &Instruction<'a>, first: &str, second: &'a str) -> Option<()> {
-        match pointer_type(first)? {
+        match pointer_kind(first)? {
             PRIVATE => self.cast_operand(user, second, GENERIC, PRIVATE),
             _ if second.ends_with(PRIVATE_NULL) || second == MISTYPED_NULL => {
                 let ty = if user.opcode == "icmp" { "" } else { "ptr " };
-                self.patch.replace(second, format!("{ty}null"));
+                self.edits.replace(second, format!("{ty}null"));
                 Some(())
             }
             _ => self.cast_operand(user, second, PRIVATE, GENERIC),
@@ -101,22 +101,22 @@ impl<'a> Casts<'a, '_> {
     ) -> Option<()> {
         let local = value_of(from, operand)?;
         let cast = format!("addrspacecast {from} {local} to {to}");
-        let cast = self.patch.insert(user.line, &cast);
+        let cast = self.edits.insert(user.line, &cast);
         let typed = &operand[operand.len() - local.len() - from.len() - 1..];
         match user.opcode {
-            "icmp" => self.patch.replace(typed, cast),
-            _ => self.patch.replace(typed, format!("{to} {cast}")),
+            "icmp" => self.edits.replace(typed, cast),
+            _ => self.edits.replace(typed, format!("{to} {cast}")),
         }
         Some(())
     }
 
     fn correct_phi(&mut self, phi: &Instruction<'a>) -> Option<()> {
-        let ty = pointer_type(phi.operand(0))?;
+        let ty = pointer_kind(phi.operand(0))?;
         for choice in phi.operands() {
             // A choice is `[ value, %block ]`.
             let local = choice.split_once("[ ")?.1.rsplit_once(", %")?.0;
             if ty == GENERIC && local == PRIVATE_NULL {
-                self.patch.replace(local, "null".to_owned());
+                self.edits.replace(local, "null".to_owned());
             }
             let Some(maker) = value(local).and_then(|name| self.body.maker(name)) else {
                 continue;
@@ -125,8 +125,8 @@ impl<'a> Casts<'a, '_> {
                 let later = &self.body.instructions[maker.index + 1..];
                 let next = later.iter().find(|next| next.opcode != "phi")?;
                 let cast = format!("addrspacecast {from} {local} to {ty}");
-                let cast = self.patch.insert(next.line, &cast);
-                self.patch.replace(local, cast);
+                let cast = self.edits.insert(next.line, &cast);
+                self.edits.replace(local, cast);
             }
         }
         Some(())
@@ -189,7 +189,7 @@ impl<'a> Casts<'a, '_> {
 }
 
 /// `PRIVATE` or `GENERIC`, if the first pointer type in the text is one of them.
-fn pointer_type(text: &str) -> Option<&'static str> {
+fn pointer_kind(text: &str) -> Option<&'static str> {
     let mut words = text.split(' ').skip_while(|word| *word != "ptr");
     words.next()?;
     match words
@@ -205,9 +205,9 @@ fn pointer_type(text: &str) -> Option<&'static str> {
 fn result_type(instruction: &Instruction<'_>) -> Option<&'static str> {
     match instruction.opcode {
         "alloca" => Some(PRIVATE),
-        "addrspacecast" | "inttoptr" => pointer_type(instruction.cast().1),
-        "getelementptr" | "select" => pointer_type(instruction.operand(1)),
-        "load" | "phi" | "call" => pointer_type(instruction.operand(0)),
+        "addrspacecast" | "inttoptr" => pointer_kind(instruction.cast().1),
+        "getelementptr" | "select" => pointer_kind(instruction.operand(1)),
+        "load" | "phi" | "call" => pointer_kind(instruction.operand(0)),
         _ => None,
     }
 }

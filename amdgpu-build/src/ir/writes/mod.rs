@@ -9,6 +9,7 @@
 
 mod external;
 mod flow;
+mod lasting;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -16,6 +17,7 @@ use std::rc::Rc;
 use super::body::{Body, Instruction, is_pointer, value};
 use super::module::Module;
 use flow::Flow;
+pub(crate) use lasting::with_lasting_writes;
 
 /// Calls nested deeper than this are taken to write.
 const MAX_CALL_DEPTH: usize = 128;

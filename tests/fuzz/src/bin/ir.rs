@@ -19,6 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     module.symbols().for_each(drop);
     _ = kernels::declarations(&module);
     kernels::settle_doubts(&mut kernels::writes(&module), &module);
+    _ = ir::with_lasting_writes(text);
     _ = Named::in_module(text);
     _ = twins::are_alone(&module);
     if let Some(pruned) = twins::remove_unused(text) {

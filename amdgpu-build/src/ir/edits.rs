@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-pub(super) struct Patch<'a> {
+pub(super) struct Edits<'a> {
     text: &'a str,
-    edits: Vec<(Range<usize>, String)>,
+    list: Vec<(Range<usize>, String)>,
     names: usize,
 }
 
-impl<'a> Patch<'a> {
+impl<'a> Edits<'a> {
     pub fn new(text: &'a str) -> Self {
         Self {
             text,
-            edits: Vec::new(),
+            list: Vec::new(),
             names: 0,
         }
     }
@@ -34,24 +34,23 @@ impl<'a> Patch<'a> {
         // The empty text that stands for a missing operand is no slice of the module.
         let start = part.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
         if start <= self.text.len() {
-            self.edits.push((start..start + part.len(), with));
+            self.list.push((start..start + part.len(), with));
         }
     }
 
     pub fn finish(mut self) -> Option<String> {
-        if self.edits.is_empty() {
+        if self.list.is_empty() {
             return None;
         }
-        self.edits
-            .sort_by_key(|(range, _)| (range.start, range.end));
-        let mut patched = String::with_capacity(self.text.len());
+        self.list.sort_by_key(|(range, _)| (range.start, range.end));
+        let mut edited = String::with_capacity(self.text.len());
         let mut copied = 0;
-        for (range, with) in &self.edits {
+        for (range, with) in &self.list {
             // Edits overlap only in text that is no IR, which clang will refuse.
-            patched += self.text.get(copied..range.start).unwrap_or_default();
-            patched += with;
+            edited += self.text.get(copied..range.start).unwrap_or_default();
+            edited += with;
             copied = range.end;
         }
-        Some(patched + self.text.get(copied..).unwrap_or_default())
+        Some(edited + self.text.get(copied..).unwrap_or_default())
     }
 }
