@@ -23,6 +23,8 @@ pub struct Comparison {
     pub same: usize,
     /// How many differ because a fault of the compiler's is corrected in them.
     pub corrected: usize,
+    /// The bytes of code in all kernels: ours, and plain clang's.
+    pub code_sizes: [usize; 2],
     /// A line for each other difference.
     pub different: Vec<String>,
 }
@@ -97,6 +99,8 @@ impl Comparison {
         for kernel in &plain.metadata().expect("metadata").kernels {
             let name = &kernel.name;
             let code = [&ours, &plain].map(|object| object.symbol_bytes(name).expect("a kernel"));
+            self.code_sizes[0] += code[0].len();
+            self.code_sizes[1] += code[1].len();
             // A kernel's registers also depend on the functions that it calls.
             let touches = |function: &&str| {
                 function.contains(&format!("@{name}(")) || !function.contains("amdgpu_kernel ")

@@ -31,6 +31,8 @@ fn main() -> amdgpu_build::Result<ExitCode> {
         comparison.corrected,
         comparison.different.len()
     );
+    let [ours, plain] = comparison.code_sizes;
+    println!("Their code has {ours} bytes, and plain clang's {plain}");
     Ok(match comparison.different.is_empty() {
         true => ExitCode::SUCCESS,
         false => ExitCode::FAILURE,

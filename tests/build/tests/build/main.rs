@@ -4,6 +4,7 @@ mod cache;
 mod cargo;
 mod effective;
 mod errors;
+mod faults;
 mod languages;
 mod options;
 mod project;

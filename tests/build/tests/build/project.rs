@@ -42,6 +42,17 @@ pub fn clang_15() -> Toolchain {
     Toolchain::new("clang-15", Some(Path::new(DEBIAN_LIBRARIES))).unwrap()
 }
 
+/// Debian's three, and those in the path list `AMDGPU_TEST_CLANGS`, which `./dev sweep` sets.
+pub fn every_clang() -> Vec<Toolchain> {
+    let mut all = vec![clang_15(), clang_19(), clang_22()];
+    if let Some(list) = std::env::var_os("AMDGPU_TEST_CLANGS") {
+        for clang in std::env::split_paths(&list) {
+            all.push(Toolchain::new(clang, Some(&default_libraries())).unwrap());
+        }
+    }
+    all
+}
+
 pub struct Project(TempDir);
 
 impl Project {

@@ -1,5 +1,7 @@
 //! Which pointers a kernel may write. Each expected answer is read off the kernel's source.
 
+mod generated;
+
 use std::time::{Duration, Instant};
 
 use amdgpu_build::{Output, Source};
@@ -22,7 +24,7 @@ const HELPERS: &str = "
 ";
 
 /// The names of the pointers that a kernel may write.
-pub fn written(output: &Output, kernel: &str, target: &str) -> String {
+fn written(output: &Output, kernel: &str, target: &str) -> String {
     let mut names = String::new();
     for param in &signature(output, kernel, target).params {
         if matches!(param.kind, ParamKind::Global { access, .. } if access != Access::ReadOnly) {

@@ -1,0 +1,87 @@
+//! Kernels that some clang, or ROCm's library, gets wrong unless the build corrects it.
+
+mod known;
+mod sweep;
+
+use amdgpu_build::{Source, Toolchain};
+use amdgpu_launch::sim::Simulator;
+use amdgpu_launch::{Arg, Device, DeviceData, Module, ReadBack};
+use build_tests::in_parallel;
+
+use crate::project::{Project, every_clang};
+
+const TARGETS: [&str; 3] = ["gfx803", "gfx90c", "gfx1100"];
+
+/// One way to build a source.
+#[derive(Clone)]
+struct Setting {
+    toolchain: Toolchain,
+    level: u32,
+    target: &'static str,
+}
+
+/// Runs `check` for every supported clang at `-O0` and `-O3` on `targets`, and fails with all that
+/// it found wrong.
+fn for_each_setting(targets: &[&'static str], check: impl Fn(&Setting) -> Vec<String> + Sync) {
+    let mut settings = Vec::new();
+    for toolchain in every_clang() {
+        for level in [0, 3] {
+            settings.extend(targets.iter().map(|target| Setting {
+                toolchain: toolchain.clone(),
+                level,
+                // The libraries that go with clang 15 have no RDNA 3.
+                target: match (toolchain.version(), *target) {
+                    (15, "gfx1100") => "gfx1030",
+                    _ => target,
+                },
+            }));
+        }
+    }
+    let mut wrong = String::new();
+    for (setting, found) in settings.iter().zip(in_parallel(&settings, check)) {
+        let version = setting.toolchain.version();
+        for line in found {
+            wrong += &format!(
+                "clang {version} -O{} {}: {line}\n",
+                setting.level, setting.target
+            );
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong}");
+}
+
+/// A source that has been built and loaded on the simulator.
+struct Program {
+    gpu: Device,
+    module: Module,
+}
+
+impl Program {
+    fn new(setting: &Setting, file_name: &str, text: &str) -> Self {
+        let project = Project::new();
+        let output = project
+            .build(setting.target)
+            .toolchain(setting.toolchain.clone())
+            .opt_level(setting.level)
+            .source(Source::string(file_name, text))
+            .try_compile("kernels");
+        let output = output.unwrap_or_else(|error| panic!("{}: {error}", setting.toolchain));
+        let gpu = Simulator::new(setting.target).open().unwrap();
+        let module = gpu.load_file(output.path()).unwrap();
+        Self { gpu, module }
+    }
+
+    /// Runs a kernel whose one parameter is `data`, with `size` work-items in groups of `group`.
+    fn run<T: DeviceData + ReadBack>(
+        &self,
+        kernel: &str,
+        [size, group]: [u32; 2],
+        data: &mut [T],
+    ) -> Result<(), String> {
+        let kernel = self.module.kernel(kernel).unwrap();
+        let grid = self.gpu.grid(size).workgroup(group);
+        // SAFETY: the simulator checks every access.
+        let result = unsafe { kernel.launch(grid, &mut [Arg::slice_mut(data).untyped()]) };
+        result.map_err(|error| error.to_string())
+    }
+}
