@@ -228,11 +228,4 @@ mod tests {
             ]
         );
     }
-
-    #[test]
-    fn byte_order_marks_are_understood() {
-        assert_eq!(decode(b"\xef\xbb\xbfab".to_vec()), b"ab");
-        assert_eq!(decode(b"\xff\xfea\0\xe9\0".to_vec()), "aé".as_bytes());
-        assert_eq!(decode(b"\xfe\xff\0a".to_vec()), b"a");
-    }
 }

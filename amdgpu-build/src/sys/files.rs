@@ -52,3 +52,15 @@ pub(crate) fn decode(mut bytes: Vec<u8>) -> Vec<u8> {
     let units: Vec<u16> = bytes[2..].as_chunks().0.iter().copied().map(unit).collect();
     String::from_utf16_lossy(&units).into_bytes()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn byte_order_marks_are_understood() {
+        assert_eq!(decode(b"\xef\xbb\xbfab".to_vec()), b"ab");
+        assert_eq!(decode(b"\xff\xfea\0\xe9\0".to_vec()), "aé".as_bytes());
+        assert_eq!(decode(b"\xfe\xff\0a".to_vec()), b"a");
+    }
+}
