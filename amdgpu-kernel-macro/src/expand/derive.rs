@@ -53,22 +53,24 @@ fn expand_struct(
         .iter()
         .map(|ty| quote_spanned!(ty.span()=> <#ty as #krate::DeviceData>))
         .collect();
-    let layouts: Vec<_> = data
-        .iter()
-        .map(|field| quote!(#private::layout_named(#field::layouts::<__D>)))
-        .collect();
-    let labels = members.iter().map(|member| match member {
-        syn::Member::Named(name) => name.unraw().to_string(),
-        syn::Member::Unnamed(index) => index.index.to_string(),
-    });
+    let depth = quote!(__AmdgpuDepth);
+    let mut offsets = Vec::new();
+    let mut layouts = Vec::new();
+    let mut labels = Vec::new();
+    for (member, data) in members.iter().zip(&data) {
+        offsets.push(quote!(::core::mem::offset_of!(Self, #member)));
+        layouts.push(quote!(#private::layout_named(#data::layouts::<#depth>)));
+        labels.push(match member {
+            syn::Member::Named(name) => name.unraw().to_string(),
+            syn::Member::Unnamed(index) => index.index.to_string(),
+        });
+    }
     let shape = match &layouts[..] {
         [only] if transparent => quote!(#only.shape),
         _ => quote! {
-            #private::Shape::Struct(#label, const { &[#(#private::FieldLayout::new(
-                #labels,
-                ::core::mem::offset_of!(Self, #members),
-                #layouts,
-            )),*] })
+            #private::Shape::Struct(#label, const {
+                &[#(#private::FieldLayout::new(#labels, #offsets, #layouts)),*]
+            })
         },
     };
 
@@ -81,7 +83,9 @@ fn expand_struct(
             .push(parse_quote!(#param: #krate::DeviceData));
     }
     let mut with_depth = generics.clone();
-    with_depth.params.push(parse_quote!(__D: #private::Depth));
+    with_depth
+        .params
+        .push(parse_quote!(#depth: #private::Depth));
     let depth_params = with_depth.split_for_impl().0;
     let (params, args, bounds) = generics.split_for_impl();
     let bounds = bounds.iter().flat_map(|clause| &clause.predicates);
@@ -91,27 +95,32 @@ fn expand_struct(
         unsafe impl #params #krate::DeviceData for #name #args #bounds {
             const LAYOUT: #private::Layout = <Self as #private::LayoutAt<#private::Deepest>>::AT;
             const PADDED: ::core::primitive::bool =
-                ::core::mem::size_of::<Self>() != 0 #(+ ::core::mem::size_of::<#types>())* #(|| #data::PADDED)*;
+                ::core::mem::size_of::<Self>() != 0 #(+ ::core::mem::size_of::<#types>())*
+                    #(|| #data::PADDED)*;
 
-            fn layouts<__D: #private::Depth>() -> ::core::marker::PhantomData<impl #private::LayoutAt<__D>> {
+            fn layouts<#depth: #private::Depth>()
+                -> ::core::marker::PhantomData<impl #private::LayoutAt<#depth>>
+            {
                 ::core::marker::PhantomData::<Self>
             }
 
             #[inline]
             fn store(&self, __out: &mut [::core::primitive::u8]) {
                 // The braces copy the field, which in a packed struct cannot be borrowed.
-                #(#private::store_at::<#types>(&{ self.#members }, __out, ::core::mem::offset_of!(Self, #members));)*
+                #(#private::store_at::<#types>(&{ self.#members }, __out, #offsets);)*
             }
         }
 
         #[automatically_derived]
-        impl #depth_params #private::LayoutAt<__D> for #name #args #bounds {
+        impl #depth_params #private::LayoutAt<#depth> for #name #args #bounds {
             const AT: #private::Layout = #private::Layout::of::<Self>(#shape);
         }
 
         // With `for<'_>`, a bound that does not hold leaves the trait out and is no error.
         #[automatically_derived]
-        unsafe impl #params #krate::ReadBack for #name #args #bounds #(for<'__any> #types: #krate::ReadBack,)* {}
+        unsafe impl #params #krate::ReadBack for #name #args
+            #bounds #(for<'__any> #types: #krate::ReadBack,)*
+        {}
     })
 }
 

@@ -32,7 +32,7 @@ pub(super) fn expand(krate: &TokenStream, checked: &Checked<'_>) -> TokenStream 
     for param in declaration.param_list() {
         let mut element = param.element.to_token_stream();
         if let Type::Infer(_) = param.element {
-            element = format_ident!("__Any{}", generics.len()).into_token_stream();
+            element = format_ident!("__AmdgpuAny{}", generics.len()).into_token_stream();
             generics.push(quote!(#element: #krate::DeviceData));
         }
         let argument = Argument::new(krate, param, &element);

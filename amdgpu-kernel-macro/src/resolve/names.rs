@@ -19,24 +19,18 @@ pub(super) struct Named<'a> {
 
 /// The kernels with their names, and the short names that none gets, each with the reason.
 pub(super) fn of_kernels(bundle: &Bundle) -> (Vec<Named<'_>>, Vec<(String, String)>) {
-    let long_name = |kernel: &Kernel<'_>| long_kernel_name(kernel.display_name(), kernel.symbol);
     let mut named = Vec::new();
-    let mut by_short_name: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    let mut by_short_name: BTreeMap<String, Vec<_>> = BTreeMap::new();
     for kernel in Kernel::all(bundle) {
-        match kernel_name(kernel.display_name()) {
-            Some(short) => by_short_name.entry(short).or_default().push(kernel),
-            None => named.push(Named {
-                name: long_name(&kernel),
-                kernel,
-                alias: None,
-            }),
+        if let Some(short) = kernel_name(kernel.display_name()) {
+            by_short_name.entry(short).or_default().push(kernel);
         }
     }
 
     let mut contested = Vec::new();
     for (short, kernels) in by_short_name {
         if let [kernel] = kernels[..] {
-            let alias = (short != kernel.symbol).then(|| long_name(&kernel));
+            let alias = (short != kernel.symbol).then(|| long_kernel_name(&short, kernel.symbol));
             named.push(Named {
                 kernel,
                 name: short,
@@ -46,7 +40,7 @@ pub(super) fn of_kernels(bundle: &Bundle) -> (Vec<Named<'_>>, Vec<(String, Strin
         }
         let mut reason = format!("`{short}` would name several kernels; choose one:");
         for kernel in kernels {
-            let name = long_name(&kernel);
+            let name = long_kernel_name(&short, kernel.symbol);
             reason += &format!("\n`{name}` for {}", kernel.declaration());
             named.push(Named {
                 kernel,

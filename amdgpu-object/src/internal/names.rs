@@ -41,8 +41,8 @@ pub fn spelled(name: &str) -> String {
     }
 }
 
-/// The name that a kernel wants in Rust, from its name in the source alone. `None` if that is
-/// made of a lambda's place in a file, which another lambda can take.
+/// The name that a kernel wants in Rust, from its name in the source alone. `None` if that has
+/// a lambda in it. Those go by their place in the file, which another lambda can take.
 pub fn kernel_name(source_name: &str) -> Option<String> {
     if source_name.contains("(lambda") || source_name.contains("(unnamed") {
         return None;
@@ -64,11 +64,9 @@ pub fn kernel_name(source_name: &str) -> Option<String> {
     Some(sanitized(&words))
 }
 
-/// A name that no other kernel has, from this kernel alone.
-pub fn long_kernel_name(source_name: &str, symbol: &str) -> String {
-    let before_lambdas = source_name.split('(').next().unwrap_or_default();
-    let stem = kernel_name(source_name).unwrap_or_else(|| sanitized(before_lambdas));
-    with_hash(&stem, stable_hash(symbol))
+/// A name that no other kernel has, from this kernel's [`kernel_name`] and symbol alone.
+pub fn long_kernel_name(name: &str, symbol: &str) -> String {
+    with_hash(name, stable_hash(symbol))
 }
 
 /// `stem` with enough of `hash` to tell it from its namesakes.
