@@ -21,7 +21,12 @@ struct Argument<'a> {
     arg: TokenStream,
 }
 
-pub(super) fn expand(krate: &TokenStream, checked: &Checked<'_>) -> TokenStream {
+/// `shared` names a `static` that holds the kernel's bundle, if the scope has one.
+pub(super) fn expand(
+    krate: &TokenStream,
+    checked: &Checked<'_>,
+    shared: Option<&Ident>,
+) -> TokenStream {
     let declaration = &checked.declaration;
     let Head {
         attrs, vis, name, ..
@@ -47,7 +52,10 @@ pub(super) fn expand(krate: &TokenStream, checked: &Checked<'_>) -> TokenStream 
     let grid = grid::name(declaration);
     let unused = quote!(#[allow(unused_variables)]);
     let (lints, body) = match checked.body {
-        Body::Launch(kernel) => (None, launch(krate, declaration, kernel, &grid, &arguments)),
+        Body::Launch(kernel) => (
+            None,
+            launch(krate, declaration, kernel, shared, &grid, &arguments),
+        ),
         Body::Absent => (Some(unused), absent(krate, name)),
         Body::StandIn => (Some(unused), quote!(#krate::__private::stand_in())),
     };
@@ -74,6 +82,7 @@ fn launch(
     krate: &TokenStream,
     declaration: &Declaration,
     kernel: Kernel<'_>,
+    shared: Option<&Ident>,
     grid: &Ident,
     arguments: &[Argument<'_>],
 ) -> TokenStream {
@@ -102,7 +111,10 @@ fn launch(
         statements.extend(guards.require(condition));
     }
 
-    let bundle = embed::value(krate, kernel.bundle);
+    let bundle = match shared {
+        Some(name) => name.to_token_stream(),
+        None => embed::value(krate, kernel.bundle),
+    };
     let symbol = kernel.symbol;
     let args = arguments.iter().map(|argument| &argument.arg);
     // The `static` has a block of its own, because macros give no hygiene to the names of items.

@@ -1,6 +1,6 @@
 //! The items of a whole `kernel!`.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
 use super::{constants, embed, function, structs};
@@ -10,7 +10,7 @@ use crate::syntax::Head;
 
 pub(crate) fn block(krate: &TokenStream, scope: &Scope<'_, Checked<'_>>) -> TokenStream {
     let mut launched = Vec::new();
-    let mut out = items(krate, scope, &mut launched);
+    let mut out = items(krate, scope, None, &mut launched);
     for bundle in &scope.bundles {
         out.extend(embed::dependency(bundle));
         if launched.iter().any(|used| used.name == bundle.name) {
@@ -24,6 +24,7 @@ pub(crate) fn block(krate: &TokenStream, scope: &Scope<'_, Checked<'_>>) -> Toke
 fn items<'a>(
     krate: &TokenStream,
     scope: &Scope<'a, Checked<'a>>,
+    shared: Option<&Ident>,
     launched: &mut Vec<&'a Bundle>,
 ) -> TokenStream {
     let mut out = TokenStream::new();
@@ -41,7 +42,7 @@ fn items<'a>(
         for error in &checked.findings.errors {
             out.extend(head.conditional(error.to_compile_error()));
         }
-        out.extend(function::expand(krate, checked));
+        out.extend(function::expand(krate, checked, shared));
         if let Body::Launch(kernel) = checked.body {
             launched.push(kernel.bundle);
         }
@@ -65,7 +66,14 @@ fn items<'a>(
             attrs, vis, name, ..
         } = head;
         let docs = format!("\n{about}");
-        let items = items(krate, scope, launched);
+        let shared = Ident::new("__AMDGPU_BUNDLE", Span::call_site());
+        let before = launched.len();
+        let mut items = items(krate, scope, Some(&shared), launched);
+        // A module's kernels are all from one bundle.
+        if let Some(bundle) = launched.get(before) {
+            let value = embed::value(krate, bundle);
+            items.extend(quote!(static #shared: #krate::EmbeddedBundle = #value;));
+        }
         out.extend(quote! {
             #(#attrs)*
             #[doc = #docs]

@@ -55,7 +55,15 @@ impl Scalar {
 
     /// The scalar with this [`c_name`](Self::c_name).
     pub fn from_c_name(name: &str) -> Option<Self> {
-        Self::all().find(|scalar| scalar.c_name() == name)
+        // The macro runs this unoptimised for every parameter in a bundle, so it is a bare loop.
+        let mut rows = &SCALARS[..];
+        while let [row, rest @ ..] = rows {
+            if row.2.len() == name.len() && row.2 == name {
+                return Some(row.0);
+            }
+            rows = rest;
+        }
+        None
     }
 
     /// The size and alignment in bytes.

@@ -92,8 +92,8 @@ impl Serialize for Scalar {
 
 impl<'de> Deserialize<'de> for Scalar {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let name = String::deserialize(deserializer)?;
-        match model::Scalar::from_c_name(&name) {
+        let name = <&str>::deserialize(deserializer)?;
+        match model::Scalar::from_c_name(name) {
             Some(scalar) => Ok(Self(scalar)),
             None => Err(serde::de::Error::custom(format!(
                 "the type `{name}` needs newer amdgpu crates"
