@@ -53,13 +53,21 @@ pub(super) fn definition(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
     let has_assembler = has_assembler();
     let bytes = bytes(bundle);
     let symbol = symbol(bundle);
-    let [elf, coff, mach_o] = [
-        format!(".section .data.rel.ro.{symbol},\"awG\",%progbits,{symbol},comdat\n.weak {symbol}\n.hidden {symbol}"),
-        format!(".section .rdata,\"dr\",discard,{symbol}\n.globl {symbol}"),
-        format!(".const_data\n.private_extern {symbol}\n.weak_definition {symbol}"),
-    ]
-    // Fat LTO joins all crates' assembly, hence the `.ifndef`.
-    .map(|section| format!(".ifndef {symbol}\n{section}\n.balign 8\n{symbol}:\n.quad {{}}\n.text\n.endif"));
+    let elf = pointer_in(
+        &symbol,
+        &format!(
+            ".section .data.rel.ro.{symbol},\"awG\",%progbits,{symbol},comdat\n\
+         .weak {symbol}\n.hidden {symbol}"
+        ),
+    );
+    let coff = pointer_in(
+        &symbol,
+        &format!(".section .rdata,\"dr\",discard,{symbol}\n.globl {symbol}"),
+    );
+    let mach_o = pointer_in(
+        &symbol,
+        &format!(".const_data\n.private_extern {symbol}\n.weak_definition {symbol}"),
+    );
     // A module, because the declaration may stand inside a function.
     quote! {
         const _: () = {
@@ -76,6 +84,12 @@ pub(super) fn definition(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
             #krate::__private::submit!(#krate::__private::DeclaredTargets(#targets));
         };
     }
+}
+
+/// The assembly that defines `symbol`, after the directives in `section`, as a pointer to its operand.
+fn pointer_in(symbol: &str, section: &str) -> String {
+    // Fat LTO joins the assembly of all crates, so the symbol may be defined already.
+    format!(".ifndef {symbol}\n{section}\n.balign 8\n{symbol}:\n.quad {{}}\n.text\n.endif")
 }
 
 /// The `EmbeddedBundle`, for the initialiser of a `static`.

@@ -120,7 +120,8 @@ fn launch(
     // The `static` has a block of its own, because macros give no hygiene to the names of items.
     quote! {
         let #embedded = {
-            static KERNEL: #private::EmbeddedKernel = #private::EmbeddedKernel::new(#bundle, #symbol);
+            static KERNEL: #private::EmbeddedKernel =
+                #private::EmbeddedKernel::new(#bundle, #symbol);
             &KERNEL
         };
         #statements

@@ -103,7 +103,7 @@ fn find<'a>(catalog: &'a Catalog, head: &Head) -> Result<(&'a Bundle, Definition
             ref namesakes => {
                 let names = listed(namesakes.iter().map(|layout| structs.name(*layout)));
                 let message = format!(
-                    "`{name}` does not name one struct alone in the bundle `{}`; choose among {names}",
+                    "`{name}` is ambiguous in the bundle `{}`; choose among {names}",
                     bundle.name
                 );
                 return Err(Error::new(span, message));

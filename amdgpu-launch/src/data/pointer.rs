@@ -119,7 +119,8 @@ macro_rules! void_pointers {
     ($($void:ty),*) => {$(
         // SAFETY: it is one `u64`.
         unsafe impl DeviceData for DevicePtr<$void> {
-            const LAYOUT: Layout = Layout::of::<Self>(Shape::Pointer(&Layout::of::<()>(Shape::Void)));
+            const LAYOUT: Layout =
+                Layout::of::<Self>(Shape::Pointer(&Layout::of::<()>(Shape::Void)));
             const PADDED: bool = false;
 
             #[inline]

@@ -1,12 +1,7 @@
-//! What the code that `kernel!` generates calls to check types and launch conditions.
-//!
-//! Conditions are computed in `i128`, with every step checked, so that `w * h <= x.len()` neither
-//! needs casts nor holds by wrapping around.
+//! What generated constants call to check types that the macro cannot see into.
 
 use amdgpu_object::internal::{CLayout, Difference, Node, difference};
 use amdgpu_object::signature::Layout;
-
-use crate::error::{Error, error};
 
 /// A compile error's text, built in a constant.
 pub type Message = Difference<4096>;
@@ -48,165 +43,17 @@ pub const fn offset_error(args: &[(u64, u64)], offsets: &[u32]) -> Option<Messag
     let mut layout = CLayout::new();
     let mut index = 0;
     while index < args.len() {
-        let (found, wanted) = (
-            layout.place(args[index].0, args[index].1),
-            offsets[index] as u64,
-        );
+        let found = layout.place(args[index].0, args[index].1);
+        let wanted = offsets[index] as u64;
         index += 1;
         if found != wanted {
-            let message = Message::new()
-                .text("argument ")
-                .number(index as u64)
-                .text(" belongs at offset ");
-            let message = message
-                .number(wanted)
-                .text(", but the kernel's assembly would get it at ");
-            return Some(
-                message
-                    .number(found)
-                    .text("; declare a type with the device's alignment"),
-            );
+            let start = Message::new().text("argument ").number(index as u64);
+            let start = start.text(" belongs at offset ").number(wanted);
+            let start = start
+                .text(", but the kernel's assembly would get it at ")
+                .number(found);
+            return Some(start.text("; declare a type with the device's alignment"));
         }
     }
     None
-}
-
-/// A value that a launch condition can compute with.
-#[diagnostic::on_unimplemented(
-    message = "a launch condition cannot compute with `{Self}`",
-    note = "use numbers and `bool`s; test anything else with a method call or `matches!`"
-)]
-pub trait Operand {
-    /// The type that holds all values of this kind.
-    type Wide: std::fmt::Debug;
-
-    /// The same value in that type.
-    fn widen(self) -> Self::Wide;
-}
-
-macro_rules! operands {
-    ($wide:ty: $($ty:ty)*) => {$(
-        impl Operand for $ty {
-            type Wide = $wide;
-
-            #[inline]
-            fn widen(self) -> $wide {
-                self as $wide
-            }
-        }
-    )*};
-}
-
-operands!(i128: i8 u8 i16 u16 i32 u32 i64 u64 isize usize i128);
-operands!(f64: f32 f64);
-operands!(bool: bool);
-
-/// Arithmetic that gives `None` where it has no exact result.
-#[allow(missing_docs, reason = "each is the operator of the same name")]
-pub trait Arithmetic: Sized {
-    fn add(self, other: Self) -> Option<Self>;
-    fn sub(self, other: Self) -> Option<Self>;
-    fn mul(self, other: Self) -> Option<Self>;
-    fn div(self, other: Self) -> Option<Self>;
-    fn rem(self, other: Self) -> Option<Self>;
-}
-
-macro_rules! arithmetic {
-    ($($name:ident $checked:ident $operator:tt),*) => {
-        impl Arithmetic for i128 {
-            $(
-                #[inline]
-                fn $name(self, other: Self) -> Option<Self> {
-                    self.$checked(other)
-                }
-            )*
-
-
-        }
-
-        impl Arithmetic for f64 {
-            $(
-                #[inline]
-                fn $name(self, other: Self) -> Option<Self> {
-                    Some(self $operator other)
-                }
-            )*
-
-
-        }
-    };
-}
-
-arithmetic!(add checked_add +, sub checked_sub -, mul checked_mul *, div checked_div /, rem checked_rem %);
-
-/// `as`, from a wide type, with `None` for a value that does not fit.
-#[diagnostic::on_unimplemented(
-    message = "a launch condition cannot cast to `{T}`; use a number type"
-)]
-pub trait Cast<T> {
-    /// The value as a `T`. A fraction is dropped.
-    fn cast(self) -> Option<T>;
-}
-
-macro_rules! casts {
-    ($($integer:ty)*; $($float:ty)*) => {
-        $(
-            impl Cast<$integer> for i128 {
-                #[inline]
-                fn cast(self) -> Option<$integer> {
-                    self.try_into().ok()
-                }
-            }
-
-            impl Cast<$integer> for f64 {
-                #[inline]
-                fn cast(self) -> Option<$integer> {
-                    (self.abs() < i128::MAX as f64).then(|| (self as i128).cast())?
-                }
-            }
-
-            impl Cast<$integer> for bool {
-                #[inline]
-                fn cast(self) -> Option<$integer> {
-                    Some(self.into())
-                }
-            }
-        )*
-        $(casts!(@float $float: i128 f64);)*
-    };
-    (@float $float:ty: $($wide:ty)*) => {$(
-        impl Cast<$float> for $wide {
-            #[inline]
-            fn cast(self) -> Option<$float> {
-                Some(self as $float)
-            }
-        }
-    )*};
-}
-
-casts!(i8 u8 i16 u16 i32 u32 i64 u64 isize usize i128; f32 f64);
-
-/// `value << bits`, if no bit is lost.
-#[inline]
-pub fn shift_left(value: i128, bits: i128) -> Option<i128> {
-    value.checked_mul(2i128.checked_pow(bits.try_into().ok()?)?)
-}
-
-/// `value >> bits`.
-#[inline]
-pub fn shift_right(value: i128, bits: i128) -> Option<i128> {
-    value.checked_shr(bits.try_into().ok()?)
-}
-
-/// The error of a safe kernel function whose launch condition does not hold.
-pub fn condition_failed(kernel: &str, condition: &str, values: String) -> Error {
-    let values = if values.is_empty() {
-        values
-    } else {
-        format!(", but {values}")
-    };
-    error!(
-        InvalidArgument,
-        "kernel `{kernel}` requires `{condition}`{values}"
-    )
 }

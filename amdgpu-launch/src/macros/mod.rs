@@ -1,6 +1,7 @@
 //! `kernel!` and `bundle!`, and all that their expansions name.
 
 mod checks;
+mod conditions;
 mod entry;
 mod settings;
 mod stand_ins;
@@ -14,6 +15,7 @@ pub mod support {
     pub use inventory::submit;
 
     pub use super::checks::*;
+    pub use super::conditions::*;
     pub use super::settings::Seen;
     pub use super::stand_ins::{KernelNotSupported, stand_in};
     pub use crate::data::device_data::{Deepest, Depth, LayoutAt, layout_named, store_at, zeroed};

@@ -64,7 +64,8 @@ impl EmbeddedKernel {
         bail!(
             InvalidArgument,
             "kernel `{name}` is declared safe, and its conditions do not cover this grid's \
-             `.{setter}(…)`; leave that out, or give the declaration a condition on `grid.{getter}()`"
+             `.{setter}(…)`; leave that out, or give the declaration a condition on \
+             `grid.{getter}()`"
         );
     }
 
