@@ -36,8 +36,8 @@ fn register() -> Arc<AtomicBool> {
     in_call
 }
 
-/// Has the exit wait for [`guarded`] calls. A runtime that has just started calls this, because
-/// exit handlers run in the reverse order of their registration.
+/// Has the exit wait for [`guarded`] calls. It is called once a library has loaded and again once
+/// it has started: both register exit handlers, and the last to be registered runs first.
 pub(super) fn watch() {
     unsafe extern "C" {
         fn atexit(handler: extern "C" fn()) -> c_int;

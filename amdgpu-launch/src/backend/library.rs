@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use libloading::Library;
 
+use super::exit;
 use crate::env;
 use crate::error::{Result, bail, error};
 
@@ -52,9 +53,12 @@ pub(super) struct RuntimeLibrary {
 impl RuntimeLibrary {
     /// Opens the first of `names` that loads, unless the process already has one.
     pub fn open(names: &[&str]) -> Result<Self> {
-        let keep = |library, name| Self {
-            library: Box::leak(Box::new(library)),
-            name,
+        let keep = |library, name| {
+            exit::watch();
+            Self {
+                library: Box::leak(Box::new(library)),
+                name,
+            }
         };
         // A second version beside the one that rocBLAS is linked to could share nothing with it.
         for &name in names {

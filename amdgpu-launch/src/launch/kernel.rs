@@ -69,7 +69,7 @@ impl LoadedKernel {
                 lds_align,
             };
             kernarg_size = kernarg_size.max(slot.offset.saturating_add(slot.size));
-            match arg.hidden() {
+            match object.hidden(arg) {
                 Some(Hidden::GlobalOffset(axis)) => offsets.push((axis, slot)),
                 Some(kind @ (Hidden::QueuePtr | Hidden::SharedBase | Hidden::PrivateBase)) => {
                     queue_slots.push((kind, slot))

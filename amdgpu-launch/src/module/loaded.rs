@@ -119,15 +119,6 @@ impl LoadedModule {
                  with `Device::load_and_init`"
             );
         }
-        if object.image_size() > context.properties.memory {
-            bail!(
-                OutOfMemory,
-                "cannot load {label}: it takes {} bytes, and {} has {}",
-                object.image_size(),
-                context.properties,
-                context.properties.memory
-            );
-        }
         let signatures = bundle.signatures().map_err(unreadable)?;
         let printing = match &metadata.printf[..] {
             [] => None,

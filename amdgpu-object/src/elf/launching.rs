@@ -19,7 +19,27 @@ pub enum Hostcall {
     Yes,
 }
 
+/// The symbol of OpenCL's `get_work_dim`. Linking may add a suffix to a file's own copy.
+pub const WORK_DIM_FUNCTION: &str = "_Z12get_work_dimv";
+
 impl CodeObject<'_> {
+    /// Which hidden argument `arg` is to this object's code, if it needs a value.
+    ///
+    /// Code object v4 has the number of axes only in the dispatch packet, where HIP always puts 3.
+    /// So the build gives it a `get_work_dim` that first looks in an argument that OpenCL never uses.
+    pub fn hidden(&self, arg: &ArgMetadata) -> Option<Hidden> {
+        let holds_axes = arg.value_kind == "hidden_multigrid_sync_arg"
+            && self.version() == CodeObjectVersion::V4
+            && self
+                .symbols()
+                .any(|symbol| symbol.name.starts_with(WORK_DIM_FUNCTION));
+        if holds_axes {
+            Some(Hidden::GridDims)
+        } else {
+            arg.hidden()
+        }
+    }
+
     /// Whether `kernel` calls the host.
     pub fn hostcall(&self, kernel: &KernelMetadata) -> Hostcall {
         const USERS: [&str; 4] = [

@@ -20,6 +20,8 @@ type ElfSymbol = elf::Sym64<LE>;
 /// The exported variables and kernel descriptors of one symbol table, by name.
 type Exports<'a> = HashMap<&'a [u8], &'a ElfSymbol>;
 
+/// The size of a GPU's address space. Rounding a larger size up could overflow.
+const MAX_IMAGE: u64 = 1 << 48;
 /// The most padding that a linker puts after the last section of an image.
 const MAX_PADDING: u64 = 64 << 10;
 /// The types of symbol that ROCr takes for a declaration, and for a kernel of code object v2.
@@ -224,7 +226,7 @@ impl<'a> CodeObject<'a> {
             used = used.max(place.end);
         }
         require!(
-            used > 0 && end - used <= MAX_PADDING,
+            used > 0 && end <= MAX_IMAGE && end - used <= MAX_PADDING,
             "its segments take {end} bytes, and its sections {used}"
         );
         Ok(())

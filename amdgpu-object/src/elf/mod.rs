@@ -11,6 +11,6 @@ mod resources;
 
 pub use code_object::{CodeObject, Symbol, SymbolKind};
 pub use image::{Relocation, Segment, relative_relocation_part};
-pub use launching::Hostcall;
+pub use launching::{Hostcall, WORK_DIM_FUNCTION};
 pub use references::SpecialLaunch;
 pub use resources::KernelResources;

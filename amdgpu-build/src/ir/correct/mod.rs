@@ -9,6 +9,7 @@ mod halves;
 mod integer;
 mod private;
 mod saturation;
+mod work_dim;
 
 use amdgpu_object::{Family, Processor};
 
@@ -74,6 +75,7 @@ pub(crate) fn front_end(text: &str, version: u32) -> Option<String> {
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
     halves::correct(&module, &mut edits);
+    work_dim::correct(&module, &mut edits);
     if private::VERSIONS.contains(&version) {
         private::correct(&module, &mut edits);
     }

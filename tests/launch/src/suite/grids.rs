@@ -116,7 +116,7 @@ fn work_items_know_their_place(gpu: &Device) -> Result<()> {
 }
 
 fn kernels_know_how_many_axes_there_are(gpu: &Device) -> Result<()> {
-    for (index, module) in shapes(gpu)?.iter().enumerate() {
+    for module in shapes(gpu)? {
         for (grid, axes) in [
             (gpu.grid(1), 1),
             (gpu.grid([1, 1]), 2),
@@ -129,9 +129,7 @@ fn kernels_know_how_many_axes_there_are(gpu: &Device) -> Result<()> {
                     .kernel("dimensions")?
                     .launch(grid, &mut [Arg::reference_mut::<u32>(&mut seen)])?
             };
-            // Before v5 the count is in the packet, which HIP writes.
-            let is_hip_packet = gpu.properties().backend == Backend::Hip && index < 2;
-            assert_eq!(seen, if is_hip_packet { 3 } else { axes }, "{module:?}");
+            assert_eq!(seen, axes, "{module:?}");
         }
     }
     Ok(())
@@ -172,7 +170,12 @@ fn default_groups_follow_the_kernel(gpu: &Device) -> Result<()> {
 }
 
 fn bad_shapes_are_refused(gpu: &Device) -> Result<()> {
-    let bad = |grid, words: &[&str]| refused(nothing(grid), InvalidArgument, words);
+    // These are launched by name, because a safe function refuses some shapes by itself.
+    let module = gpu.module(bundle!("kernels"))?;
+    let nothing = module.kernel("nothing")?;
+    // SAFETY: it touches no memory.
+    let launch = |grid| unsafe { nothing.launch(grid, &mut []) };
+    let bad = |grid, words: &[&str]| refused(launch(grid), InvalidArgument, words);
     bad(
         gpu.grid(1024).workgroup(512),
         &["`nothing`", "256", "amdgpu_flat_work_group_size(1, 512)"],
@@ -190,11 +193,10 @@ fn bad_shapes_are_refused(gpu: &Device) -> Result<()> {
     bad(gpu.grid(1).dynamic_lds(usize::MAX), &["LDS"]);
     bad(gpu.grid(1).offset(1), &["no global offset"]);
     let mut out = gpu.zeros::<u32>(64)?;
-    refused(
-        add(gpu.grid(1).offset(-1), 1, &mut out),
-        InvalidArgument,
-        &["negative"],
-    );
+    let args = &mut [Arg::value(&1u32), Arg::slice_mut(&mut out)];
+    // SAFETY: the offset is refused before anything runs.
+    let negative = unsafe { module.kernel("add")?.launch(gpu.grid(1).offset(-1), args) };
+    refused(negative, InvalidArgument, &["negative"]);
     // SAFETY: each work-item would write its own element.
     refused(
         unsafe { fixed_group(gpu.grid([8, 8]).workgroup([4, 8]), &mut out) },
