@@ -43,7 +43,10 @@ pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
 
 fn is_suspect(instruction: &Instruction<'_>) -> bool {
     match instruction.opcode {
-        "store" => value_of(GENERIC, instruction.operand(0)).is_some(),
+        "store" => {
+            instruction.text.starts_with(" ptr %")
+                || instruction.text.starts_with(" volatile ptr %")
+        }
         "icmp" | "select" | "phi" | "ptrtoint" => instruction.text.contains(" ptr "),
         _ => false,
     }
