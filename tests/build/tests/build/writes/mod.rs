@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use amdgpu_build::{Output, Source};
 use amdgpu_object::signature::{Access, ParamKind};
 
-use crate::project::{Project, clang_15, clang_22, default_toolchain, signature};
+use crate::project::{Project, clang_15, clang_22, default_toolchain, every_clang, signature};
 
 const HELPERS: &str = "
     #define APART __attribute__((noinline))
@@ -202,6 +202,30 @@ fn variable_arguments_and_function_pointers_count_as_written() {
     let project = Project::new();
     let output = project.compile("gfx90c", "k.ll", text).unwrap();
     assert_eq!(written(&output, "k", "gfx90c"), "xy");
+}
+
+#[test]
+fn unoptimised_code_keeps_the_writes_that_the_optimiser_would_drop() {
+    let text = r#"
+        struct View {
+            int *p;
+            __attribute__((device)) View(int *p) : p(p) {}
+        };
+        extern "C" __attribute__((global)) void k(int *x, int *y, int *z) {
+            View from(x), undone(z);
+            [&] { *y = *from.p; }();
+            int old = *undone.p;
+            *undone.p = 1;
+            *undone.p = old;
+        }"#;
+    let project = Project::new();
+    for toolchain in every_clang() {
+        let label = toolchain.to_string();
+        let mut build = project.build("gfx90c");
+        build.toolchain(toolchain).opt_level(0);
+        let output = build.file(project.file("k.hip", text)).compile("kernels");
+        assert_eq!(written(&output, "k", "gfx90c"), "yz", "{label}");
+    }
 }
 
 #[test]
