@@ -124,7 +124,9 @@ impl Flags {
     }
 }
 
-const IR: [&str; 2] = ["-xir", "-Wno-override-module"];
+/// Clang keeps the names of values in an input of IR, whatever it is told. Libraries that it read
+/// while discarding names would then get two values of one name, which it cannot read back.
+const IR: [&str; 3] = ["-xir", "-Wno-override-module", "-fno-discard-value-names"];
 
 fn machine(target: &TargetId) -> Vec<String> {
     vec!["-target".into(), TRIPLE.into(), format!("-mcpu={target}")]

@@ -18,11 +18,11 @@ use crate::config::Language;
 use crate::error::{Result, bail};
 use crate::ir::correct::{self, BackEnd};
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Module, patches, twins, use_lists};
+use crate::ir::{self, Module, patches, use_lists};
 
 /// Makes the back end print the optimised module before it does anything else.
 const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
-/// Makes the optimiser drop every function that no kernel calls.
+/// Makes the optimiser hide all but the kernels, which drops their twins with no patch.
 const ONLY_KERNELS: [&str; 2] = ["-mllvm", "-amdgpu-internalize-symbols"];
 /// The first clang that links libraries into an input of IR.
 const LINKS_INTO_IR: u32 = 18;
@@ -147,7 +147,10 @@ impl<'a> Work<'a> {
         let lead = self.unit.lead();
         let run = match &self.code {
             Code::Source => {
-                let args = [&lead.arguments(&[]), more].concat();
+                let mut args = [&lead.arguments(&[]), more].concat();
+                if self.unit.files[0].scan.has_twins {
+                    args.extend(strings(&ONLY_KERNELS));
+                }
                 Run::on_file(args, form, &lead.path)
             }
             Code::Module(text) => self.run_on(session, text, form, more)?,
@@ -185,14 +188,13 @@ impl<'a> Work<'a> {
         let Code::Files(files) = &mut self.code else {
             return Ok(());
         };
-        let mut files = std::mem::take(files);
+        let files = std::mem::take(files);
         if files.len() == 1 && !self.unit.has_steps() {
-            self.code = Code::Module(files.remove(0));
+            self.code = Code::Module(patches::linked(&files[0]));
             return Ok(());
         }
         // A step's text is also put in the form that clang prints, which is all that we can read.
-        let linked = self.link(session, &files, &[])?;
-        let text = patches::linked(&linked).unwrap_or(linked);
+        let text = patches::linked(&self.link(session, &files, &[])?);
         self.writes = kernels::writes(&Module::parse(&text));
         self.code = Code::Module(text);
         Ok(())
@@ -265,9 +267,6 @@ impl<'a> Work<'a> {
         }
         let mut more = [link_libraries(&self.libraries), strings(&PRINT_OPTIMISED)].concat();
         more.extend(strings(self.back_end(session).flags()));
-        if self.unit.files[0].scan.has_twins {
-            more.extend(strings(&ONLY_KERNELS));
-        }
         self.run(session, Form::Object, &more)
     }
 
@@ -278,7 +277,7 @@ impl<'a> Work<'a> {
             return Ok(());
         };
         if let Some((messages, optimised)) = batch::split_printed(&warnings)
-            && self.corrected(session, optimised).is_none()
+            && correct::optimised(optimised, self.back_end(session)).is_none()
         {
             self.review(session, optimised)?;
             self.warnings += &messages;
@@ -298,7 +297,7 @@ impl<'a> Work<'a> {
         };
         let optimised = std::mem::take(optimised);
         self.review(session, &optimised)?;
-        let text = match self.corrected(session, &optimised) {
+        let text = match correct::optimised(&optimised, self.back_end(session)) {
             Some(corrected) => use_lists::mend(&optimised, &corrected),
             None => optimised,
         };
@@ -318,16 +317,6 @@ impl<'a> Work<'a> {
     /// The arguments that generate the code of a corrected module.
     fn generator(&self, session: &Session) -> Vec<String> {
         strings(&[&NO_PASSES, self.back_end(session).flags()].concat())
-    }
-
-    /// The optimised module with all of our corrections, unless it needs none.
-    fn corrected(&self, session: &Session, optimised: &str) -> Option<String> {
-        let pruned = twins::remove_unused(optimised);
-        correct::optimised(
-            pruned.as_deref().unwrap_or(optimised),
-            self.back_end(session),
-        )
-        .or(pruned)
     }
 
     /// Settles, from this target's optimised module, the writes that were left in doubt.

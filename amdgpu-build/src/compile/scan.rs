@@ -27,6 +27,7 @@ pub(crate) struct Scan {
     pub uniform_kernels: BTreeSet<String>,
     pub(super) writes: Writes,
     pub(super) symbols: Vec<(String, Linkage)>,
+    /// Whether the IR must be changed before it is optimised.
     pub(super) is_patched: bool,
     pub(super) assembly: Named,
     /// The processors that an IR file's functions are tied to.
@@ -58,7 +59,7 @@ impl Scan {
         let text = ir::text(made.bytes);
         let patched = part.patched(session, &text)?;
         let mut scan = Self::of(patched.as_deref().unwrap_or(&text), part.flags.language);
-        scan.is_patched = patched.is_some();
+        scan.is_patched |= patched.is_some();
         Ok(Product::of(&Some(scan)))
     }
 
@@ -81,9 +82,8 @@ impl Scan {
                 scan.uniform_kernels.insert(name.into_owned());
             }
         }
-        scan.is_simple = scan.size < SMALL
-            && (!scan.has_twins || twins::are_alone(&module))
-            && !module.functions.iter().any(Function::divides);
+        scan.is_patched = scan.has_twins && !twins::are_only_other_exports(&module);
+        scan.is_simple = scan.size < SMALL && !module.functions.iter().any(Function::divides);
         if language == Language::Ir {
             for group in module.attributes.values() {
                 let named = group.split_once("\"target-cpu\"=\"");

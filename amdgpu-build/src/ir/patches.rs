@@ -1,7 +1,7 @@
 //! Changes to the front end's IR, for what no flag of clang's can ask for.
 
 use super::module::{Function, Linkage, Module};
-use super::{correct, use_lists};
+use super::{correct, twins, use_lists};
 
 /// The attribute of a kernel that assumes full work-groups. Clang 23 gives it no value.
 const FULL_GROUPS: [&str; 2] = [
@@ -76,10 +76,14 @@ pub(crate) fn front_end(
     Some(patched)
 }
 
-/// The patched module, if its files recurse only now that they are linked.
-pub(crate) fn linked(text: &str) -> Option<String> {
-    let [wrong, right] = recursion(&Module::parse(text))?;
-    Some(text.replace(&wrong, &right))
+/// A unit's whole module, with the patches that must wait until no other file can join it.
+pub(crate) fn linked(text: &str) -> String {
+    let module = Module::parse(text);
+    let text = twins::hide(text, &module);
+    match recursion(&module) {
+        Some([wrong, right]) => text.replace(&wrong, &right),
+        None => text,
+    }
 }
 
 /// A text to replace, and its replacement.

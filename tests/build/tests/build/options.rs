@@ -128,6 +128,14 @@ fn typed_options_reach_the_code_and_the_libraries() {
 }
 
 #[test]
+fn a_patched_file_survives_the_libraries_being_inlined() {
+    // LLVM gave two values one name in the libraries' `sin` and `cos`.
+    let file = std::path::Path::new(build_tests::DARKTABLE).join("blendop.cl");
+    let result = Project::new().build("gfx1100").file(file).try_compile("k");
+    assert!(!result.unwrap().kernels().is_empty());
+}
+
+#[test]
 fn traps_of_plain_clang_are_avoided() {
     let text = "
         inline uint rotate_left(uint x) { return amd_bitalign(x, x, 31u); }

@@ -21,10 +21,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     kernels::settle_doubts(&mut kernels::writes(&module), &module);
     _ = ir::with_lasting_writes(text);
     _ = Named::in_module(text);
-    _ = twins::are_alone(&module);
-    if let Some(pruned) = twins::remove_unused(text) {
-        _ = use_lists::mend(text, &pruned);
-    }
+    _ = twins::are_only_other_exports(&module);
+    _ = use_lists::mend(text, &patches::linked(text));
 
     // Between them these have every patch and every correction.
     let opencl = patches::OpenCl {
