@@ -1,7 +1,7 @@
 use std::process::Command;
 
 use amdgpu_object::signature::Signature;
-use amdgpu_object::{CodeObject, Result};
+use amdgpu_object::{CodeObject, CodeObjectVersion, Result};
 
 use crate::{SOURCE, damaged, link, object, run};
 
@@ -111,4 +111,21 @@ fn damage_is_an_error_and_never_a_panic() {
             .count()
             > 200
     );
+}
+
+#[test]
+fn resources_are_what_a_launch_provides() {
+    let bytes = object("gfx1100");
+    let object = CodeObject::parse(&bytes).unwrap();
+    // Assembly can have metadata that disagrees with its descriptor.
+    let mut kernel = object.metadata().unwrap().kernels.remove(0);
+    kernel.wavefront_size = 64;
+    kernel.group_segment_fixed_size = 96;
+    kernel.uses_dynamic_stack = true;
+    kernel.reqd_workgroup_size = Some([0; 3]);
+    let resources = object.resources(&kernel, "fill").unwrap();
+    assert_eq!((resources.wave_size, resources.lds_bytes), (32, 96));
+    assert_eq!(resources.required_workgroup, None);
+    assert_eq!(object.version(), CodeObjectVersion::V4);
+    assert!(!resources.dynamic_stack);
 }

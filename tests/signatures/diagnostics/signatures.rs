@@ -106,6 +106,8 @@ data! {
     struct List { head: DevicePtr<Item>, owner: u64 }
     struct Item { value: f32, next: DevicePtr<Item>, list: DevicePtr<List> }
     struct Number { tag: i32, value: f64 }
+    struct Flagged { weight: f32, bits: u32 }
+    struct Whole { weight: u32, bits: u32 }
 }
 kernel!(square(value: &mut amdgpu_launch::Half));
 //~ amdgpu_launch::Half | the device has `__bf16` (`BFloat16`), Rust has `Half` | square(value: &mut [BFloat16])
@@ -121,6 +123,11 @@ kernel!(sum(list: List, out: &mut i32));
 //~ List | in `Item.value`, the device has `int` (`i32`), Rust has `f32`
 kernel!(number(tagged: Number, out: &mut f32));
 //~ Number | in `Number.value`, Rust has `f64` at offset 0, and no member
+kernel!(weigh(flagged: Flagged));
+kernel! { #[symbol = "weigh"] weigh_whole(flagged: Whole) }
+//~ Whole | the device has `float` (`f32`), Rust has `u32`
+kernel!(struct Range);
+//~ Range | `Range` is ambiguous in the bundle `overloads`; choose among `Range_
 
 mod generated {
     amdgpu_launch::kernel! { struct Bodies; struct Point; #[symbol = "Tight"] struct Renamed; struct Tigth }

@@ -180,7 +180,7 @@ impl<'a> Walk<'a> {
             }
             let problem = if part == end {
                 Some(Difference::new().text("the device's struct has no such field"))
-            } else if !is_next && self.has_field(at, field.name) {
+            } else if !is_next && self.find_field(at, field.name).is_some() {
                 let start = Difference::new()
                     .text("the device has ")
                     .quoted(self.device[part].name);
@@ -224,12 +224,16 @@ impl<'a> Walk<'a> {
         Some(start.text("; match the device's packing and alignment"))
     }
 
-    const fn has_field(&self, at: usize, name: &str) -> bool {
+    const fn find_field(&self, at: usize, name: &str) -> Option<usize> {
         let mut part = at + 1;
         while part < self.end(at) && !same_name(self.device[part].name, name) {
             part = self.end(part);
         }
-        part < self.end(at)
+        if part < self.end(at) {
+            Some(part)
+        } else {
+            None
+        }
     }
 
     /// Compares `host`, which starts `offset` bytes into a union, with the union's members.
@@ -244,7 +248,16 @@ impl<'a> Walk<'a> {
             Shape::Struct(_, fields) => {
                 while found.is_none() && index < fields.len() {
                     let field = &fields[index];
-                    found = self.overlay(field.layout, offset + field.offset as u64, at);
+                    let offset = offset + field.offset as u64;
+                    // A field with a member's name and place is that member, even if it is an integer.
+                    found = match self.find_field(at, field.name) {
+                        Some(part)
+                            if self.device[part].offset == offset && is_raw_bits(field.layout) =>
+                        {
+                            self.compare(field.layout, part)
+                        }
+                        _ => self.overlay(field.layout, offset, at),
+                    };
                     index += 1;
                 }
             }
