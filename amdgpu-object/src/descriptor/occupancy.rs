@@ -41,11 +41,12 @@ impl KernelDescriptor {
         let by_lds = groups
             .saturating_mul(workgroup_size.div_ceil(self.wave_size()))
             .div_ceil(simds);
+        // LDS wins a tie, because clang raises the register count to the limit that LDS sets.
         let limits = [
             (max_waves, None),
+            (by_lds, Some("LDS")),
             (self.waves_by_vgprs(processor), Some("VGPRs")),
             (by_sgprs, Some("SGPRs")),
-            (by_lds, Some("LDS")),
         ];
         let tightest = limits.into_iter().min_by_key(|limit| limit.0);
         let (waves, limited_by) = tightest.unwrap_or(limits[0]);
