@@ -46,6 +46,7 @@
 //! ```
 
 mod alu;
+mod bits;
 mod check;
 mod error;
 mod exec;

@@ -7,7 +7,7 @@ use object::read::elf::{ElfFile64, ElfSection64};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationTarget};
 use object::{SectionIndex, SectionKind, SymbolIndex, SymbolKind};
 
-use super::Job;
+use super::job::Job;
 use super::legacy::header::{self, Header};
 use super::legacy::metadata;
 use super::stage::Stage;

@@ -6,7 +6,7 @@ use amdgpu_object::internal::OPAQUE_ARG_NAME;
 use amdgpu_object::internal::metadata_directive;
 use amdgpu_object::{CodeObjectVersion, DESCRIPTOR_SUFFIX, MetadataValue as Value, Processor};
 
-use super::Job;
+use super::job::Job;
 use super::kernels::{Kernel, Probe};
 use super::legacy::metadata as legacy;
 

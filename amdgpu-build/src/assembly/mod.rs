@@ -5,6 +5,7 @@
 //! source is assembled again with those in front.
 
 mod diagnostics;
+mod job;
 mod kernels;
 mod legacy;
 mod metadata;
@@ -15,15 +16,13 @@ mod syntax;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-
-use amdgpu_object::{CodeObjectVersion, TargetId};
 
 use crate::cache::{Product, Trace};
 use crate::clang::diagnostics::{Failure, JobResult};
 use crate::error::{ErrorKind, Result};
 use crate::sys::files;
 use crate::sys::process::Finished;
+pub(crate) use job::Job;
 use kernels::Probe;
 pub use migrate::{migrate, stated_target};
 use rewrite::When;
@@ -31,22 +30,6 @@ use stage::{Pass, Stage};
 
 /// How often the assembler may stop to ask for includes whose names macros compute.
 const MAX_INCLUDE_ROUNDS: usize = 16;
-
-/// One `.s` or `.S` file to assemble for one target.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Job<'a> {
-    pub source: &'a Path,
-    pub target: TargetId,
-    pub code_object_version: CodeObjectVersion,
-    pub wave64: bool,
-    pub debug: bool,
-    pub include_dirs: &'a [PathBuf],
-    /// What the preprocessor made of a `.S` file.
-    pub preprocessed: Option<&'a [u8]>,
-    pub symbols: &'a [(String, i64)],
-    /// An empty folder for this job alone.
-    pub scratch: &'a Path,
-}
 
 /// Runs clang for the job's target with these further arguments.
 pub(crate) type Clang<'a> = dyn FnMut(&[OsString]) -> Result<Finished> + 'a;

@@ -2,7 +2,7 @@
 
 use amdgpu_object::{Feature, TargetId};
 
-use super::Job;
+use super::job::Job;
 use super::legacy::header::{self, Role};
 use super::legacy::{self, metadata};
 use super::syntax::{self, Line};

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::Job;
+use super::job::Job;
 use super::legacy::{altmacro, header};
 use super::rewrite::{Rewriter, Statements, When, all};
 use super::syntax::{self, Line};

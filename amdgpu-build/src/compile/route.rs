@@ -18,7 +18,7 @@ use crate::config::Language;
 use crate::error::{Result, bail};
 use crate::ir::correct::{self, BackEnd};
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Module, patches, use_lists};
+use crate::ir::{self, Function, Module, patches, use_lists};
 
 /// Makes the back end print the optimised module before it does anything else.
 const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
@@ -266,7 +266,7 @@ impl<'a> Work<'a> {
             return Ok(None);
         }
         let mut more = [link_libraries(&self.libraries), strings(&PRINT_OPTIMISED)].concat();
-        more.extend(strings(self.back_end(session).flags()));
+        more.extend(strings(self.likely_cures(session)));
         self.run(session, Form::Object, &more)
     }
 
@@ -278,6 +278,7 @@ impl<'a> Work<'a> {
         };
         if let Some((messages, optimised)) = batch::split_printed(&warnings)
             && correct::optimised(optimised, self.back_end(session)).is_none()
+            && self.cures(session, optimised) == self.likely_cures(session)
         {
             self.review(session, optimised)?;
             self.warnings += &messages;
@@ -314,9 +315,29 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// The arguments that generate the code of a corrected module.
-    fn generator(&self, session: &Session) -> Vec<String> {
-        strings(&[&NO_PASSES, self.back_end(session).flags()].concat())
+    /// The arguments that cure the back end's faults for an optimised module.
+    fn cures(&self, session: &Session, optimised: &str) -> &'static [&'static str] {
+        let has_loops = || {
+            Module::parse(optimised)
+                .functions
+                .iter()
+                .any(Function::may_loop)
+        };
+        self.back_end(session).flags(has_loops)
+    }
+
+    /// Those arguments as the scan foresees them.
+    fn likely_cures(&self, session: &Session) -> &'static [&'static str] {
+        self.back_end(session)
+            .flags(|| self.unit.files[0].scan.has_loops)
+    }
+
+    /// The run that generates the code of a corrected module.
+    fn generator(&self, session: &Session, text: &str, form: Form) -> Result<Run> {
+        let args = strings(&[&NO_PASSES, self.cures(session, text)].concat());
+        Ok(self
+            .run_on(session, text, form, &args)?
+            .alone_if(self.unit.runs_alone()))
     }
 
     /// Settles, from this target's optimised module, the writes that were left in doubt.
@@ -338,7 +359,10 @@ impl<'a> Work<'a> {
     }
 
     fn generate(&self, session: &Session) -> JobResult<Option<Run>> {
-        self.run(session, Form::Object, &self.generator(session))
+        match &self.code {
+            Code::Module(text) => Ok(Some(self.generator(session, text, Form::Object)?)),
+            _ => Ok(None),
+        }
     }
 
     fn take_object(&mut self, session: &Session, result: JobResult<Product>) -> JobResult<()> {
@@ -357,7 +381,7 @@ impl<'a> Work<'a> {
         let keep = &self.unit.lead().keep;
         if keep.are_wanted() {
             keep.save("opt.ll", use_lists::remove(text))?;
-            let run = self.run_on(session, text, Form::Assembly, &self.generator(session))?;
+            let run = self.generator(session, text, Form::Assembly)?;
             keep.save("s", run.run(session)?.bytes)?;
         }
         Ok(())

@@ -39,6 +39,8 @@ pub(crate) struct Scan {
     /// Whether the code is small, and unlikely to need a correction once it is optimised.
     pub(super) is_simple: bool,
     pub(super) has_twins: bool,
+    /// Whether a simple source has a loop.
+    pub(super) has_loops: bool,
 }
 
 impl Scan {
@@ -84,6 +86,7 @@ impl Scan {
         }
         scan.is_patched = scan.has_twins && !twins::are_only_other_exports(&module);
         scan.is_simple = scan.size < SMALL && !module.functions.iter().any(Function::divides);
+        scan.has_loops = scan.is_simple && module.functions.iter().any(Function::may_loop);
         if language == Language::Ir {
             for group in module.attributes.values() {
                 let named = group.split_once("\"target-cpu\"=\"");

@@ -163,6 +163,34 @@ impl<'a> Function<'a> {
         instructions(self.body.unwrap_or_default())
     }
 
+    /// Whether its code may have a loop. Every cycle of blocks has a branch back to an earlier
+    /// one, and the back end makes loops of atomics and of arithmetic wider than 64 bits.
+    pub fn may_loop(&self) -> bool {
+        let mut labels = std::collections::HashSet::new();
+        for line in self.body.unwrap_or_default().lines() {
+            if !line.starts_with(' ') {
+                labels.insert(split_name(line).0);
+                continue;
+            }
+            let mut targets = line.split("label %").skip(1);
+            let is_wide = |word: &str| {
+                let bits = word
+                    .strip_prefix('i')
+                    .and_then(|bits| bits.parse::<u32>().ok());
+                bits.is_some_and(|bits| bits > 64)
+            };
+            if !line.starts_with("  uselistorder")
+                && (targets.any(|target| labels.contains(split_name(target).0))
+                    || line
+                        .split([' ', '>'])
+                        .any(|word| word == "atomicrmw" || is_wide(word)))
+            {
+                return true;
+            }
+        }
+        false
+    }
+
     pub fn divides(&self) -> bool {
         let mut opcodes = self.instructions().map(|instruction| instruction.opcode);
         opcodes.any(|opcode| matches!(opcode, "udiv" | "urem" | "sdiv" | "srem"))

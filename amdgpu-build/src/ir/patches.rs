@@ -49,6 +49,7 @@ pub(crate) fn front_end(
     in_library: &dyn Fn(&str) -> bool,
 ) -> Option<String> {
     let corrected = opencl.and_then(|opencl| correct::front_end(text, opencl.version));
+    let corrected = corrected.map(|corrected| use_lists::mend(text, &corrected));
     let text = corrected.as_deref().unwrap_or(text);
     let module = Module::parse(text);
     let mut replacements = Vec::new();
@@ -69,7 +70,7 @@ pub(crate) fn front_end(
     if corrected.is_none() && replacements.is_empty() {
         return None;
     }
-    let mut patched = use_lists::remove(text);
+    let mut patched = text.to_owned();
     for [wrong, right] in replacements {
         patched = patched.replace(&wrong, &right);
     }

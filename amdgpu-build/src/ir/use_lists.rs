@@ -37,7 +37,7 @@ fn retain(text: &str, keeps: impl Fn(&str) -> bool) -> String {
     let mut in_kept = false;
     for line in text.split_inclusive('\n') {
         match line.as_bytes() {
-            [b'd', b'e', b'f', ..] => in_kept = keeps(line.trim_end()),
+            [b'd', b'e', b'f', b'i', b'n', b'e', b' ', ..] => in_kept = keeps(line.trim_end()),
             [b'u', b's', b'e', ..] if line.starts_with("uselistorder") => continue,
             [b' ', b' ', b'u', b's', b'e', ..] if !(in_kept && is_for_local(line)) => continue,
             _ => {}

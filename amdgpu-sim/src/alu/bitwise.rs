@@ -1,7 +1,7 @@
 //! Moves, logic, shifts and bit fields.
 
 use super::Operation;
-use crate::isa::bits;
+use crate::bits::bits;
 
 /// Bit `i` of the result is whether any bit of the `i`th group of four is set.
 fn quad_mask(value: u64) -> u64 {

@@ -3,7 +3,7 @@
 use super::Operation;
 use super::lane::{F16, F16x2};
 use super::small_float::{bf16_from_f32, f16_from_f32, f16_toward_zero, f32_from_bf16};
-use crate::isa::{bits, signed_bits};
+use crate::bits::{bits, signed_bits};
 
 fn pack(low: u16, high: u16) -> u32 {
     u32::from(low) | u32::from(high) << 16

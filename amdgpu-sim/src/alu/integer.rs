@@ -1,7 +1,7 @@
 //! Integer arithmetic and comparisons. `_clamp` variants serve the clamp modifier.
 
 use super::Operation;
-use crate::isa::{bits, signed_bits};
+use crate::bits::{bits, signed_bits};
 
 #[inline(always)]
 fn u24(value: u32) -> u64 {

@@ -2,7 +2,7 @@
 
 use super::wave::{Scalars, Wave};
 use crate::alu::{LANES, Pair};
-use crate::isa::bits;
+use crate::bits::bits;
 use crate::lower::Context;
 use crate::op::{BufferAddress, Slot, slot};
 

@@ -5,8 +5,8 @@ use super::set_bits;
 use super::setup::Dispatch;
 use super::wave::Wave;
 use crate::alu::{LANES, Pair, f16_from_f32, f32_from_f16, join};
+use crate::bits::bits;
 use crate::error::Step;
-use crate::isa::bits;
 use crate::op::{BufferAddress, Formatted, slot};
 
 /// The hardware's numbers for the kinds of component.

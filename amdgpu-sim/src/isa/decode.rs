@@ -2,7 +2,8 @@
 
 use super::operand::{AGPR, LITERAL, M0, NULL, VGPR};
 use super::table::Table;
-use super::{Flag, Isa, Opcode, Vector, bit, bits, field, signed_bits};
+use super::{Flag, Isa, Opcode, Vector};
+use crate::bits::{bit, bits, field, signed_bits};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Instruction {

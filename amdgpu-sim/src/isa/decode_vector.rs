@@ -2,8 +2,9 @@
 
 use super::operand::{NULL, VCC, VGPR};
 use super::table::Table;
-use super::{Fields, Instruction, Isa, Opcode, bit, bits, field};
+use super::{Fields, Instruction, Isa, Opcode};
 use crate::alu::Type;
+use crate::bits::{bit, bits, field};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Encoding {

@@ -2,8 +2,9 @@
 
 use super::Lowering;
 use crate::alu::Type;
+use crate::bits::{bit, bits};
 use crate::check::waits::Counter;
-use crate::isa::{Dpp, Extension, Lds, Opcode, Vector, bit, bits};
+use crate::isa::{Dpp, Extension, Lds, Opcode, Vector};
 use crate::op::{Pattern, RareOp, Register, Shuffle, Slot, Value, register, slot};
 
 const NO_LANE: u32 = 255;

@@ -3,10 +3,11 @@
 use super::Lowering;
 use crate::ErrorKind;
 use crate::alu::{Operation, Type};
+use crate::bits::bits;
 use crate::check::waits::{Counter, Effect};
 use crate::error::Fault;
 use crate::isa::operand::{EXEC, LITERAL, M0, NULL, SCC, VCC};
-use crate::isa::{Fields, Flag, Instruction, Opcode, Scalar, bits};
+use crate::isa::{Fields, Flag, Instruction, Opcode, Scalar};
 use crate::op::{Exit, Op, RareOp, ScalarOp, Slot, Value, slot};
 
 /// Where control can go after an instruction.

@@ -31,8 +31,9 @@ pub(crate) struct BackEnd {
 }
 
 impl BackEnd {
-    /// The arguments that clang needs for generating code.
-    pub fn flags(self) -> &'static [&'static str] {
+    /// The arguments that clang needs for generating the code of a module. `has_loops` is asked
+    /// only if that matters.
+    pub fn flags(self, has_loops: impl FnOnce() -> bool) -> &'static [&'static str] {
         // A value that the lanes share in a loop is in a scalar register, so a lane must copy it
         // before it leaves. Two passes move that read to after the loop, where it gets the last
         // iteration's value.
@@ -47,10 +48,10 @@ impl BackEnd {
         ];
         match self.version {
             _ if self.omits_waits() => &["-Xclang", "-target-feature", "-Xclang", WHOLE_REGISTERS],
-            _ if !self.optimises => &[],
-            ..18 => &FOR_LOOPS,
-            18..21 => &FOR_LOOPS[..2],
             21.. => &[],
+            _ if !self.optimises || !has_loops() => &[],
+            ..18 => &FOR_LOOPS,
+            18.. => &FOR_LOOPS[..2],
         }
     }
 

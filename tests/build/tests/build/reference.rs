@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 use amdgpu_build::Toolchain;
 use build_tests::{DARKTABLE, PIGLIT, SIX_TARGETS, compare_with_clang};
 
-use crate::project::{Project, SAXPY, clang_15, clang_19, default_toolchain};
+use crate::project::{Project, SAXPY, clang_15, clang_19, clang_22};
+
+/// These cure the faults that clang 15 and 19 have with loops, so the reference needs them too.
+const FOR_LOOPS_IN_19: &str = "-mllvm -disable-adv-copy-opt";
+const FOR_LOOPS_IN_15: &str = "-mllvm -disable-adv-copy-opt -mllvm -disable-machine-sink";
 
 fn sample() -> Vec<Vec<PathBuf>> {
     let darktable = ["negadoctor", "dwt", "bloom"].map(|name| (DARKTABLE, name));
@@ -16,13 +20,7 @@ fn sample() -> Vec<Vec<PathBuf>> {
 
 #[track_caller]
 fn assert_same(toolchain: &Toolchain, programs: &[Vec<PathBuf>], targets: &[&str], flags: &str) {
-    let mut flags: Vec<_> = flags.split_whitespace().map(String::from).collect();
-    // These cure the faults that older compilers have with loops, so both sides need them.
-    for (fixed_in, cure) in [(21, "-disable-adv-copy-opt"), (18, "-disable-machine-sink")] {
-        if toolchain.version() < fixed_in {
-            flags.extend(["-mllvm".to_owned(), cure.to_owned()]);
-        }
-    }
+    let flags: Vec<_> = flags.split_whitespace().map(String::from).collect();
     let comparison = compare_with_clang(toolchain, programs, targets, &flags);
     assert!(
         comparison.refused.is_empty()
@@ -34,20 +32,21 @@ fn assert_same(toolchain: &Toolchain, programs: &[Vec<PathBuf>], targets: &[&str
 
 #[test]
 fn code_is_plain_clangs_on_every_family() {
-    assert_same(&default_toolchain(), &sample(), &SIX_TARGETS, "");
+    assert_same(&clang_22(), &sample(), &SIX_TARGETS, "");
 }
 
 #[test]
 fn code_is_plain_clangs_in_other_versions() {
     assert_same(&clang_19(), &sample()[3..], &["gfx1201"], "");
-    assert_same(&clang_15(), &sample(), &["gfx90c"], "");
+    assert_same(&clang_15(), &sample()[3..], &["gfx90c"], "");
+    assert_same(&clang_15(), &sample()[..3], &["gfx90c"], FOR_LOOPS_IN_15);
 }
 
 #[test]
 fn libraries_follow_flags_as_they_do_in_plain_clang() {
     let flags =
         "-cl-fast-relaxed-math -cl-denorms-are-zero -mwavefrontsize64 -mcode-object-version=5";
-    assert_same(&default_toolchain(), &sample()[..3], &["gfx1030"], flags);
+    assert_same(&clang_22(), &sample()[..3], &["gfx1030"], flags);
 }
 
 #[test]
@@ -96,6 +95,6 @@ fn every_language_and_kind_of_program_is_plain_clangs() {
     ];
     let save = |(name, text): &(&str, &str)| project.file(name, text);
     let programs = programs.map(|files| files.iter().map(save).collect());
-    assert_same(&default_toolchain(), &programs, &["gfx90c", "gfx1100"], "");
-    assert_same(&clang_19(), &programs, &["gfx942"], "");
+    assert_same(&clang_22(), &programs, &["gfx90c", "gfx1100"], "");
+    assert_same(&clang_19(), &programs, &["gfx942"], FOR_LOOPS_IN_19);
 }

@@ -15,6 +15,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = &*String::from_utf8_lossy(bytes);
     let module = Module::parse(text);
     _ = module.is_recursive();
+    _ = module.functions.iter().any(ir::Function::may_loop);
     _ = module.flag("code_object_version");
     module.symbols().for_each(drop);
     _ = kernels::declarations(&module);
