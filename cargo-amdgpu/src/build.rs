@@ -145,7 +145,8 @@ pub fn run(args: &Args) -> Result<()> {
     match bundle.objects().collect::<Vec<_>>()[..] {
         [(_, object)] if is_bare => output::write(Some(path), object)?,
         _ if is_bare => bail!(
-            "a bare code object is for one target, not {targets}; choose one with --target, or write a .hipfb"
+            "a bare code object is for one target, not {targets}; choose one with --target, or \
+             write a .hipfb"
         ),
         _ => output::write(Some(path), &bytes)?,
     }

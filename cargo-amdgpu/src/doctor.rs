@@ -186,7 +186,8 @@ impl Examination {
             );
         }
         if devices.is_empty() && Path::new("/dev/kfd").exists() {
-            let advice = "the driver has a GPU, but no runtime shows it. Install ROCm's HIP or HSA runtime or set ROCM_PATH, \
+            let advice = "the driver has a GPU, but no runtime shows it. \
+                 Install ROCm's HIP or HSA runtime or set ROCM_PATH, \
                           join the `render` group, and check the *_VISIBLE_DEVICES variables";
             self.note("/dev/kfd", Verdict::Problem, advice);
         } else if devices.is_empty() {

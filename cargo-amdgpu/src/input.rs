@@ -138,7 +138,12 @@ impl Selection {
             "`{file}` has bundles {}; choose one with --bundle or --kernel",
             list(matches)
         );
-        first.with_context(|| format!("none of the {count} bundles in `{file}` fits --bundle and --kernel; `cargo amdgpu inspect` lists them"))?
+        first.with_context(|| {
+            format!(
+                "none of the {count} bundles in `{file}` fits --bundle and --kernel; \
+                 `cargo amdgpu inspect` lists them"
+            )
+        })?
     }
 
     fn object_of(&self, bundle: &Bundle) -> Result<Vec<u8>> {

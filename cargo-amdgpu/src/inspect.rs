@@ -191,7 +191,8 @@ impl BundleReport {
                 .map(|object| format!("{} (v{})", object.target, object.code_object_version)),
         );
         let mut text = format!(
-            "{HEADING}Bundle {number}{HEADING:#}: {bytes} bytes at offset {offset:#x}\nTargets: {targets}\n"
+            "{HEADING}Bundle {number}{HEADING:#}: {bytes} bytes at offset {offset:#x}\nTargets: \
+             {targets}\n"
         );
         if !other_entries.is_empty() {
             text += &format!(

@@ -57,7 +57,8 @@ pub fn run(args: &Args) -> Result<()> {
     let after = CodeObject::parse(&after)?;
     ensure!(
         kernels(&after)? == expected && same_code(&before, &after, expected.len()),
-        "the migrated text gives other kernels, so it was not written; amdgpu-build takes `{file}` as it is"
+        "the migrated text gives other kernels, so it was not written; amdgpu-build takes \
+         `{file}` as it is"
     );
     output::write(args.output.as_deref(), &text)?;
     output::status(

@@ -50,7 +50,8 @@ pub fn run(args: &Args) -> Result<()> {
     process::stdout(cargo.arg("--").arg(&args.folder))?;
 
     let tables = format!(
-        "[dependencies]\n# \"sim\": also runs with no GPU\namdgpu-launch = {{ {launch}, features = [\"sim\"] }}\n\n\
+        "[dependencies]\n# \"sim\": also runs with no GPU\namdgpu-launch = \
+         {{ {launch}, features = [\"sim\"] }}\n\n\
          [build-dependencies]\namdgpu-build = {{ {build} }}"
     );
     let manifest =

@@ -210,7 +210,8 @@ fn install_from_distribution(dry_run: bool) -> Result<()> {
     output::status(
         "Installing",
         format_args!(
-            "this distribution's clang and device libraries, which needs root; with {} it would not",
+            "this distribution's clang and device libraries, which needs root; with {} it would \
+             not",
             CONDA_PROGRAMS[0]
         ),
     );
@@ -226,7 +227,8 @@ fn install_from_distribution(dry_run: bool) -> Result<()> {
                 .find(offered)
                 .unwrap_or(15);
             as_root(&format!(
-                "apt-get install --yes --no-install-recommends clang-{version} lld-{version} llvm-{version} rocm-device-libs"
+                "apt-get install --yes --no-install-recommends clang-{version} lld-{version} \
+                 llvm-{version} rocm-device-libs"
             ))
         }
         "dnf" => as_root("dnf install --assumeyes clang lld llvm rocm-device-libs"),

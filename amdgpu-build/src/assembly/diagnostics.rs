@@ -199,11 +199,14 @@ fn help(message: &Diagnostic, column: &str) -> &'static str {
     let at_scalar_base =
         split.is_some_and(|(before, from)| before.contains("global_") && from.starts_with("s["));
     if at_scalar_base && message.text.ends_with("invalid operand for instruction") {
-        "help: with a scalar base, the offset is one VGPR. Old assemblers wanted a pair; name only its first\n"
+        "help: with a scalar base, the offset is one VGPR. Old assemblers wanted a pair; name \
+         only its first\n"
     } else if message.text.ends_with("invalid HSA metadata") {
         "help: it needs amdhsa.version and amdhsa.kernels. Each kernel needs .name, .symbol, \
-         .kernarg_segment_size and _align, .group_ and .private_segment_fixed_size, .wavefront_size, \
-         .sgpr_count, .vgpr_count and .max_flat_workgroup_size, and each argument .size, .offset and \
+         .kernarg_segment_size and _align, .group_ and .private_segment_fixed_size, \
+         .wavefront_size, \
+         .sgpr_count, .vgpr_count and .max_flat_workgroup_size, and each argument .size, .offset \
+         and \
          .value_kind. Without the block, metadata is generated\n"
     } else {
         ""

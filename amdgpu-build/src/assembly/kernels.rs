@@ -137,7 +137,10 @@ impl<'a> Probe<'a> {
                 } else {
                     ".amdhsa_kernarg_size"
                 };
-                warnings.push(format!("`{name}` has a pointer to its arguments, but will get none; state their size with `{size}`"));
+                warnings.push(format!(
+                    "`{name}` has a pointer to its arguments, but will get none; state their size \
+                     with `{size}`"
+                ));
             }
         }
         warnings
@@ -267,7 +270,8 @@ fn modern_kernels(elf: &Elf) -> Result<Vec<Kernel>, String> {
         };
         if offset % header::SIZE != 0 || section.align() < header::SIZE {
             return Err(format!(
-                "a GPU starts kernels only at multiples of 256 bytes; put `.p2align 8` before `{name}:`"
+                "a GPU starts kernels only at multiples of 256 bytes; put `.p2align 8` before \
+                 `{name}:`"
             ));
         }
         let descriptor = KernelDescriptor::parse(bytes);

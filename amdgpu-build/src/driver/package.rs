@@ -63,7 +63,8 @@ impl Entry {
         {
             bail!(
                 Link,
-                "several objects for {target} use printf, and their formats' numbers clash; build them from source, or give each a bundle of its own"
+                "several objects for {target} use printf, and their formats' numbers clash; build \
+                 them from source, or give each a bundle of its own"
             );
         }
         let kernels = metadata
@@ -165,19 +166,22 @@ fn check_resources(build: &Build, output: &Output) -> Result<()> {
         } = kernel;
         if build.deny_spills && kernel.spills() > 0 {
             faults += &format!(
-                "\n  {name} on {target} spills {vgpr_spills} VGPRs and {sgpr_spills} SGPRs, which `deny_spills` forbids"
+                "\n  {name} on {target} spills {vgpr_spills} VGPRs and {sgpr_spills} SGPRs, which \
+                 `deny_spills` forbids"
             );
         }
         if build.deny_scratch && (*scratch_bytes > 0 || kernel.dynamic_stack) {
             faults += &format!(
-                "\n  {name} on {target} uses {scratch_bytes} bytes of scratch for each work-item, which `deny_scratch` forbids"
+                "\n  {name} on {target} uses {scratch_bytes} bytes of scratch for each work-item, \
+                 which `deny_scratch` forbids"
             );
         }
     }
     if !faults.is_empty() {
         bail!(
             Resources,
-            "in the bundle `{}`:{faults}\nKeep fewer values live, index private arrays by constants, or lower the kernel's work-group size",
+            "in the bundle `{}`:{faults}\nKeep fewer values live, index private arrays by \
+             constants, or lower the kernel's work-group size",
             output.name
         );
     }

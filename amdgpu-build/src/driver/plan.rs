@@ -43,7 +43,8 @@ pub(crate) fn group<'a>(
         if bundle.is_empty() || bundle.contains(|c: char| c.is_control() || "/\\:".contains(c)) {
             bail!(
                 Config,
-                "{bundle:?} cannot name a bundle; give a plain file name with no extension, such as \"kernels\""
+                "{bundle:?} cannot name a bundle; give a plain file name with no extension, such \
+                 as \"kernels\""
             );
         }
         let index = *by_file_name
@@ -60,7 +61,8 @@ pub(crate) fn group<'a>(
             }
             Some((_, sources)) => bail!(
                 Config,
-                "{} and {} would both make the bundle `{bundle}`; give them names with `Source::file(..).bundle_name(..)`, the same one to link them together",
+                "{} and {} would both make the bundle `{bundle}`; give them names with \
+                 `Source::file(..).bundle_name(..)`, the same one to link them together",
                 sources[0].path.display(),
                 source.path.display()
             ),
@@ -125,7 +127,8 @@ impl<'a> Plan<'a> {
             });
             bail!(
                 Config,
-                "no source of the bundle `{name}` is for {}.{} Add one that is, such as an OpenCL version, or change the build's targets",
+                "no source of the bundle `{name}` is for {}.{} Add one that is, such as an OpenCL \
+                 version, or change the build's targets",
                 list(uncovered),
                 held.collect::<String>()
             );
@@ -158,7 +161,8 @@ impl<'a> Plan<'a> {
         {
             bail!(
                 Config,
-                "{} is already linked, so {} cannot join it for {target}; give each a bundle of its own, or use `Source::except` to leave one out for that target",
+                "{} is already linked, so {} cannot join it for {target}; give each a bundle of \
+                 its own, or use `Source::except` to leave one out for that target",
                 ready.path.display(),
                 other.path.display()
             );

@@ -236,7 +236,8 @@ impl Worker {
         );
         let triple = |[x, y, z]: [u32; 3]| format!("({x}, {y}, {z})");
         let mut message = format!(
-            "{kernel} on {}: {} {}\n  at {}\n  in work-item {}, which is lane {lane} of wave {index} of work-group {}",
+            "{kernel} on {}: {} {}\n  at {}\n  in work-item {}, which is lane {lane} of wave \
+             {index} of work-group {}",
             context.isa.processor.name(),
             site.mnemonic,
             fault.text,

@@ -74,7 +74,8 @@ impl Shape {
             format!("a work-group can have {max_lds} bytes of LDS, not {lds_bytes}")
         } else if scratch_bytes > MAX_SCRATCH_BYTES {
             format!(
-                "a work-item can have {MAX_SCRATCH_BYTES} bytes of private memory, not {scratch_bytes}"
+                "a work-item can have {MAX_SCRATCH_BYTES} bytes of private memory, not \
+                 {scratch_bytes}"
             )
         } else if let Some(count) =
             (self.groups_along(0) * self.groups_along(1)).checked_mul(self.groups_along(2))

@@ -59,7 +59,8 @@ impl<'a> Image<'a> {
     pub fn read(object: &CodeObject<'a>) -> Result<Self> {
         ensure!(
             object.is_linked(),
-            "expected a linked code object, found a relocatable one; link it with `cargo amdgpu build`"
+            "expected a linked code object, found a relocatable one; link it with `cargo amdgpu \
+             build`"
         );
         let mut descriptors = BTreeMap::new();
         let mut entries = BTreeMap::new();

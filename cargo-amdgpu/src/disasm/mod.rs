@@ -51,7 +51,8 @@ fn disassemble(object: &CodeObject, image: &Image, toolchain: &Toolchain) -> Res
     let unresolved = labels.apply(&mut instructions);
     if !unresolved.is_empty() {
         output::warning(format_args!(
-            "what is computed from the program counter at {} is not understood, so it will not follow edits",
+            "what is computed from the program counter at {} is not understood, so it will not \
+             follow edits",
             output::list(unresolved.iter().map(|address| format!("{address:#x}")))
         ));
     }

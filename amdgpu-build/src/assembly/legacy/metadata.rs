@@ -315,7 +315,8 @@ mod tests {
     #[test]
     fn block_style_with_keys_after_the_arguments() {
         let kernels = parse(
-            "---\nVersion: [ 1, 0 ]\nKernels:\n  - Args:\n      - Size: 1\n        Name: n\n        \
+            "---\nVersion: [ 1, 0 ]\nKernels:\n  - Args:\n      - Size: 1\n        Name: \
+             n\n        \
              Align: 1\n        ValueKind: ByValue\n      - Size: 8\n        Align: 8\n        \
              ValueKind: HiddenMultiGridSyncArg\n    Name: first\n    Attrs:\n      \
              ReqdWorkGroupSize:\n        - 8\n        - 4\n        - 1\n  - Name: second\n...\n",
