@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use crate::sys::env;
 
 pub(super) const INSTALL_HINT: &str = "Run `cargo amdgpu setup` (from \
-     `cargo install cargo-amdgpu`), or install ROCm, or your distribution's clang, lld and rocm-device-libs";
+     `cargo install cargo-amdgpu`), or install ROCm, or your distribution's clang, lld and \
+     rocm-device-libs";
 
 /// The clang versions that are looked for by name, best first.
 const VERSIONS: [u32; 9] = [23, 22, 21, 20, 19, 18, 17, 16, 15];
