@@ -22,6 +22,8 @@ type Exports<'a> = HashMap<&'a [u8], &'a ElfSymbol>;
 
 /// The size of a GPU's address space. Rounding a larger size up could overflow.
 const MAX_IMAGE: u64 = 1 << 48;
+/// ROCr asserts that a symbol's size and its section's alignment are less than this.
+const SIZE_LIMIT: u64 = u32::MAX as u64;
 /// The most padding that a linker puts after the last section of an image.
 const MAX_PADDING: u64 = 64 << 10;
 /// The types of symbol that ROCr takes for a declaration, and for a kernel of code object v2.
@@ -278,7 +280,7 @@ impl<'a> CodeObject<'a> {
             _ => kind != elf::SHT_SYMTAB,
         };
         require!(
-            is_sound && is_named_rightly,
+            is_sound && is_named_rightly && section.sh_addralign(LE) < SIZE_LIMIT,
             "the header of section {index}, `{}`, is wrong",
             name.escape_ascii()
         );
@@ -312,7 +314,10 @@ impl<'a> CodeObject<'a> {
             } else {
                 self.holds(symbol, 0) && address < image_size
             };
-            require!(is_placed, "symbol `{shown}` lies outside its section");
+            require!(
+                is_placed && symbol.st_size(LE) < SIZE_LIMIT,
+                "symbol `{shown}` lies outside its section"
+            );
             require!(
                 exports.insert(name, symbol).is_none(),
                 "it defines `{shown}` twice"

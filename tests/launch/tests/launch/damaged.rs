@@ -221,7 +221,7 @@ fn a_thousand_damaged_objects_load_or_are_refused() {
 }
 
 #[test]
-fn a_wrong_segment_size_and_blank_section_headers_are_refused() {
+fn wrong_sizes_and_blank_section_headers_are_refused() {
     on_each(machines(ALL, "gfx90c"), |gpu| {
         let sound = bundle!("kernels").code_object("gfx90c")?;
         let is_load = |&at: &usize| field(&sound, at, 4) == 1;
@@ -236,6 +236,12 @@ fn a_wrong_segment_size_and_blank_section_headers_are_refused() {
                 InvalidObject,
                 &["the code object is damaged"],
             );
+        }
+        // The top byte of `sh_addralign`, on which ROCr asserts.
+        for section in section_headers(&sound).step_by(64) {
+            let mut object = sound.clone();
+            object[section + 55] = 0x80;
+            refused(gpu.load(&object), InvalidObject, &[]);
         }
         let mut object = sound.clone();
         object[section_headers(&sound)].fill(0);
