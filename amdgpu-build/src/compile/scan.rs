@@ -25,6 +25,8 @@ pub(crate) struct Scan {
     pub kernels: BTreeMap<String, Kernel>,
     /// The kernels that assume full work-groups.
     pub uniform_kernels: BTreeSet<String>,
+    /// Whether each of a HIP source's variables is `const`.
+    pub constness: BTreeMap<String, bool>,
     pub(super) writes: Writes,
     pub(super) symbols: Vec<(String, Linkage)>,
     /// Whether the IR must be changed before it is optimised.
@@ -87,6 +89,9 @@ impl Scan {
         scan.is_patched = scan.has_twins && !twins::are_only_other_exports(&module);
         scan.is_simple = scan.size < SMALL && !module.functions.iter().any(Function::divides);
         scan.has_loops = scan.is_simple && module.functions.iter().any(Function::may_loop);
+        if language == Language::Hip {
+            scan.constness = kernels::constness(&module);
+        }
         if language == Language::Ir {
             for group in module.attributes.values() {
                 let named = group.split_once("\"target-cpu\"=\"");

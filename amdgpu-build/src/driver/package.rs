@@ -22,6 +22,7 @@ pub(crate) struct Entry {
     target: TargetId,
     product: Product,
     kernels: Vec<(Signature, KernelResources)>,
+    constness: Vec<(String, bool)>,
 }
 
 impl Entry {
@@ -78,6 +79,7 @@ impl Entry {
             target,
             product,
             kernels,
+            constness: scans().flat_map(|scan| scan.constness.clone()).collect(),
         })
     }
 
@@ -119,6 +121,9 @@ pub(crate) fn write(
         output.targets.push(entry.target);
         writer.object(entry.target, &entry.product.bytes);
         warnings.add(&entry.product.warnings);
+        for (symbol, is_const) in &entry.constness {
+            signatures.insert_variable(symbol, *is_const);
+        }
         for (signature, resources) in &entry.kernels {
             signatures.insert(entry.target, signature.clone());
             output.kernels.push(resources.clone());

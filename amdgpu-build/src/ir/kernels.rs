@@ -24,6 +24,20 @@ pub(crate) fn declarations(module: &Module<'_>) -> BTreeMap<String, Kernel> {
     kernels
 }
 
+/// Whether each variable that the host can set is `const`, from a module with debug information.
+pub(crate) fn constness(module: &Module<'_>) -> BTreeMap<String, bool> {
+    let debug_info = DebugInfo::new(module);
+    let mut variables = BTreeMap::new();
+    for (name, definition) in &module.globals {
+        if definition.contains(" externally_initialized ")
+            && let Some(is_const) = debug_info.is_const(definition)
+        {
+            variables.insert(unescape(name).into_owned(), is_const);
+        }
+    }
+    variables
+}
+
 pub(crate) fn writes(module: &Module<'_>) -> Writes {
     let mut analysis = Analysis::new(module);
     let mut writes = Writes::new();

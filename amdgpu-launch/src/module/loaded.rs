@@ -293,7 +293,10 @@ impl LoadedModule {
         Ok(Variable {
             address: self.raw().variable(name)?,
             size: symbol.size,
-            is_constant: object.is_constant(&self.metadata, &symbol)?,
+            is_constant: match self.signatures.is_const(name) {
+                Some(is_const) => is_const,
+                None => object.is_constant(&self.metadata, &symbol)?,
+            },
         })
     }
 }

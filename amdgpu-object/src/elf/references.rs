@@ -201,7 +201,8 @@ impl CodeObject<'_> {
         Ok(None)
     }
 
-    /// Whether kernels may go on using a variable's first value after the host has overwritten it.
+    /// Whether kernels may go on using a variable's first value after the host has overwritten it,
+    /// as far as the object tells. A bundle's signatures know better.
     ///
     /// A compiler copies a constant's value into the code, and puts the variable in a read-only
     /// segment. HIP's `__constant__` goes there too, but in HIP only a `const` scalar is copied. So

@@ -7,7 +7,11 @@ use crate::target::TargetId;
 
 /// Each kernel's signature on each target.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Signatures(BTreeMap<String, Vec<Variant>>);
+pub struct Signatures {
+    kernels: BTreeMap<String, Vec<Variant>>,
+    /// Whether each of HIP's variables is `const`. An object cannot tell that from `__constant__`.
+    pub(crate) constness: BTreeMap<String, bool>,
+}
 
 /// A signature, and the targets on which a kernel has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +30,7 @@ impl Signatures {
     }
 
     pub(crate) fn insert_variant(&mut self, targets: Vec<TargetId>, signature: Signature) {
-        let variants = self.0.entry(signature.name.clone()).or_default();
+        let variants = self.kernels.entry(signature.name.clone()).or_default();
         match variants
             .iter_mut()
             .find(|variant| variant.signature == signature)
@@ -36,16 +40,26 @@ impl Signatures {
         }
     }
 
+    /// Records whether a source declares the variable with this symbol `const`, on one target.
+    pub fn insert_variable(&mut self, symbol: &str, is_const: bool) {
+        *self.constness.entry(symbol.to_owned()).or_default() |= is_const;
+    }
+
+    /// Whether a variable is `const` on any target, if that was recorded.
+    pub fn is_const(&self, symbol: &str) -> Option<bool> {
+        self.constness.get(symbol).copied()
+    }
+
     /// Each kernel's name and variants, by name.
     pub fn kernels(&self) -> impl Iterator<Item = (&str, &[Variant])> {
-        self.0
+        self.kernels
             .iter()
             .map(|(name, variants)| (name.as_str(), variants.as_slice()))
     }
 
     /// The variants of the kernel called `name`; none if there is no such kernel.
     pub fn variants(&self, name: &str) -> &[Variant] {
-        self.0.get(name).map_or(&[], Vec::as_slice)
+        self.kernels.get(name).map_or(&[], Vec::as_slice)
     }
 
     /// The signature of the kernel called `name` in the object for `target`.

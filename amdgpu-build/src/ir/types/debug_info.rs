@@ -76,6 +76,18 @@ impl<'a> Nodes<'a> {
         children.filter_map(|child| self.get(Some(child))).collect()
     }
 
+    /// Whether a type, or the element of an array, is `const`.
+    pub fn is_const(self, reference: Option<&'a str>) -> bool {
+        let inner = |node: &Node<'a>| match node.tag() {
+            "typedef" | "template_alias" | "volatile_type" | "array_type" => {
+                self.get(node.get("baseType"))
+            }
+            _ => None,
+        };
+        let mut layers = std::iter::successors(self.get(reference), inner).take(MAX_ALIASES);
+        layers.any(|node| node.tag() == "const_type")
+    }
+
     /// `None` for `void`.
     pub fn resolve(self, reference: Option<&'a str>) -> Option<Resolved<'a>> {
         let mut reference = reference?;

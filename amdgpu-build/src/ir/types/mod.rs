@@ -115,6 +115,13 @@ impl<'a> DebugInfo<'a> {
         })
     }
 
+    /// Whether a variable is declared `const`. `definition` is what follows its `=`.
+    pub fn is_const(&self, definition: &'a str) -> Option<bool> {
+        let expression = self.nodes.get(attached(definition))?;
+        let variable = self.nodes.get(expression.get("var"))?;
+        Some(self.nodes.is_const(variable.get("type")))
+    }
+
     fn param_name(&self, function: &Node<'_>, reference: &'a str, number: usize) -> Option<String> {
         // An optimised function lists its variables, parameters first.
         let variables = self.nodes.list(function.get("retainedNodes"));

@@ -17,6 +17,9 @@ pub(super) struct Signatures {
     /// The sets of targets that kernels have. Most kernels have the same one.
     target_sets: Vec<Vec<TargetId>>,
     kernels: Vec<Kernel>,
+    /// Whether each of HIP's variables is `const`.
+    #[serde(default)]
+    constness: BTreeMap<String, bool>,
 }
 
 /// One kernel's signature on some targets.
@@ -129,6 +132,7 @@ impl From<&model::Signatures> for Signatures {
         Self {
             target_sets,
             kernels,
+            constness: signatures.constness.clone(),
         }
     }
 }
@@ -136,6 +140,7 @@ impl From<&model::Signatures> for Signatures {
 impl Signatures {
     pub(super) fn into_model(self) -> Result<model::Signatures, String> {
         let mut signatures = model::Signatures::default();
+        signatures.constness = self.constness;
         for kernel in self.kernels {
             // Each kernel gets a copy of its set, so a set of any length could exhaust memory.
             let targets = match self.target_sets.get(kernel.target_set) {

@@ -19,6 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = module.flag("code_object_version");
     module.symbols().for_each(drop);
     _ = kernels::declarations(&module);
+    _ = kernels::constness(&module);
     kernels::settle_doubts(&mut kernels::writes(&module), &module);
     _ = ir::with_lasting_writes(text);
     _ = Named::in_module(text);

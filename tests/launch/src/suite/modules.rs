@@ -87,6 +87,9 @@ fn hip_constant_memory_is_written(gpu: &Device) -> Result<()> {
         .global::<u32>("weights")?
         .write(&[100, 200, 300, 400])?;
     module.global::<u32>("scale")?.set(3)?;
+    module.global::<u32>("unused")?.set(3)?;
+    let pair = module.global::<u32>("pair")?;
+    refused(pair.write(&[0, 0]), InvalidArgument, &["is a constant"]);
     assert_eq!(
         result_for(2, &module.kernel("sum_hip_constants")?, gpu)?,
         4 + 3 * 200
