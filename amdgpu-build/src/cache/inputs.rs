@@ -15,7 +15,7 @@ pub(crate) struct Trace {
     pub places: BTreeSet<String>,
     /// Folders in or under which any new file may matter.
     pub folders: BTreeSet<String>,
-    /// Whether the job computes the names of files, so that `places` and `folders` may miss some.
+    /// Whether the job may depend on a file that is in none of these, as one that computes names does.
     pub is_open: bool,
 }
 

@@ -186,8 +186,12 @@ impl Memo {
             ..Inputs::default()
         };
         for path in &trace.read {
-            let hash = self.snapshot.hash(path).unwrap_or_default();
-            inputs.read.insert(self.portable(path), hash);
+            // Clang misspells a name that has a backslash or is not Unicode.
+            let hash = self.snapshot.hash(path);
+            inputs.is_open |= hash.is_none();
+            inputs
+                .read
+                .insert(self.portable(path), hash.unwrap_or_default());
         }
         for place in trace.places.difference(&trace.read) {
             if !Path::new(place).is_file() {

@@ -55,6 +55,8 @@ pub(crate) struct Run {
     /// The scratch file that `input` names, and what messages should call it.
     scratch: Option<(Temporary, String)>,
     may_share: bool,
+    /// What the front end says of the source in a process of its own.
+    warnings: Option<String>,
 }
 
 impl Run {
@@ -64,6 +66,7 @@ impl Run {
             form,
             input: path.to_owned(),
             scratch: None,
+            warnings: None,
             may_share: matches!(form, Form::Ir | Form::Object),
         }
     }
@@ -86,6 +89,23 @@ impl Run {
     pub fn alone_if(mut self, alone: bool) -> Self {
         self.may_share &= !alone;
         self
+    }
+
+    /// Has the run done again alone if it says more or less than `warnings` in a batch. Clang 22
+    /// obeys `#pragma clang diagnostic` only in a process's first file.
+    pub fn expecting(mut self, warnings: &str) -> Self {
+        self.warnings = Some(warnings.to_owned());
+        self
+    }
+
+    fn is_as_expected(&self, product: &Product) -> bool {
+        let Some(expected) = &self.warnings else {
+            return true;
+        };
+        match split_printed(&product.warnings) {
+            Some((said, _)) => said == *expected,
+            None => product.warnings == *expected,
+        }
     }
 
     pub fn run(&self, session: &Session) -> JobResult<Product> {
@@ -151,8 +171,8 @@ pub(crate) fn run_all(session: &Session, runs: &[Run]) -> Vec<JobResult<Product>
     }
     // An error ends a batch, and may be the fault of an earlier file's pragmas.
     let finish = |(run, product): (&Run, Option<Product>)| match product {
-        Some(product) => run.rename(Ok(product)),
-        None => run.run(session),
+        Some(product) if run.is_as_expected(&product) => run.rename(Ok(product)),
+        _ => run.run(session),
     };
     runs.iter().zip(products).map(finish).collect()
 }
@@ -168,7 +188,7 @@ fn together(session: &Session, batch: &[&Run]) -> Vec<Product> {
     for run in &batch[..=others.len()] {
         command.args(["-Xclang", &run.input]);
     }
-    command.args([&last.input, "-o", "-"]);
+    session.print_output(command.arg(&last.input));
     let Ok(finished) = process::run_with_limit(command, MAX_BATCH_OUTPUT) else {
         return Vec::new();
     };

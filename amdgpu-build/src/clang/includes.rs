@@ -12,8 +12,17 @@ use crate::sys::files;
 pub(crate) const PROBES: [&str; 3] = ["__has_include_next", "__has_include", "__has_embed"];
 
 /// The arguments that make clang list the files that it reads in `file`.
-pub(crate) fn depfile_flags(file: &str) -> [&str; 5] {
-    ["-MD", "-MT", "x", "-MF", file]
+pub(crate) fn depfile_flags(file: &str) -> [&str; 7] {
+    // The last two undo a `-MMD` of the user's.
+    [
+        "-MD",
+        "-MT",
+        "x",
+        "-MF",
+        file,
+        "-Xclang",
+        "-sys-header-deps",
+    ]
 }
 
 /// The files that such a list names.
@@ -89,12 +98,12 @@ impl<'a> Includes<'a> {
 
     /// The trace of any run, whose macros on the command line were `defines`. Any new file in a
     /// searched folder may be one that a probe asked for, so those folders count whole.
-    pub fn with_probes(self, defines: &str, current_dir: &Path) -> Result<Trace> {
+    pub fn with_probes(self, defines: &str, current_dir: &Path) -> Trace {
         let mut trace = self.trace();
         let mut probed = BTreeSet::new();
         trace.is_open = probed_names(defines, &mut probed).is_none();
         for path in self.read.iter().filter(|path| is_own(path, self.settings)) {
-            let bytes = files::read(path)?;
+            let bytes = files::read(path).unwrap_or_default();
             trace.is_open |= probed_names(&String::from_utf8_lossy(&bytes), &mut probed).is_none();
         }
         // A folder's listing has no name that leaves it, and Cargo cannot watch the package whole.
@@ -112,7 +121,7 @@ impl<'a> Includes<'a> {
                 add_places(&mut trace, folder, &self.names);
             }
         }
-        Ok(trace)
+        trace
     }
 
     fn trace(&self) -> Trace {

@@ -56,6 +56,10 @@ impl Session {
         Ok(path.to_owned())
     }
 
+    pub fn is_scratch(&self, path: &str) -> bool {
+        Path::new(path).starts_with(&*self.scratch)
+    }
+
     pub fn scratch_folder(&self) -> Result<Temporary> {
         Temporary::folder(&self.scratch).map_err(Error::io("make a folder in", &*self.scratch))
     }
@@ -77,6 +81,15 @@ impl Session {
             bytes: files::read(&*output)?,
             warnings: self.warnings(&finished.text()),
         })
+    }
+
+    /// Makes clang print its output. What flags such as `-MD` would name after it goes to scratch.
+    pub fn print_output(&self, clang: &mut Command) {
+        let place = self.scratch.join("printed");
+        clang.args(["-o", "-", "-MF"]).arg(&place);
+        if self.toolchain.version() >= 17 {
+            clang.arg("-dumpdir").arg(place);
+        }
     }
 
     pub fn clang(&self, args: &[String], more: &[&str]) -> JobResult<Product> {

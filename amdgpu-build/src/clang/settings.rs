@@ -41,8 +41,8 @@ pub(crate) struct Settings {
     pub is_opencl_3: bool,
     /// The values of `-mllvm`.
     pub llvm_options: Vec<String>,
-    /// The values of `-D`.
-    pub defines: Vec<String>,
+    /// All the arguments, a line each. Every macro that a flag defines is among them.
+    pub text: String,
     /// The headers that are included before the source.
     pub forced_headers: Vec<String>,
     /// The folders that flags add to the search for headers.
@@ -108,7 +108,7 @@ impl Settings {
                 .last("-cl-std=")
                 .is_some_and(|version| version.ends_with("3.0") || version.ends_with("2021")),
             llvm_options: command.values("-mllvm").map(String::from).collect(),
-            defines: command.values("-D").map(String::from).collect(),
+            text: command.0.join("\n"),
             forced_headers,
             user_folders,
             system_folders,
@@ -120,11 +120,12 @@ impl Settings {
 
 fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
     let mut clang = session.toolchain.command();
-    clang.args(args).args(["-v", "-E", "-dD", "-", "-o", "-"]);
+    clang.args(args);
     let given: Vec<_> = clang
         .get_args()
         .map(|arg| arg.to_string_lossy().into_owned())
         .collect();
+    session.print_output(clang.args(["-v", "-E", "-dD", "-"]));
     // A forced header may need the source's own macros, so an error after the search list is none.
     let text = process::run(clang)?.text();
     let Some((head, rest)) = text.split_once("\nEnd of search list.") else {
@@ -158,8 +159,14 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
     for line in rest.lines().filter(|line| line.starts_with("#define ")) {
         report.macros.extend([line, "\n"]);
     }
+    // Without these, every target would look like the others.
+    if !report.macros.contains("#define __AMDGCN__ ") {
+        let why = "clang did not list its macros; remove any flag that redirects its output";
+        return Err(Failure::compile(format!("error: {why}")));
+    }
     let given = words::expand(given, &mut trace.read)?;
     let named = words::named_files(&given).chain(words::named_files(&report.command));
+    let named = named.filter(|path| !session.is_scratch(path));
     let named: BTreeSet<_> = named.map(String::from).collect();
     trace.read.extend(named);
     for word in &mut report.command {

@@ -29,7 +29,7 @@ pub(super) fn preprocessed(
         let more = [&depfile_flags(utf8(&depfile)?)[..], &[&part.path]].concat();
         let product = then(session.clang(args, &more)?);
         let includes = Includes::new(&part.path, read_depfile(&depfile)?, &part.settings);
-        let trace = includes.with_probes(&part.macros(), &session.current_dir)?;
+        let trace = includes.with_probes(&part.macros(), &session.current_dir);
         Ok((product, trace))
     })
 }

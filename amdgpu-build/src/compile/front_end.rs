@@ -55,7 +55,9 @@ fn key(session: &Session, file: &File<'_>) -> Option<Key> {
 /// The run that makes a file's IR.
 pub(super) fn run(file: &File<'_>, form: Form) -> Run {
     let part = &file.part;
-    Run::on_file(part.arguments(&NO_PASSES), form, &part.path).alone_if(part.runs_alone())
+    Run::on_file(part.arguments(&NO_PASSES), form, &part.path)
+        .alone_if(part.runs_alone())
+        .expecting(&file.scan.warnings)
 }
 
 /// Applies our patches, and then the user's steps.

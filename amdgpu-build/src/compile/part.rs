@@ -114,8 +114,8 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
     let mut own = Vec::new();
     if flags.language.is_opencl() {
         // A vendor's runtime defines this as its device's version, and clang leaves it to them.
-        let is_version = |define: &String| define.contains("__OPENCL_VERSION__=");
-        if !defines.iter().chain(&settings.defines).any(is_version) {
+        let is_version = |text: &String| text.contains("__OPENCL_VERSION__=");
+        if !defines.iter().chain([&settings.text]).any(is_version) {
             let version = if settings.is_opencl_3 { 300 } else { 200 };
             own.push(format!("-D__OPENCL_VERSION__={version}"));
         }
@@ -186,10 +186,9 @@ impl Part<'_> {
         self.settings.debug || self.settings.has_plugin
     }
 
-    /// The user's macros on the command line, as one text.
+    /// A text that has each of the user's macros on the command line.
     pub fn macros(&self) -> String {
-        let all = [self.flags.defines(), self.settings.defines.clone()];
-        all.concat().join("\n")
+        self.flags.defines().join("\n") + "\n" + &self.settings.text
     }
 
     pub fn named_by_flags(&self) -> [Arc<Inputs>; 2] {

@@ -11,7 +11,7 @@ use super::front_end;
 use super::units::Unit;
 use crate::cache::{Inputs, Product};
 use crate::clang::batch::{self, Form, Run, link_libraries, link_modules};
-use crate::clang::diagnostics::JobResult;
+use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::flags::{self, NO_PASSES, strings};
 use crate::clang::session::Session;
 use crate::config::Language;
@@ -49,18 +49,15 @@ pub(super) struct Compiled {
 pub(super) struct Work<'a> {
     unit: &'a Unit<'a>,
     code: Code,
-    /// The libraries that are still to be linked.
     libraries: Vec<PathBuf>,
+    has_libraries: bool,
     writes: Writes,
     warnings: String,
 }
 
 /// Whether the unit can start at [`Code::Source`], since nothing must see its front end's IR.
 pub(super) fn starts_at_source(unit: &Unit<'_>) -> bool {
-    let [file] = unit.files[..] else {
-        return false;
-    };
-    !file.scan.is_patched && !unit.has_steps() && file.part.flags.language != Language::Ir
+    unit.is_one_source() && !unit.files[0].scan.is_patched
 }
 
 /// Whether the unit is worth [trying in one run](Work::whole).
@@ -137,6 +134,7 @@ impl<'a> Work<'a> {
             unit,
             code,
             libraries,
+            has_libraries: false,
             writes: unit.files[0].scan.writes.clone(),
             warnings,
         }
@@ -151,7 +149,7 @@ impl<'a> Work<'a> {
                 if self.unit.files[0].scan.has_twins {
                     args.extend(strings(&ONLY_KERNELS));
                 }
-                Run::on_file(args, form, &lead.path)
+                Run::on_file(args, form, &lead.path).expecting(&self.unit.files[0].scan.warnings)
             }
             Code::Module(text) => self.run_on(session, text, form, more)?,
             Code::Files(_) | Code::Object(_) => return Ok(None),
@@ -178,9 +176,42 @@ impl<'a> Work<'a> {
         product.bytes
     }
 
-    fn take_module(&mut self, _: &Session, result: JobResult<Product>) -> JobResult<()> {
-        self.code = Code::Module(ir::text(self.take(result?)));
+    fn take_module(&mut self, session: &Session, result: JobResult<Product>) -> JobResult<()> {
+        let product = self.located(session, result, Form::Ir)?;
+        self.code = Code::Module(ir::text(self.take(product)));
         Ok(())
+    }
+
+    /// The result of a run that made `form`, with its messages on the source's lines.
+    ///
+    /// A run on IR knows neither those lines nor the source's pragmas. So if it has anything to
+    /// say, clang is taken from the source to the same point, for its messages alone.
+    fn located(
+        &self,
+        session: &Session,
+        result: JobResult<Product>,
+        form: Form,
+    ) -> JobResult<Product> {
+        let is_quiet = result.as_ref().is_ok_and(|made| made.warnings.is_empty());
+        if is_quiet || matches!(self.code, Code::Source) || !self.unit.is_one_source() {
+            return result;
+        }
+        let lead = self.unit.lead();
+        let mut args = [lead.arguments(&[]), link_libraries(&self.libraries)].concat();
+        if self.unit.files[0].scan.has_twins {
+            args.extend(strings(&ONLY_KERNELS));
+        }
+        match (result, Run::on_file(args, form, &lead.path).run(session)) {
+            (Ok(Product { bytes, .. }), Ok(Product { warnings, .. })) => {
+                Ok(Product { bytes, warnings })
+            }
+            (Err(failure), Ok(_)) | (Err(_), Err(failure)) => Err(failure),
+            (Ok(_), Err(Failure::Rejected { text, .. })) if text.contains("[-Werror") => {
+                Err(Failure::compile(text))
+            }
+            // The source fails for a fault that we have corrected.
+            (Ok(product), Err(_)) => Ok(product),
+        }
     }
 
     /// Makes one module of the files, and finds what its kernels write if no scan saw it so.
@@ -253,7 +284,8 @@ impl<'a> Work<'a> {
             && (is_fast || session.toolchain.version() < LINKS_INTO_IR)
         {
             let modules = [std::mem::take(text)];
-            let libraries = std::mem::take(&mut self.libraries);
+            let libraries = self.libraries.clone();
+            self.has_libraries = true;
             self.code = Code::Module(self.link(session, &modules, &libraries)?);
         }
         Ok(())
@@ -289,7 +321,10 @@ impl<'a> Work<'a> {
     }
 
     fn optimise(&self, session: &Session) -> JobResult<Option<Run>> {
-        self.run(session, Form::Ir, &link_libraries(&self.libraries))
+        match self.has_libraries {
+            true => self.run(session, Form::Ir, &[]),
+            false => self.run(session, Form::Ir, &link_libraries(&self.libraries)),
+        }
     }
 
     fn correct(&mut self, session: &Session) -> JobResult<()> {
@@ -366,13 +401,13 @@ impl<'a> Work<'a> {
     }
 
     fn take_object(&mut self, session: &Session, result: JobResult<Product>) -> JobResult<()> {
-        let lead = self.unit.lead();
-        if result.is_err() && starts_at_source(self.unit) && lead.flags.language.is_opencl() {
-            // Only a run that has read the source can put the back end's error on its line.
-            let args = [lead.arguments(&[]), link_libraries(&self.libraries)].concat();
-            Run::on_file(args, Form::Object, &lead.path).run(session)?;
-        }
-        self.code = Code::Object(self.take(result?));
+        // HIP's driver would go on to link an object.
+        let form = match self.unit.lead().flags.language {
+            Language::Hip => Form::Assembly,
+            _ => Form::Object,
+        };
+        let product = self.located(session, result, form)?;
+        self.code = Code::Object(self.take(product));
         Ok(())
     }
 

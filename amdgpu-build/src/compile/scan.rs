@@ -25,8 +25,9 @@ pub(crate) struct Scan {
     pub kernels: BTreeMap<String, Kernel>,
     /// The kernels that assume full work-groups.
     pub uniform_kernels: BTreeSet<String>,
-    /// Whether each of a HIP source's variables is `const`.
+    /// Whether each variable is a constant, whose value kernels may have compiled in.
     pub constness: BTreeMap<String, bool>,
+    pub(super) warnings: String,
     pub(super) writes: Writes,
     pub(super) symbols: Vec<(String, Linkage)>,
     /// Whether the IR must be changed before it is optimised.
@@ -58,12 +59,12 @@ impl Scan {
     pub(super) fn run(session: &Session, part: &Part<'_>, first: &[&str]) -> JobResult<Product> {
         let mut args = [strings(first), part.arguments(&NO_PASSES)].concat();
         args.extend(strings(&["-g", "-gno-column-info", "-fstandalone-debug"]));
-        // The run that makes the code gives the warnings.
-        let made = session.clang(&args, &["-w", "-S", "-emit-llvm", &part.path])?;
+        let made = session.clang(&args, &["-S", "-emit-llvm", &part.path])?;
         let text = ir::text(made.bytes);
         let patched = part.patched(session, &text)?;
         let mut scan = Self::of(patched.as_deref().unwrap_or(&text), part.flags.language);
         scan.is_patched |= patched.is_some();
+        scan.warnings = made.warnings;
         Ok(Product::of(&Some(scan)))
     }
 
@@ -71,6 +72,7 @@ impl Scan {
         let module = Module::parse(text);
         let mut scan = Self {
             kernels: kernels::declarations(&module),
+            constness: kernels::constness(&module),
             writes: kernels::writes(&module),
             assembly: Named::in_module(text),
             has_twins: twins::any(&module),
@@ -89,9 +91,6 @@ impl Scan {
         scan.is_patched = scan.has_twins && !twins::are_only_other_exports(&module);
         scan.is_simple = scan.size < SMALL && !module.functions.iter().any(Function::divides);
         scan.has_loops = scan.is_simple && module.functions.iter().any(Function::may_loop);
-        if language == Language::Hip {
-            scan.constness = kernels::constness(&module);
-        }
         if language == Language::Ir {
             for group in module.attributes.values() {
                 let named = group.split_once("\"target-cpu\"=\"");

@@ -159,7 +159,7 @@ fn scan_for_all(
     if !is_ir && poison.iter().any(|name| defines.contains(name)) {
         return Ok(None);
     }
-    let mut pragma = "#pragma GCC poison".to_owned();
+    let mut pragma = "#pragma clang system_header\n#pragma GCC poison".to_owned();
     pragma.extend(poison.iter().flat_map(|name| [" ", name]));
     let key = Scan::key(session, part)?
         .with(part.flags.target.to_string())
@@ -182,6 +182,7 @@ fn scan_for_all(
         Ok((product, includes.without_probes()))
     });
     match traced {
+        Ok((_, inputs)) if inputs.is_open && !is_ir => Ok(None),
         Ok((product, inputs)) => Ok(Some(Found {
             scan: product.value::<Option<Scan>>()?.map(Arc::new),
             inputs: inputs.into(),
@@ -241,8 +242,8 @@ fn scan_by_text(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>>
 fn preprocess(session: &Session, part: &Part<'_>) -> JobResult<Found> {
     let args = part.arguments(&["-E", "-P", "-w"]);
     let (product, inputs) = preprocessed(session, part, &args, |mut product| {
-        let text = crate::ir::text(product.bytes);
-        product.bytes = digest(text.as_bytes()).to_vec();
+        let hash = digest(&product.bytes);
+        let text = crate::ir::text(std::mem::replace(&mut product.bytes, hash.to_vec()));
         if TARGET_TESTS.iter().any(|name| text.contains(name)) {
             product.bytes.extend(part.flags.target.to_string().bytes());
         }

@@ -8,6 +8,7 @@ use super::part::Part;
 use super::survey::File;
 use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::flags;
+use crate::config::Language;
 use crate::error::list;
 use crate::ir::Linkage;
 use crate::sys::jobs::alike;
@@ -62,6 +63,11 @@ impl<'a> Unit<'a> {
         files.any(|file| !file.part.flags.values.ir_steps.is_empty())
     }
 
+    /// Whether plain clang could take the unit from its source to its code.
+    pub fn is_one_source(&self) -> bool {
+        self.files.len() == 1 && !self.has_steps() && self.lead().flags.language != Language::Ir
+    }
+
     /// A file of the unit that calls `printf`.
     pub fn printer(&self) -> Option<&'a File<'a>> {
         let mut files = self.files.iter().copied();
@@ -81,6 +87,10 @@ impl<'a> Unit<'a> {
             .map(|file| &file.part.flags.chosen)
             .collect();
         let mut chosen: Vec<_> = lists.into_iter().flatten().cloned().collect();
+        // A run on the source decides which warnings are errors, since it knows the pragmas.
+        if self.is_one_source() {
+            chosen.retain(|flag| !flag.starts_with("-Werror"));
+        }
         chosen.push(self.level.to_owned());
         // Inline assembly searches these, and the driver passes no folder on for IR.
         let folders = self

@@ -24,16 +24,22 @@ pub(crate) fn declarations(module: &Module<'_>) -> BTreeMap<String, Kernel> {
     kernels
 }
 
-/// Whether each variable that the host can set is `const`, from a module with debug information.
+/// Whether each exported variable is a constant, from a module with debug information.
 pub(crate) fn constness(module: &Module<'_>) -> BTreeMap<String, bool> {
     let debug_info = DebugInfo::new(module);
     let mut variables = BTreeMap::new();
     for (name, definition) in &module.globals {
-        if definition.contains(" externally_initialized ")
-            && let Some(is_const) = debug_info.is_const(definition)
-        {
-            variables.insert(unescape(name).into_owned(), is_const);
-        }
+        let mut keywords = definition.split(' ').take_while(|word| *word != "global");
+        let is_const = match keywords.find(|word| {
+            matches!(*word, "internal" | "private" | "external" | "appending")
+                || matches!(*word, "externally_initialized" | "constant")
+        }) {
+            // IR calls HIP's `__constant__` a constant too, and the host may set that.
+            Some("externally_initialized") => debug_info.is_const(definition),
+            Some("constant") if !name.starts_with("__oclc_") => Some(true),
+            _ => None,
+        };
+        variables.extend(is_const.map(|is_const| (unescape(name).into_owned(), is_const)));
     }
     variables
 }

@@ -9,7 +9,7 @@ use crate::target::TargetId;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Signatures {
     kernels: BTreeMap<String, Vec<Variant>>,
-    /// Whether each of HIP's variables is `const`. An object cannot tell that from `__constant__`.
+    /// Whether each variable is a constant. An object cannot tell one from HIP's `__constant__`.
     pub(crate) constness: BTreeMap<String, bool>,
 }
 

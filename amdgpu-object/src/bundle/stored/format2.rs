@@ -17,7 +17,7 @@ pub(super) struct Signatures {
     /// The sets of targets that kernels have. Most kernels have the same one.
     target_sets: Vec<Vec<TargetId>>,
     kernels: Vec<Kernel>,
-    /// Whether each of HIP's variables is `const`.
+    /// Whether each variable is a constant.
     #[serde(default)]
     constness: BTreeMap<String, bool>,
 }

@@ -214,7 +214,7 @@ fn each_target_has_its_own_types_however_the_source_tells_them_apart() {
         (
             "k.cl",
             choice("#if NEW") + opencl,
-            &["-DNEW=__GFX11__".into()],
+            &["-Wp,-DNEW=__GFX11__".into()],
         ),
         (
             "k.cl",
@@ -262,4 +262,33 @@ fn no_kernel_has_a_twin() {
         assert_eq!(has("kern_imp"), level == 0, "{text}");
         assert_eq!([has("unused"), has("helper")], [text != simple; 2]);
     }
+}
+
+#[test]
+fn nothing_is_written_beside_the_sources() {
+    let project = Project::new();
+    build_tests::generated_kernels(&project.path(""), 3);
+    let mut script = project.script("gfx90c k0.cl k1.cl k2.cl -MD -ftime-trace");
+    test_support::succeeds(script.env("NUM_JOBS", "1"));
+    let entries = fs::read_dir(project.path("")).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    assert_eq!(names, ["cache", "k0.cl", "k1.cl", "k2.cl", "out"]);
+}
+
+#[test]
+fn a_constant_cannot_be_set_beside_a_hip_file() {
+    let project = Project::new();
+    let mut build = project.build("gfx90c");
+    build.file(project.file("k.cl", "constant uint table[4] = {1}; kernel void k() {}"));
+    build.file(project.file("k.hip", "__attribute__((constant)) unsigned setting;"));
+    let gpu = Simulator::new("gfx90c").open().unwrap();
+    let module = gpu.load_file(build.compile("kernels").path()).unwrap();
+    module.global::<u32>("setting").unwrap().set(1).unwrap();
+    let error = module
+        .global::<u32>("table")
+        .unwrap()
+        .write(&[0; 4])
+        .unwrap_err();
+    assert_mentions(error, &["`table` is a constant"]);
 }

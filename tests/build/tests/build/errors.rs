@@ -48,6 +48,41 @@ fn a_diagnostic_is_shown_once_with_file_and_line() {
 }
 
 #[test]
+fn the_later_stages_name_lines_and_obey_pragmas() {
+    let project = Project::new();
+    // The exported function keeps clang 22 from optimising the file in the run that reads it.
+    let helper = "int helper(void) { return 1; }\n";
+    let rolled = "kernel void k(global int *x) {\n#pragma clang loop vectorize(enable)\n\
+         while (*(volatile global int *)x) x++;\n}";
+    let compile = |text: &str, flags: &[&str]| {
+        let mut build = project.build("gfx90c");
+        build.file(project.file("k.cl", [helper, text].concat()));
+        build.flags(flags).try_compile("kernels")
+    };
+    let warnings = compile(rolled, &[]).unwrap().warnings().concat();
+    assert_mentions(&warnings, &["k.cl:2:13: warning: loop not vectorized"]);
+    assert!(!warnings.contains("<unknown>"), "{warnings}");
+    let error = compile(rolled, &["-Werror"]).unwrap_err();
+    assert_mentions(error, &["k.cl:2:13: error: loop not vectorized"]);
+    let hushed = format!("#pragma clang diagnostic ignored \"-Wpass-failed\"\n{rolled}");
+    assert_eq!(compile(&hushed, &["-Werror"]).unwrap().warnings(), [""; 0]);
+    let error = compile("kernel void k() {\n__asm volatile(\"nonsense\"); }", &[]).unwrap_err();
+    assert_mentions(error, &["k.cl:3:", "invalid instruction"]);
+}
+
+#[test]
+fn a_pragma_holds_in_every_file_of_a_batch() {
+    let project = Project::new();
+    let text = "#pragma clang diagnostic ignored \"-Wliteral-conversion\"
+        kernel void k(global int *x) { *x = 1.5; }";
+    let mut build = project.build("gfx90c");
+    build.files((0..6).map(|number| project.file(&format!("k{number}.cl"), text)));
+    for output in build.jobs(1).compile_each() {
+        assert_eq!(output.warnings(), [""; 0]);
+    }
+}
+
+#[test]
 fn one_failing_target_leaves_no_bundle() {
     let project = Project::new();
     let bundle = project

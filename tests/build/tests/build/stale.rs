@@ -76,6 +76,24 @@ fn ways() -> Vec<Way> {
             &[LAST, ("flags", "-I first\r\n-I last")],
             SHADOW,
         ),
+        way(
+            included(),
+            "-MMD -isystemlast",
+            &[LAST],
+            ("last/sub/n.h", "#define N 2", 2),
+        ),
+        way(
+            included(),
+            "-Ia\\b",
+            &[("a\\b/sub/n.h", "#define N 1")],
+            ("a\\b/sub/n.h", "#define N 2", 2),
+        ),
+        way(
+            probing("#if X"),
+            "-Wp,-DX=__has_include(\"x.h\")",
+            &[],
+            ("src/x.h", "", 2),
+        ),
         way(included(), "-I. -Ilast", &[LAST], IN_ROOT),
         way(
             included(),
