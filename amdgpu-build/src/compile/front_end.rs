@@ -107,7 +107,10 @@ fn run_opt(session: &Session, file: &File<'_>, passes: &str, text: &str) -> JobR
             }
             command.arg(format!("-mcpu={}", flags.target.processor()));
             command
-                .arg(format!("-passes={passes}"))
+                .arg(format!(
+                    "-passes={}",
+                    pipeline(passes, session.toolchain.version())
+                ))
                 .arg("-S")
                 .arg(&*input);
             let name = format!("<IR of {}>", file.part.name());
@@ -117,4 +120,19 @@ fn run_opt(session: &Session, file: &File<'_>, passes: &str, text: &str) -> JobR
             product.bytes.drain(..end.unwrap_or(0));
             Ok(product)
         })
+}
+
+/// `passes` as this LLVM's `opt` must be given them. From 18 it aborts if one round of
+/// `instcombine` leaves work for another, which is a check for LLVM's own tests.
+fn pipeline(passes: &str, version: u32) -> String {
+    let mut pipeline = String::new();
+    for piece in passes.split_inclusive([',', '(', ')']) {
+        match piece.strip_prefix("instcombine") {
+            Some(rest) if version >= 18 && !rest.starts_with('<') => {
+                pipeline.extend(["instcombine<no-verify-fixpoint>", rest]);
+            }
+            _ => pipeline += piece,
+        }
+    }
+    pipeline
 }
