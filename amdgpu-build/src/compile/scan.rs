@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::part::Part;
 use crate::cache::{Key, Product};
-use crate::clang::diagnostics::JobResult;
+use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::flags::{NO_PASSES, strings};
 use crate::clang::session::Session;
 use crate::config::Language;
@@ -62,20 +62,32 @@ impl Scan {
         let made = session.clang(&args, &["-S", "-emit-llvm", &part.path])?;
         let text = ir::text(made.bytes);
         let patched = part.patched(session, &text)?;
-        let mut scan = Self::of(patched.as_deref().unwrap_or(&text), part.flags.language);
+        let text = patched.as_deref().unwrap_or(&text);
+        let module = Module::parse(text);
+        let version = session.toolchain.version();
+        if part.flags.language.is_opencl()
+            && let Some(kernel) = twins::lost_kernel(&module, version)
+        {
+            return Err(Failure::compile(format!(
+                "error: clang {version} loses the code of the kernel `{kernel}` in {}, since an \
+                 `asm` label or `#pragma redefine_extname` names it. Declare the kernel with that \
+                 name instead, or use clang 20 or earlier",
+                part.name()
+            )));
+        }
+        let mut scan = Self::of(text, &module, part.flags.language);
         scan.is_patched |= patched.is_some();
         scan.warnings = made.warnings;
         Ok(Product::of(&Some(scan)))
     }
 
-    fn of(text: &str, language: Language) -> Self {
-        let module = Module::parse(text);
+    fn of(text: &str, module: &Module<'_>, language: Language) -> Self {
         let mut scan = Self {
-            kernels: kernels::declarations(&module),
-            constness: kernels::constness(&module),
-            writes: kernels::writes(&module),
+            kernels: kernels::declarations(module),
+            constness: kernels::constness(module),
+            writes: kernels::writes(module),
             assembly: Named::in_module(text),
-            has_twins: twins::any(&module),
+            has_twins: twins::any(module),
             ..Self::default()
         };
         for (name, linkage) in module.symbols() {
@@ -83,12 +95,12 @@ impl Scan {
         }
         for function in &module.functions {
             scan.size += function.body.map_or(0, str::len);
-            if function.is_kernel() && patches::assumes_full_groups(&module, function) {
+            if function.is_kernel() && patches::assumes_full_groups(module, function) {
                 let name = ir::unescape(function.name);
                 scan.uniform_kernels.insert(name.into_owned());
             }
         }
-        scan.is_patched = scan.has_twins && !twins::are_only_other_exports(&module);
+        scan.is_patched = scan.has_twins && !twins::are_only_other_exports(module);
         scan.is_simple = scan.size < SMALL && !module.functions.iter().any(Function::divides);
         scan.has_loops = scan.is_simple && module.functions.iter().any(Function::may_loop);
         if language == Language::Ir {

@@ -1,9 +1,12 @@
-//! The twin that clang 22 and later give each OpenCL kernel, for other kernels to call.
+//! The twin that clang 21 and later give each OpenCL kernel, for other kernels to call.
 //!
 //! The kernel's own call of it is inlined, but the twin is exported and so stays. It doubles the
 //! code and the time to compile, and draws a false warning if the kernel has a `local` array.
 
-use super::module::{Function, Linkage, Module};
+use super::module::{Function, Linkage, Module, unescape};
+
+/// The first clang that makes twins.
+const SINCE: u32 = 21;
 
 fn is_twin(function: &Function<'_>) -> bool {
     let name = function.name.trim_start_matches('"');
@@ -12,6 +15,20 @@ fn is_twin(function: &Function<'_>) -> bool {
 
 pub(crate) fn any(module: &Module<'_>) -> bool {
     module.functions.iter().any(is_twin)
+}
+
+/// The name of a kernel whose code clang has lost. An `asm` label names both a kernel and its twin,
+/// so the twin is never made and the kernel calls itself. A recursive kernel calls its twin instead.
+pub(crate) fn lost_kernel(module: &Module<'_>, version: u32) -> Option<String> {
+    if version < SINCE {
+        return None;
+    }
+    let mut kernels = module.functions.iter().filter(|each| each.is_kernel());
+    let lost = kernels.find(|kernel| {
+        let call = format!("call void @{}(", kernel.name);
+        kernel.body.is_some_and(|body| body.contains(&call))
+    })?;
+    Some(unescape(lost.name).into_owned())
 }
 
 /// Whether the module exports nothing but kernels and twins, so that telling the optimiser to hide

@@ -4,6 +4,7 @@
 //! needs no change. [`front_end`] comes before the library is linked, and [`optimised`] just
 //! before code generation.
 
+mod assumptions;
 mod division;
 mod halves;
 mod integer;
@@ -75,6 +76,7 @@ impl BackEnd {
 pub(crate) fn front_end(text: &str, version: u32) -> Option<String> {
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
+    assumptions::correct(&module, &mut edits);
     halves::correct(&module, &mut edits);
     work_dim::correct(&module, &mut edits);
     if private::VERSIONS.contains(&version) {

@@ -2,14 +2,17 @@
 //!
 //! Clang 21 and 22 make them generic pointers, of 8 bytes, and then use them where the language has
 //! a private pointer, of 4. A lambda that captures a parameter by reference overruns its closure,
-//! and so does `private int *p = &parameter` its variable. Comparing the two kinds, or choosing
-//! between them, gives IR that is not valid. Each such use gets the cast that it lacks.
+//! and so does `private int *p = &parameter` its variable. Casting such an address, comparing it or
+//! choosing between the two kinds gives IR that is not valid.
+//!
+//! Making the addresses private would not be enough, since clang leaves no trace of where the source
+//! converts one to a generic pointer. So each use gets the kind of pointer that its context needs.
 
 use std::ops::RangeInclusive;
 
 use crate::ir::body::{Body, Instruction, value};
 use crate::ir::edits::Edits;
-use crate::ir::module::{Module, split_list, split_name};
+use crate::ir::module::{Function, Module, split_list, split_name};
 
 pub(super) const VERSIONS: RangeInclusive<u32> = 21..=22;
 
@@ -18,38 +21,70 @@ const GENERIC: &str = "ptr";
 const PRIVATE_NULL: &str = "addrspacecast (ptr null to ptr addrspace(5))";
 /// What a test of such an address against null has for null.
 const MISTYPED_NULL: &str = "addrspacecast (ptr null to ptr)";
-/// Types nested deeper than this count as unknown.
+/// Types and addresses that are nested deeper than this count as unknown.
 const MAX_NESTING: usize = 64;
 
 pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
+    let mut has_generic_integers = false;
     for function in &module.functions {
         // Most functions store no generic pointer and choose among none, and are not indexed.
         if !function.instructions().any(|each| is_suspect(&each)) {
             continue;
         }
         let body = Body::parse(function.body.unwrap_or_default());
+        let is_prologue = |each: &&Instruction| matches!(each.opcode, "alloca" | "addrspacecast");
         let mut casts = Casts {
             module,
+            function,
             body: &body,
+            prologue: body.instructions.iter().take_while(is_prologue).count(),
             edits,
         };
-        for instruction in &body.instructions {
-            if is_suspect(instruction) {
+        for instruction in body.instructions.iter().filter(|each| is_suspect(each)) {
+            if instruction.opcode == "ptrtoint" {
+                has_generic_integers |= casts.is_made_generic(instruction.cast().0);
+            } else {
                 casts.correct(instruction);
+            }
+        }
+    }
+    if has_generic_integers {
+        for instruction in module.functions.iter().flat_map(Function::instructions) {
+            if instruction.opcode == "ptrtoint" {
+                widen_integer(&instruction, edits);
             }
         }
     }
 }
 
 fn is_suspect(instruction: &Instruction<'_>) -> bool {
+    let text = instruction.text;
     match instruction.opcode {
-        "store" => {
-            instruction.text.starts_with(" ptr %")
-                || instruction.text.starts_with(" volatile ptr %")
-        }
-        "icmp" | "select" | "phi" | "ptrtoint" => instruction.text.contains(" ptr "),
+        "store" => text.starts_with(" ptr %") || text.starts_with(" volatile ptr %"),
+        "ptrtoint" | "ret" => text.starts_with(" ptr %"),
+        "bitcast" => text.starts_with(" ptr "),
+        "icmp" | "select" | "phi" => text.contains(" ptr "),
+        "call" => text.contains(" asm "),
         _ => false,
     }
+}
+
+/// Gives a private pointer, unless it is null, the integer that its generic form has.
+///
+/// Nothing tells whether a parameter's integer will be compared with a private pointer's or become
+/// a generic pointer. This serves both, as the low half of a generic address is the private one.
+fn widen_integer<'a>(ptrtoint: &Instruction<'a>, edits: &mut Edits<'a>) -> Option<()> {
+    let (pointer, ty) = ptrtoint.cast();
+    value_of(PRIVATE, pointer)?;
+    let mut insert = |text: String| edits.insert(ptrtoint.line, &text);
+    let narrow = insert(format!("ptrtoint {pointer} to {ty}"));
+    let generic = insert(format!("addrspacecast {pointer} to ptr"));
+    let wide = insert(format!("ptrtoint ptr {generic} to {ty}"));
+    let is_null = insert(format!("icmp eq ptr {generic}, null"));
+    let choice = format!("i1 {is_null}, {ty} {narrow}, {ty} {wide}");
+    edits.replace(ptrtoint.opcode, "select".to_owned());
+    edits.replace(ptrtoint.operand(0), choice);
+    Some(())
 }
 
 /// The local value in an operand, with its `%`, if its type is `ty`.
@@ -61,7 +96,10 @@ fn value_of<'a>(ty: &str, operand: &'a str) -> Option<&'a str> {
 
 struct Casts<'a, 'b> {
     module: &'b Module<'a>,
+    function: &'b Function<'a>,
     body: &'b Body<'a>,
+    /// The number of `alloca`s, and of clang's own casts of them, that start the function.
+    prologue: usize,
     edits: &'b mut Edits<'a>,
 }
 
@@ -75,11 +113,54 @@ impl<'a> Casts<'a, '_> {
             "icmp" => self.match_types(instruction, operand(0), operand(1)),
             "select" => self.match_types(instruction, operand(1), operand(2)),
             "phi" => self.correct_phi(instruction),
-            "ptrtoint" if self.is_subtracted_with_private(instruction)? => {
-                self.cast_operand(instruction, instruction.cast().0, GENERIC, PRIVATE)
+            "ret" if self.function.prefix.trim_end().ends_with(PRIVATE) => {
+                self.cast_operand(instruction, operand(0), GENERIC, PRIVATE)
             }
+            "bitcast" => self.correct_bitcast(instruction),
+            "call" => self.correct_assembly(instruction),
             _ => None,
         }
+    }
+
+    /// Whether an operand is a generic pointer into a parameter or a temporary.
+    fn is_made_generic(&self, mut operand: &'a str) -> bool {
+        for _ in 0..MAX_NESTING {
+            let Some(maker) = value(operand).and_then(|name| self.body.maker(name)) else {
+                break;
+            };
+            operand = match maker.opcode {
+                "addrspacecast" => return maker.index < self.prologue,
+                "getelementptr" | "select" => maker.operand(1),
+                // The first choice gives a `phi` its type.
+                "phi" => incoming(maker.operand(0)).unwrap_or_default(),
+                _ => break,
+            };
+        }
+        false
+    }
+
+    fn correct_bitcast(&mut self, cast: &Instruction<'a>) -> Option<()> {
+        let (from, to) = cast.cast();
+        if pointer_kind(from)? != pointer_kind(to)? {
+            self.edits.replace(cast.opcode, "addrspacecast".to_owned());
+        }
+        Some(())
+    }
+
+    /// Only `flat_` instructions take generic pointers. The two kinds differ in their number of
+    /// registers, so the assembler refuses the wrong one.
+    fn correct_assembly(&mut self, call: &Instruction<'a>) -> Option<()> {
+        // Quotes inside the code and the constraints are escaped.
+        let mut parts = call.text.split_once(" asm ")?.1.splitn(5, '"');
+        if parts.nth(1)?.contains("flat_") {
+            return None;
+        }
+        for argument in split_list(parts.nth(2)?.strip_prefix('(')?).0 {
+            if self.is_made_generic(argument) {
+                self.cast_operand(call, argument, GENERIC, PRIVATE);
+            }
+        }
+        Some(())
     }
 
     /// Gives the second operand the type of the first. LLVM prints both types if they differ.
@@ -116,16 +197,14 @@ impl<'a> Casts<'a, '_> {
     fn correct_phi(&mut self, phi: &Instruction<'a>) -> Option<()> {
         let ty = pointer_kind(phi.operand(0))?;
         for choice in phi.operands() {
-            // A choice is `[ value, %block ]`.
-            let local = choice.split_once("[ ")?.1.rsplit_once(", %")?.0;
+            let local = incoming(choice)?;
             if ty == GENERIC && local == PRIVATE_NULL {
                 self.edits.replace(local, "null".to_owned());
             }
-            let Some(maker) = value(local).and_then(|name| self.body.maker(name)) else {
-                continue;
-            };
-            if let Some(from) = result_type(maker).filter(|from| *from != ty) {
-                let later = &self.body.instructions[maker.index + 1..];
+            if let Some((from, place)) = self.definition(local)
+                && from != ty
+            {
+                let later = &self.body.instructions[place..];
                 let next = later.iter().find(|next| next.opcode != "phi")?;
                 let cast = format!("addrspacecast {from} {local} to {ty}");
                 let cast = self.edits.insert(next.line, &cast);
@@ -135,16 +214,15 @@ impl<'a> Casts<'a, '_> {
         Some(())
     }
 
-    /// Whether an address is one side of a difference whose other side is a private pointer.
-    fn is_subtracted_with_private(&self, address: &Instruction<'a>) -> Option<bool> {
-        let is_private = |operand: &&str| {
-            let maker = value(operand).and_then(|name| self.body.maker(name));
-            maker.is_some_and(|maker| {
-                maker.opcode == "ptrtoint" && value_of(PRIVATE, maker.cast().0).is_some()
-            })
-        };
-        let mut users = self.body.users(address.result?);
-        Some(users.any(|user| user.opcode == "sub" && user.operands().iter().any(is_private)))
+    /// The kind of a pointer, and the index of the first instruction that can use it.
+    fn definition(&self, local: &str) -> Option<(&'static str, usize)> {
+        let name = value(local)?;
+        if let Some(maker) = self.body.maker(name) {
+            return Some((result_type(maker)?, maker.index + 1));
+        }
+        let mut params = self.function.params.iter();
+        let param = params.find(|param| value(param) == Some(name))?;
+        Some((pointer_kind(param)?, self.prologue))
     }
 
     fn is_to_private_pointer(&self, store: &Instruction<'a>) -> bool {
@@ -191,6 +269,11 @@ impl<'a> Casts<'a, '_> {
     }
 }
 
+/// The value in a `phi`'s `[ value, %block ]`.
+fn incoming(choice: &str) -> Option<&str> {
+    Some(choice.split_once("[ ")?.1.rsplit_once(", %")?.0)
+}
+
 /// `PRIVATE` or `GENERIC`, if the first pointer type in the text is one of them.
 fn pointer_kind(text: &str) -> Option<&'static str> {
     let mut words = text.split(' ').skip_while(|word| *word != "ptr");
@@ -208,7 +291,7 @@ fn pointer_kind(text: &str) -> Option<&'static str> {
 fn result_type(instruction: &Instruction<'_>) -> Option<&'static str> {
     match instruction.opcode {
         "alloca" => Some(PRIVATE),
-        "addrspacecast" | "inttoptr" => pointer_kind(instruction.cast().1),
+        "addrspacecast" | "bitcast" | "inttoptr" => pointer_kind(instruction.cast().1),
         "getelementptr" | "select" => pointer_kind(instruction.operand(1)),
         "load" | "phi" | "call" => pointer_kind(instruction.operand(0)),
         _ => None,

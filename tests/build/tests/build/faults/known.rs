@@ -7,10 +7,15 @@ use super::{Program, Setting, TARGETS, for_each_setting};
 use crate::project::{Project, object};
 
 /// A kernel's body, the words in `p` before it runs, and those that start `p` afterwards.
-type Case<'a> = (&'a str, &'a [u32], &'a [u32]);
+pub(super) type Case<'a> = (&'a str, &'a [u32], &'a [u32]);
 
 /// Runs each case in one group of `size` work-items. `i` is the global ID, and `n` is `p[0]`.
-fn check(setting: &Setting, file_name: &str, size: u32, cases: &[Case<'_>]) -> Vec<String> {
+pub(super) fn check(
+    setting: &Setting,
+    file_name: &str,
+    size: u32,
+    cases: &[Case<'_>],
+) -> Vec<String> {
     let mut text = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n".to_owned();
     for (number, (body, ..)) in cases.iter().enumerate() {
         text += &format!(
@@ -175,51 +180,6 @@ fn aligned_triples_of_halves_leave_the_fourth_alone() {
             wrong.push(format!("{result:?} {halves:x?}"));
         }
         wrong
-    });
-}
-
-#[test]
-fn a_parameter_has_a_private_address() {
-    let c: [Case<'_>; 4] = [
-        (
-            "private uint *a[2]; a[1] = &n; a[0] = &n; p[0] = *a[p[1]] + 1;",
-            &[5, 1],
-            &[6],
-        ),
-        (
-            "uint m = 7; private uint *q = p[1] ? &n : &m; p[0] = *q + (q == &n);",
-            &[5, 1],
-            &[6],
-        ),
-        (
-            "private uint *q = p[1] ? &n : 0; p[0] = q ? *q + (q - &n) : 9;",
-            &[5, 1],
-            &[5],
-        ),
-        (
-            "struct { private uint *q; uint m; } s; s.m = 1; s.q = &n; p[0] = *s.q + s.m;",
-            &[5],
-            &[6],
-        ),
-    ];
-    let cpp: [Case<'_>; 2] = [
-        (
-            "auto add = [&](uint m) { p[i] = n + m; }; add(1);",
-            &[5],
-            &[6],
-        ),
-        (
-            "auto outer = [&] { [&] { n += p[1]; }(); }; outer(); p[0] = n;",
-            &[5, 2],
-            &[7],
-        ),
-    ];
-    for_each_setting(&["gfx1100"], |setting| {
-        [
-            check(setting, "k.cl", 1, &c),
-            check(setting, "k.clcpp", 1, &cpp),
-        ]
-        .concat()
     });
 }
 

@@ -1,7 +1,9 @@
 //! Kernels that some clang, or ROCm's library, gets wrong unless the build corrects it.
 
+mod addresses;
 mod known;
 mod sweep;
+mod twins;
 
 use amdgpu_build::{Source, Toolchain};
 use amdgpu_launch::sim::Simulator;

@@ -1,0 +1,153 @@
+//! The addresses of parameters, which clang 21 and 22 give the wrong address space. `n` is one.
+
+use super::known::{Case, check};
+use super::{Program, for_each_setting};
+
+#[test]
+fn a_parameter_has_a_private_address() {
+    let c: [Case<'_>; 4] = [
+        (
+            "private uint *a[2]; a[1] = &n; a[0] = &n; p[0] = *a[p[1]] + 1;",
+            &[5, 1],
+            &[6],
+        ),
+        (
+            "uint m = 7; private uint *q = p[1] ? &n : &m; p[0] = *q + (q == &n);",
+            &[5, 1],
+            &[6],
+        ),
+        (
+            "private uint *q = p[1] ? &n : 0; p[0] = q ? *q + (q - &n) : 9;",
+            &[5, 1],
+            &[5],
+        ),
+        (
+            "struct { private uint *q; uint m; } s; s.m = 1; s.q = &n; p[0] = *s.q + s.m;",
+            &[5],
+            &[6],
+        ),
+    ];
+    let cpp: [Case<'_>; 2] = [
+        (
+            "auto add = [&](uint m) { p[i] = n + m; }; add(1);",
+            &[5],
+            &[6],
+        ),
+        (
+            "auto outer = [&] { [&] { n += p[1]; }(); }; outer(); p[0] = n;",
+            &[5, 2],
+            &[7],
+        ),
+    ];
+    for_each_setting(&["gfx1100"], |setting| {
+        [
+            check(setting, "k.cl", 1, &c),
+            check(setting, "k.clcpp", 1, &cpp),
+        ]
+        .concat()
+    });
+}
+
+#[test]
+fn a_parameters_address_can_be_cast_returned_and_given_to_assembly() {
+    let text = r#"
+        uint first(const uint words[4]) { return words[0]; }
+        uint opaque(private const void *p) { return *(private const uint *)p; }
+        private uint *unused(uint n) { return &n; }
+        uint lane(uint4 v, uint i) { private uint *q = (private uint *)&v; return q[i]; }
+        uint passed(uint4 v) { return first((private uint *)&v) + opaque(&v); }
+        uint chosen(uint n, float f, uint i) {
+            uint m = 0;
+            return *(i ? (private uint *)&f : &m) + *(i ? &n : (private uint *)&f);
+        }
+        uint in_union(uint n) {
+            union { ulong wide; private uchar *q; } u;
+            u.q = (private uchar *)&n;
+            return *u.q;
+        }
+        uint in_register(uint n) {
+            uint address;
+            __asm("v_mov_b32 %0, %1" : "=v"(address) : "v"(&n));
+            return *(private uint *)(size_t)address;
+        }
+        uint loaded_flat(uint n) {
+            uint m;
+            __asm("flat_load_dword %0, %1\ns_waitcnt 0" : "=v"(m) : "v"((uint *)&n) : "memory");
+            return m;
+        }
+        kernel void k(global uint *p) {
+            uint4 v = vload4(0, p);
+            p[0] = lane(v, v.x);
+            p[1] = passed(v);
+            p[2] = chosen(v.y, as_float(v.z), v.x);
+            p[3] = in_union(v.w);
+            p[4] = in_register(v.y);
+            p[5] = loaded_flat(v.z);
+        }"#;
+    for_each_setting(&["gfx90c"], |setting| {
+        let mut data = [1u32, 20, 300, 0x405, 0, 0];
+        let result = Program::new(setting, "k.cl", text).run("k", [1; 2], &mut data);
+        if result.is_ok() && data == [20, 2, 320, 5, 20, 300] {
+            return Vec::new();
+        }
+        vec![format!("{result:?} {data:?}")]
+    });
+}
+
+#[test]
+fn a_parameters_address_survives_as_an_integer() {
+    let cases: [Case<'_>; 6] = [
+        (
+            "private uint *q = &n; size_t a = (size_t)&n, b = (size_t)q; p[0] = a == b;",
+            &[5],
+            &[1],
+        ),
+        (
+            "uint *q = &n; size_t a = (size_t)(uint *)&n, b = (size_t)q; p[0] = a == b;",
+            &[5],
+            &[1],
+        ),
+        (
+            "private uint *q = &n + p[0]; p[0] = 7 + ((size_t)q - (size_t)&n);",
+            &[1],
+            &[11],
+        ),
+        (
+            "size_t a = (size_t)&n; p[0] = *(private uint *)a + 1;",
+            &[5],
+            &[6],
+        ),
+        (
+            "size_t a = (size_t)(uint *)&n; p[0] = *(uint *)a + 1;",
+            &[5],
+            &[6],
+        ),
+        (
+            "private uint *q = p[0] ? 0 : &n; size_t a = (size_t)q; p[0] = !(private uint *)a;",
+            &[5],
+            &[1],
+        ),
+    ];
+    for_each_setting(&["gfx1100"], |setting| check(setting, "k.cl", 1, &cases));
+}
+
+#[test]
+fn an_address_can_be_assumed_to_be_aligned() {
+    let cases: [Case<'_>; 2] = [
+        (
+            "p[0] = *(private uint *)__builtin_assume_aligned(&n, 4) + 1;",
+            &[5],
+            &[6],
+        ),
+        (
+            "*(global uint *)__builtin_assume_aligned(p, 4) = n % p[1];",
+            &[5, 3],
+            &[2],
+        ),
+    ];
+    for_each_setting(&["gfx1100"], |setting| match setting.toolchain.version() {
+        // Clang 15 and 23 reject these casts.
+        19..=22 => check(setting, "k.cl", 1, &cases),
+        _ => Vec::new(),
+    });
+}
