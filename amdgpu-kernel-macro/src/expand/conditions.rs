@@ -6,6 +6,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, Type, UnOp};
 
+use super::overflow::checked;
 use crate::syntax::{Param, Passing, primitive};
 
 /// Writes the statements that run before a launch of one kernel.
@@ -39,8 +40,9 @@ impl Guards<'_> {
             }
         }
         let unmet = self.fail(&text, shown);
+        let private = self.private;
         quote! {
-            match (|| ::core::option::Option::Some(#values))() {
+            match #private::catch_overflow(|| ::core::option::Option::Some(#values)) {
                 ::core::option::Option::Some((#left, #right)) if #holds => {}
                 ::core::option::Option::Some((#left, #right)) => #unmet,
                 ::core::option::Option::None => #overflow,
@@ -52,24 +54,25 @@ impl Guards<'_> {
     pub(super) fn derive(&self, param: &Param, ty: &TokenStream, value: &Expr) -> TokenStream {
         let name = &param.name;
         let is_float = matches!(primitive(&param.element), Some(Scalar::F32 | Scalar::F64));
-        if is_float || param.passing != Passing::Value {
-            return quote!(let #name: #ty = #value;);
-        }
+        let private = self.private;
         let text = format!(
             "{name}: {} = {}",
             param.ty.to_token_stream(),
             value.to_token_stream()
         );
-        let unfit = self.fail(&text, quote!("the value does not fit that type".into()));
+        let unfit = self.fail(&text, quote!("the value overflows or does not fit that type".into()));
+        let convert = |value| quote!(<#ty as ::core::convert::TryFrom<_>>::try_from(#value).ok());
         let value = match ungrouped(value) {
-            Expr::Binary(_) | Expr::Cast(_) => self.exact(value),
             Expr::Lit(_) => return quote!(let #name: #ty = #value;),
-            _ => value.to_token_stream(),
+            _ if is_float || param.passing != Passing::Value => {
+                let value = checked(private, value);
+                quote!(::core::option::Option::<#ty>::Some(#value))
+            }
+            Expr::Binary(_) | Expr::Cast(_) => convert(self.exact(value)),
+            _ => convert(checked(private, value).into_token_stream()),
         };
         quote! {
-            let ::core::option::Option::Some(#name) =
-                (|| <#ty as ::core::convert::TryFrom<_>>::try_from(#value).ok())()
-            else {
+            let ::core::option::Option::Some(#name) = #private::catch_overflow(|| #value) else {
                 #unfit
             };
         }
@@ -89,7 +92,7 @@ impl Guards<'_> {
                 let a = self.exact(&binary.left);
                 let b = self.exact(&binary.right);
                 let op = &binary.op;
-                let checked = match op {
+                let function = match op {
                     BinOp::Add(_) => quote!(Arithmetic::add),
                     BinOp::Sub(_) => quote!(Arithmetic::sub),
                     BinOp::Mul(_) => quote!(Arithmetic::mul),
@@ -99,7 +102,7 @@ impl Guards<'_> {
                     BinOp::Shr(_) => quote!(shift_right),
                     _ => return quote!((#a #op #b)),
                 };
-                quote!(#private::#checked(#a, #b)?)
+                quote!(#private::#function(#a, #b)?)
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
                 let value = self.exact(&unary.expr);
@@ -130,7 +133,8 @@ impl Guards<'_> {
                     token.set_span(token.span().located_at(leaf.span()));
                     token
                 });
-                quote_spanned!(leaf.span()=> #(#path)*::Operand::widen(#leaf))
+                let value = checked(private, leaf);
+                quote_spanned!(leaf.span()=> #(#path)*::Operand::widen(#value))
             }
         }
     }
@@ -145,10 +149,13 @@ fn ungrouped(expr: &Expr) -> &Expr {
 }
 
 fn is_test(expr: &Expr) -> bool {
-    let Expr::Binary(binary) = ungrouped(expr) else {
-        return false;
-    };
-    is_comparison(&binary.op) || matches!(binary.op, BinOp::And(_) | BinOp::Or(_))
+    match ungrouped(expr) {
+        Expr::Binary(binary) => {
+            is_comparison(&binary.op) || matches!(binary.op, BinOp::And(_) | BinOp::Or(_))
+        }
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Not(_)) && is_test(&unary.expr),
+        _ => false,
+    }
 }
 
 fn is_comparison(op: &BinOp) -> bool {

@@ -10,6 +10,7 @@ mod derive;
 mod embed;
 mod function;
 mod grid;
+mod overflow;
 mod scope;
 mod structs;
 

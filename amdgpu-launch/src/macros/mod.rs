@@ -3,6 +3,7 @@
 mod checks;
 mod conditions;
 mod entry;
+mod overflow;
 mod settings;
 mod stand_ins;
 
@@ -16,6 +17,7 @@ pub mod support {
 
     pub use super::checks::*;
     pub use super::conditions::*;
+    pub use super::overflow::*;
     pub use super::settings::Seen;
     pub use super::stand_ins::{KernelNotSupported, stand_in};
     pub use crate::data::device_data::{Deepest, Depth, LayoutAt, layout_named, store_at, zeroed};

@@ -5,6 +5,7 @@ mod diagnostics;
 mod echo;
 mod exact;
 mod names;
+mod overflow;
 mod packaging;
 mod readme;
 mod settings;

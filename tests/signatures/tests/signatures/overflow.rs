@@ -1,0 +1,91 @@
+//! Arithmetic wraps nowhere in a condition or a derived argument.
+
+use std::time::Duration;
+
+use amdgpu_launch::{Device, ErrorKind, Result, kernel};
+use test_support::rocm::{self, Machine};
+
+#[derive(Clone, Copy)]
+enum Limit {
+    Low = 9,
+    High = 300,
+}
+
+macro_rules! same {
+    ($value:expr) => {
+        $value
+    };
+}
+
+/// Gives the outcome of a launch that passes `$value` to a kernel that sums its arguments.
+macro_rules! derived {
+    ($gpu:ident, |$w:ident| $value:expr) => {
+        |input: i32| -> Result<i64> {
+            kernel! {
+                // SAFETY: one work-item writes one value.
+                #[unsafe(safe)]
+                odd_names(
+                    $w: i32, n: i32 = $value, a: i32 = 0, b: i32 = 0, c: i32 = 0, d: i32 = 0,
+                    e: i32 = 0, f: i32 = 0, g: i32 = 0, h: i32 = 0, i: i32 = 0, j: i32 = 0,
+                    out: &mut i32,
+                );
+            }
+            let mut sum = 0;
+            odd_names($gpu.grid(1), input, &mut sum)?;
+            Ok(i64::from(sum) - i64::from(input))
+        }
+    };
+}
+
+/// Checks that each value is 9 for `w` = 3, and is refused for `w` = `i32::MIN`.
+macro_rules! nine_or_refused {
+    ($gpu:ident, |$w:ident| $($value:expr;)*) => {$(
+        let launch = derived!($gpu, |$w| $value);
+        assert_eq!(launch(3).unwrap(), 9, stringify!($value));
+        let error = launch(i32::MIN).expect_err(stringify!($value));
+        assert_eq!(error.kind(), ErrorKind::InvalidArgument);
+    )*};
+}
+
+kernel! {
+    // SAFETY: one work-item writes one value.
+    #[unsafe(safe)]
+    high_half(w: i128, out: &mut i64) where grid.len() == 1, !!(w as u32 * 2 != 0),
+        (w as u32 * w as u32).max(1) < 100;
+}
+
+#[test]
+fn overflow_is_an_error_wherever_it_stands() {
+    rocm::on_each(Machine::all().into_iter().take(1), |_| {
+        let gpu = Device::open().unwrap();
+        nine_or_refused! { gpu, |w|
+            if w != 0 { w * w } else { 0 };
+            match w { 0 => 0, -5..=-1 => 1, _ => w * 3 };
+            match w { _ if w + w == 6 => 9, _ => 0 };
+            { let mut n = w; n *= n; n };
+            (3 * w).max(1);
+            i32::max(w - 1, 9);
+            i32::max(w << 1, 9);
+            i32::max(1 >> w, 9);
+            i32::max(w % -1, 9);
+            i32::max(27 / (w & 3), 0);
+            [9, 0][w as usize / 4];
+            i32::from(w as i8).max(9);
+            i32::from(w as f32 as u8).max(9);
+            i32::from(if w == 3 { Limit::Low } else { Limit::High } as u8);
+            (-w).max(9);
+            -(-9).min(w);
+            [w].iter().map(|x| x * 3).sum::<i32>();
+            if matches!(w * w, -1 | 9) { 9 } else { 0 };
+            if matches!(w, x if x * x == 9) { 9 } else { 0 };
+            same!(w * w);
+            (Duration::from_secs(3) * w as u32).as_secs();
+        }
+
+        let mut out = 1;
+        high_half(gpu.grid(1), 3, &mut out).unwrap();
+        assert_eq!(out, 0);
+        let error = high_half(gpu.grid(1), 65536, &mut out).unwrap_err();
+        assert!(error.to_string().contains("overflows"), "{error}");
+    });
+}
