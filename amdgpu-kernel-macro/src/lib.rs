@@ -52,6 +52,6 @@ pub fn expand_bundle(input: TokenStream) -> TokenStream {
 pub fn derive_device_data(input: TokenStream) -> TokenStream {
     let input = parse_macro_input!(input as syn::DeriveInput);
     let krate = text::identifier(&manifest::launch_crate(), Span::call_site());
-    let expanded = expand::device_data(&quote::quote!(::#krate), &input);
+    let expanded = expand::device_data(&quote::quote!(::#krate), &input, None);
     expanded.unwrap_or_else(Error::into_compile_error).into()
 }

@@ -85,8 +85,13 @@ fn node(private: &TokenStream, node: &Node<'_>) -> TokenStream {
         offset,
         size,
         span,
+        generated,
         kind,
     } = node;
+    let generated = match generated {
+        Some(identity) => quote!(Some(#identity)),
+        None => quote!(None),
+    };
     let scalar = |scalar: &Scalar| {
         let name = format_ident!("{scalar:?}");
         quote!(#private::Scalar::#name)
@@ -116,6 +121,7 @@ fn node(private: &TokenStream, node: &Node<'_>) -> TokenStream {
             offset: #offset,
             size: #size,
             span: #span,
+            generated: ::core::option::Option::#generated,
             kind: #private::NodeKind::#kind,
         }
     }

@@ -1,14 +1,17 @@
 //! `#[derive(DeviceData)]`.
 
+use std::hash::{DefaultHasher, Hasher};
+
 use amdgpu_object::signature::Scalar;
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Data, DataEnum, DeriveInput, Error, Fields, Meta, Result, Token, parse_quote};
 
-pub(crate) fn device_data(krate: &TokenStream, input: &DeriveInput) -> Result<TokenStream> {
+/// `generated` is the ID of the device's struct that `input` was written from, if it was.
+pub(crate) fn device_data(krate: &TokenStream, input: &DeriveInput, generated: Option<u64>) -> Result<TokenStream> {
     let mut reprs = Vec::new();
     for attr in input
         .attrs
@@ -22,7 +25,7 @@ pub(crate) fn device_data(krate: &TokenStream, input: &DeriveInput) -> Result<To
         );
     }
     match &input.data {
-        Data::Struct(data) => expand_struct(krate, input, &data.fields, &reprs),
+        Data::Struct(data) => expand_struct(krate, input, &data.fields, &reprs, generated),
         Data::Enum(data) => expand_enum(krate, input, data, &reprs),
         Data::Union(data) => Err(Error::new(
             data.union_token.span,
@@ -37,6 +40,7 @@ fn expand_struct(
     input: &DeriveInput,
     fields: &Fields,
     reprs: &[String],
+    generated: Option<u64>,
 ) -> Result<TokenStream> {
     let name = &input.ident;
     let label = name.unraw().to_string();
@@ -74,6 +78,10 @@ fn expand_struct(
         },
     };
 
+    let identity = match generated {
+        Some(id) => quote!(#id),
+        None => identity(krate, input),
+    };
     let mut generics = input.generics.clone();
     for param in input.generics.type_params() {
         let param = &param.ident;
@@ -94,6 +102,7 @@ fn expand_struct(
         #[automatically_derived]
         unsafe impl #params #krate::DeviceData for #name #args #bounds {
             const LAYOUT: #private::Layout = <Self as #private::LayoutAt<#private::Deepest>>::AT;
+            const IDENTITY: ::core::primitive::u64 = #identity;
             const PADDED: ::core::primitive::bool =
                 ::core::mem::size_of::<Self>() != 0 #(+ ::core::mem::size_of::<#types>())*
                     #(|| #data::PADDED)*;
@@ -113,7 +122,8 @@ fn expand_struct(
 
         #[automatically_derived]
         impl #depth_params #private::LayoutAt<#depth> for #name #args #bounds {
-            const AT: #private::Layout = #private::Layout::of::<Self>(#shape);
+            const AT: #private::Layout =
+                #private::Layout::identified::<Self>(#shape, <Self as #krate::DeviceData>::IDENTITY);
         }
 
         // With `for<'_>`, a bound that does not hold leaves the trait out and is no error.
@@ -122,6 +132,24 @@ fn expand_struct(
             #bounds #(for<'__any> #types: #krate::ReadBack,)*
         {}
     })
+}
+
+/// A hash of a struct's definition, its place and its generic arguments.
+fn identity(krate: &TokenStream, input: &DeriveInput) -> TokenStream {
+    let mut hasher = DefaultHasher::new();
+    hasher.write(input.to_token_stream().to_string().as_bytes());
+    let definition = hasher.finish();
+    let types = input.generics.type_params().map(|param| &param.ident);
+    let constants = input.generics.const_params().map(|param| &param.ident);
+    quote! {
+        #krate::__private::Identity(#definition)
+            .text(::core::module_path!())
+            .number(::core::line!() as _)
+            .number(::core::column!() as _)
+            #(.number(<#types as #krate::DeviceData>::IDENTITY))*
+            #(.number(#constants as _))*
+            .0
+    }
 }
 
 fn expand_enum(

@@ -24,7 +24,7 @@ pub(super) fn expand(krate: &TokenStream, item: &Struct) -> Result<TokenStream> 
         #[repr(#repr)]
         #vis struct #name { #fields }
     };
-    let device_data = derive::device_data(krate, &syn::parse2(definition.clone())?)?;
+    let device_data = derive::device_data(krate, &syn::parse2(definition.clone())?, item.id)?;
     let traits = item.head.conditional(quote! {
         const _: () = {
             #device_data

@@ -36,6 +36,8 @@ pub(crate) struct Struct {
     pub(crate) head: Head,
     pub(crate) repr: String,
     pub(crate) fields: String,
+    /// The ID of the device's struct, which a documentation build lacks.
+    pub(crate) id: Option<u64>,
 }
 
 pub(crate) struct Function<'a> {

@@ -41,6 +41,7 @@ impl Defined {
                     head,
                     repr: "C".to_owned(),
                     fields: String::new(),
+                    id: None,
                 });
                 continue;
             }
@@ -83,7 +84,7 @@ impl Defined {
 
 fn define(head: Head, bundle: &Bundle, layout: Definition<'_>) -> Struct {
     let (repr, fields) = Speller::for_code(bundle.structs(), None).definition(layout);
-    Struct { head, repr, fields }
+    Struct { head, repr, fields, id: Some(layout.id()) }
 }
 
 fn find<'a>(catalog: &'a Catalog, head: &Head) -> Result<(&'a Bundle, Definition<'a>)> {

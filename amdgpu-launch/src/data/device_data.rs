@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use amdgpu_object::signature::{Layout, Scalar, Shape};
+use amdgpu_object::signature::{Identity, Layout, Scalar, Shape};
 
 use super::half::{BFloat16, Half};
 
@@ -39,6 +39,11 @@ pub unsafe trait DeviceData: Copy + Send + Sync + 'static {
 
     /// Whether some of its bytes belong to no field.
     const PADDED: bool;
+
+    /// A hash that tells this type from others. One that may hold pointers computes it without its
+    /// layout, which may refer to it.
+    #[doc(hidden)]
+    const IDENTITY: u64 = Self::LAYOUT.identity;
 
     /// Writes each field at its offset in `out`, which is `size_of::<Self>()` zeroed bytes.
     fn store(&self, out: &mut [u8]);
@@ -164,6 +169,7 @@ unsafe impl DeviceData for bool {
 // SAFETY: an array is its elements, with nothing between them.
 unsafe impl<T: DeviceData, const N: usize> DeviceData for [T; N] {
     const LAYOUT: Layout = <Self as LayoutAt<Deepest>>::AT;
+    const IDENTITY: u64 = Identity(T::IDENTITY).text("[]").number(N as u64).0;
     const PADDED: bool = T::PADDED;
 
     fn layouts<D: Depth>() -> PhantomData<impl LayoutAt<D>> {
@@ -221,6 +227,7 @@ impl<T: Copy> From<T> for Unaligned<T> {
 // SAFETY: it has exactly the bytes of a `T`.
 unsafe impl<T: DeviceData> DeviceData for Unaligned<T> {
     const LAYOUT: Layout = <Self as LayoutAt<Deepest>>::AT;
+    const IDENTITY: u64 = Identity(T::IDENTITY).text("Unaligned").0;
     const PADDED: bool = T::PADDED;
 
     fn layouts<D: Depth>() -> PhantomData<impl LayoutAt<D>> {
@@ -234,7 +241,7 @@ unsafe impl<T: DeviceData> DeviceData for Unaligned<T> {
 }
 
 impl<T: DeviceData, D: Depth> LayoutAt<D> for Unaligned<T> {
-    const AT: Layout = Layout::of::<Self>(layout_named(T::layouts::<D>).shape);
+    const AT: Layout = Layout::identified::<Self>(layout_named(T::layouts::<D>).shape, Self::IDENTITY);
 }
 
 // SAFETY: it has exactly the bytes of a `T`.

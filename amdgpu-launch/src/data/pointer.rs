@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use amdgpu_object::signature::{Layout, Shape};
+use amdgpu_object::signature::{Identity, Layout, Shape};
 
 use super::device_data::{Deepest, Depth, DeviceData, LayoutAt, ReadBack, layout_named};
 
@@ -95,6 +95,7 @@ impl<T> fmt::Debug for DevicePtr<T> {
 // SAFETY: it is one `u64`.
 unsafe impl<T: DeviceData> DeviceData for DevicePtr<T> {
     const LAYOUT: Layout = <Self as LayoutAt<Deepest>>::AT;
+    const IDENTITY: u64 = Identity(T::IDENTITY).text("*").0;
     const PADDED: bool = false;
 
     fn layouts<D: Depth>() -> PhantomData<impl LayoutAt<D>> {

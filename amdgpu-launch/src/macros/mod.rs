@@ -12,7 +12,7 @@ mod stand_ins;
 pub mod support {
     pub use amdgpu_kernel_macro::{expand_bundle, expand_kernels};
     pub use amdgpu_object::internal::{CLayout, Node, NodeKind};
-    pub use amdgpu_object::signature::{FieldLayout, Layout, Scalar, Shape};
+    pub use amdgpu_object::signature::{FieldLayout, Identity, Layout, Scalar, Shape};
     pub use inventory::submit;
 
     pub use super::checks::*;

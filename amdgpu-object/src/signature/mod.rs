@@ -8,6 +8,6 @@ mod set;
 mod types;
 
 pub use kernel::{Access, Param, ParamKind, Signature};
-pub use layout::{FieldLayout, Layout, Shape};
+pub use layout::{FieldLayout, Identity, Layout, Shape};
 pub use set::{Signatures, Variant};
 pub use types::{Field, LinkedStructs, Scalar, Struct, Type};

@@ -22,6 +22,24 @@ __global__ void sum(List list, int *out) {
 struct Tagged { int tag; union { float number; float *numbers; Item *item; List *list; } as; };
 __global__ void number(Tagged tagged, float *out) { *out = tagged.as.number; }
 
+struct Value { float x; };
+struct Holder { Value *value; };
+struct Both { Holder *a, *b; };
+__global__ void both(Both both) {}
+
+struct Link10 { int value; };
+struct Link9 { Link10 *next; };
+struct Link8 { Link9 *next; };
+struct Link7 { Link8 *next; };
+struct Link6 { Link7 *next; };
+struct Link5 { Link6 *next; };
+struct Link4 { Link5 *next; };
+struct Link3 { Link4 *next; };
+struct Link2 { Link3 *next; };
+struct Link1 { Link2 *next; };
+struct Link0 { Link1 *next; };
+__global__ void chain(Link0 link, int *out) { *out = link.next ? 1 : 2; }
+
 __global__ void high_half(__int128 wide, long *out) { *out = wide >> 64; }
 
 __global__ void odd_names(int grid, int launch_grid, int __launch, int KERNEL, int kernel, int gen,

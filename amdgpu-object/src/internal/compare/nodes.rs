@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use crate::internal::Definition;
 use crate::signature::{LinkedStructs, Scalar, Struct, Type};
 
 /// A part of a device type. A type's own node is followed by those of its parts.
@@ -15,6 +16,9 @@ pub struct Node<'a> {
     pub size: u64,
     /// How many nodes this type takes, itself included.
     pub span: usize,
+    /// The identity of the Rust struct that is generated from this one. That fits however far its
+    /// pointers lead, so it is not compared.
+    pub generated: Option<u64>,
     /// What it is.
     pub kind: NodeKind<'a>,
 }
@@ -66,7 +70,25 @@ pub fn nodes<'a>(ty: &'a Type, linked: &'a LinkedStructs) -> Vec<Node<'a>> {
         });
         list.nodes[link].kind = NodeKind::Linked(index);
     }
+    if !placed.is_empty() {
+        mark_outermost(&mut list.nodes, ty, linked);
+    }
     list.nodes
+}
+
+/// Sets `generated` for the struct that `ty` is, or that it leads to through arrays and pointers.
+fn mark_outermost(nodes: &mut [Node<'_>], mut ty: &Type, linked: &LinkedStructs) {
+    let mut at = 0;
+    while let Type::Array { element: inner, .. } | Type::Pointer(inner) = ty {
+        ty = inner;
+        at += 1;
+    }
+    let layout = match ty {
+        Type::Struct(layout) => Some(layout),
+        Type::Linked { key, .. } => linked.get(key),
+        _ => None,
+    };
+    nodes[at].generated = layout.map(|layout| Definition { layout, linked }.id());
 }
 
 struct List<'a> {
@@ -82,6 +104,7 @@ impl<'a> List<'a> {
             offset,
             size,
             span: 1,
+            generated: None,
             kind: NodeKind::Any,
         });
         self.nodes.len() - 1

@@ -30,7 +30,6 @@ pub const fn difference(host: &Layout, device: &[Node<'_>]) -> Option<Difference
 #[derive(Clone, Copy)]
 struct Link<'a> {
     host: &'a Layout,
-    name: &'static str,
     /// The index of the `Linked` node.
     at: usize,
     /// The index of the struct's own node.
@@ -50,6 +49,7 @@ impl<'a> Walk<'a> {
         let same_size = host.size as u64 == node.size;
         let fits = match (host.shape, node.kind) {
             (_, NodeKind::Any) => true,
+            _ if matches!(node.generated, Some(identity) if identity == host.identity) => true,
             (_, NodeKind::Opaque) => same_size,
             (_, NodeKind::Overlay(_)) if same_size => return self.overlay(host, 0, at),
             (Shape::Scalar(Scalar::U8), NodeKind::Scalar(Scalar::Bool)) => true,
@@ -79,13 +79,8 @@ impl<'a> Walk<'a> {
             (Shape::Struct(name, fields), NodeKind::Struct(_)) => {
                 return self.structure(name, host.size, fields, at);
             }
-            (Shape::Struct(name, _), NodeKind::Linked(target)) if same_size => {
-                return self.link(Link {
-                    host,
-                    name,
-                    at,
-                    target,
-                });
+            (Shape::Struct(..), NodeKind::Linked(target)) if same_size => {
+                return self.link(Link { host, at, target });
             }
             (Shape::Struct(..), NodeKind::Linked(target)) => return self.compare(host, target),
             _ => false,
@@ -105,7 +100,7 @@ impl<'a> Walk<'a> {
         while index < self.link_count {
             if let Some(known) = self.links[index]
                 && known.at == link.at
-                && same_name(known.name, link.name)
+                && known.host.identity == link.host.identity
             {
                 return None;
             }

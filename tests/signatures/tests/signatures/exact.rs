@@ -16,6 +16,9 @@ data! {
     struct Item<T> { value: T, next: DevicePtr<Self>, list: DevicePtr<List<T>> }
     struct Tagged<T> { tag: i32, _gap: u32, value: T }
     struct Number(f32, u32);
+    struct Value<T> { x: T }
+    struct Holder<T> { value: DevicePtr<Value<T>> }
+    struct Both<A, B> { a: DevicePtr<Holder<A>>, b: DevicePtr<Holder<B>> }
     // The first item is right, and the second is not.
     struct Head { head: DevicePtr<First>, owner: u64 }
     struct First { value: i32, next: DevicePtr<Item<f32>>, list: DevicePtr<Head> }
@@ -35,6 +38,9 @@ kernel! {
         grid: i32, launch_grid: i32, __launch: i32, KERNEL: i32, kernel: i32, gen: i32, self: i32,
         Self: i32, type: i32, left: i32, None: i32, _: i32, out: &mut i32,
     ) where launch_launch_grid.len() == 1, left < grid;
+    #[allow(dead_code, reason = "the check at compile time is the test")]
+    both(both: Both<f32, f32>);
+    chain(link: exact::Link0, out: &mut i32);
     mod exact;
 }
 
@@ -139,6 +145,10 @@ fn inferred(gpu: &Device) -> Result<()> {
         )?;
         exact::odd_names(one, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, &mut names)?;
     }
+    let mut end = 0;
+    // SAFETY: it follows no pointer, and writes one value.
+    unsafe { chain(one, exact::Link0::default(), &mut end)? };
+    assert_eq!(end, 2);
     assert_eq!(bf16::from(value[0]).to_f32(), 9.0);
     assert_eq!((total, names, float), ([42], [78], [1.5]));
     Ok(())
@@ -202,6 +212,8 @@ fn a_launch_by_name_refuses_other_types_of_the_same_size() {
             Arg::value(&zeroed::<Tagged<DevicePtr<List<f32>>>>()),
             "`Item.value`",
         );
+        refuses("both", Arg::value(&zeroed::<Both<f32, i32>>()), "`Value.x`");
+        refuses("both", Arg::value(&zeroed::<Both<i32, f32>>()), "`Value.x`");
         refuses("high_half", Arg::value(&[0.0f64; 2]), "`__int128`");
     });
 }
