@@ -87,18 +87,19 @@ impl Bundle {
 }
 
 /// A C++ name without the white space and the `&` before a function, in which spellings differ.
-pub(super) fn comparable(name: &str) -> String {
+fn comparable(name: &str) -> String {
     let name: String = name.split_whitespace().collect();
     name.replace("<&", "<").replace(",&", ",")
 }
 
-/// `a::b<int>` may also be written `b<int>`, `a::b` or `b`.
+/// `a::b<int>` may also be written `::a::b<int>`, `b<int>`, `a::b` or `b`.
 fn cpp_spellings(written: &str) -> Vec<String> {
     let full = comparable(written);
     let (path, arguments) = full.split_at(full.find('<').unwrap_or(full.len()));
     let last = path.rsplit("::").next().unwrap_or(path);
     let mut spellings = vec![
         full.clone(),
+        format!("::{full}"),
         format!("{last}{arguments}"),
         path.to_owned(),
         last.to_owned(),

@@ -5,7 +5,7 @@ use amdgpu_object::internal::spelling::Speller;
 use amdgpu_object::signature::{ParamKind, Signature, Variant};
 use syn::Error;
 
-use super::bundle::{Bundle, comparable};
+use super::bundle::Bundle;
 use crate::syntax::Head;
 use crate::text::{listed, param_label};
 
@@ -32,21 +32,26 @@ impl<'a> Kernel<'a> {
         })
     }
 
-    /// The kernel with this symbol, or else those with this C++ name, or else those for which it is
-    /// a short form.
+    /// The kernel with this symbol, or else all for which this is the C++ name or a short form of it.
     pub(super) fn called(bundle: &'a Bundle, name: &str) -> Vec<Self> {
         if let Some(kernel) = Self::with_symbol(bundle, name) {
             return vec![kernel];
         }
         let symbols = bundle.cpp_symbols(name).iter();
-        let mut found: Vec<_> = symbols
+        symbols
             .filter_map(|symbol| Self::with_symbol(bundle, symbol))
-            .collect();
-        let is_full_name = |kernel: &Self| comparable(kernel.display_name()) == comparable(name);
-        if found.iter().any(is_full_name) {
-            found.retain(is_full_name);
+            .collect()
+    }
+
+    /// The most readable name that fits this kernel alone.
+    fn unique_name(&self) -> String {
+        let name = self.display_name();
+        for name in [name.to_owned(), format!("::{name}")] {
+            if matches!(Self::called(self.bundle, &name)[..], [only] if only.symbol == self.symbol) {
+                return name;
+            }
         }
-        found
+        self.symbol.to_owned()
     }
 
     pub(crate) fn display_name(&self) -> &'a str {
@@ -132,15 +137,7 @@ pub(crate) fn ambiguous(head: &Head, overloads: &[Kernel<'_>]) -> Error {
     let (name, span) = head.device_name();
     let mut message = format!("`{name}` names several kernels; choose one:");
     for kernel in overloads {
-        let name = kernel.display_name();
-        let namesakes = overloads
-            .iter()
-            .filter(|other| other.display_name() == name);
-        let symbol = if namesakes.count() == 1 {
-            name
-        } else {
-            kernel.symbol
-        };
+        let symbol = kernel.unique_name();
         message += &format!("\n#[symbol = {symbol:?}] for {}", kernel.declaration());
     }
     Error::new(span, message)

@@ -11,3 +11,6 @@ namespace now { struct Range { long end; }; __global__ void count(Range range) {
 
 struct Flagged { float weight; unsigned low : 3, high : 9; };
 __global__ void weigh(Flagged flagged) {}
+
+namespace math { __global__ void shift(int *data) {} }
+__global__ void shift(int *data) {}

@@ -52,6 +52,9 @@ kernel! { #[symbol = "math::scale<float>"] by_full_name(by: f32, data: &mut f32)
 kernel! { #[symbol = "scale"] by_types(by: i32, data: &mut i32) }
 kernel!(scale);
 //~ scale | names several kernels | #[symbol = "math::scale<float>"] for kernel void math::scale<float>(float by
+kernel!(shift(data: &mut i32));
+//~ shift | names several kernels | #[symbol = "::shift"] for | #[symbol = "math::shift"] for
+kernel! { #[symbol = "::shift"] in_no_namespace(data: &mut i32) }
 
 kernel! { #[symbol = "bare"] fits(n: u32, data: &mut [f32]) }
 kernel! { #[symbol = "bare"] short(n: u32, m: u32) }
