@@ -1,13 +1,12 @@
 //! Resolving each kind of item, and inferring signatures.
 
-use amdgpu_object::internal::Definition;
+use amdgpu_object::internal::{Definition, Reach};
 use amdgpu_object::internal::spelling::Speller;
 use amdgpu_object::signature::Signature;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use syn::ext::IdentExt;
 use syn::{Error, Result, Visibility};
 
-use super::bundle::Bundle;
 use super::catalog::{Catalog, find_kernels, unknown_kernel};
 use super::kernel::{Kernel, ambiguous};
 use super::names::{self, Named};
@@ -103,15 +102,11 @@ impl<'a> Block<'_, 'a> {
             .map_err(|message| Error::new(head.device_name().1, message))?;
         let span = head.name.span();
         let bundle = kernel.bundle;
-        let needed = Definition::used_by(&signature);
-        if needed.is_empty()
-            || needed
-                .iter()
-                .any(|layout| self.defined.has(bundle, *layout))
-        {
-            let structs = self.defined.add(bundle, needed, &head.vis, span);
+        let held = Definition::used_by(&signature, Reach::Held);
+        if held.is_empty() || held.iter().any(|layout| self.defined.has(bundle, *layout)) {
+            let structs = self.defined.add_for(bundle, &signature, head);
             self.scope.structs.extend(structs);
-            return self.params(bundle, &signature, None, span);
+            return self.params(&self.defined.speller(bundle), &signature, span);
         }
 
         let mut module = Module {
@@ -120,20 +115,20 @@ impl<'a> Block<'_, 'a> {
             scope: Scope::new(),
         };
         module.head.attrs.extend(head.cfgs().cloned());
+        let needed = Definition::used_by(&signature, Reach::All);
         module.scope.structs = Defined::default().add(bundle, needed, &public(), span);
         self.scope.modules.push(module);
-        self.params(bundle, &signature, Some(&head.name), span)
+        let speller = Speller::for_code(bundle.structs(), Some(&head.name.to_string()));
+        self.params(&speller, &signature, span)
     }
 
     fn params(
         &self,
-        bundle: &Bundle,
+        speller: &Speller<'_>,
         signature: &Signature,
-        module: Option<&Ident>,
         span: Span,
     ) -> Result<Params> {
-        let module = module.map(Ident::to_string);
-        let text = Speller::for_code(bundle.structs(), module.as_deref()).params(signature);
+        let text = speller.params(signature);
         syn::parse2(tokens(&text, self.krate, span)?)
     }
 
@@ -179,14 +174,14 @@ impl<'a> Block<'_, 'a> {
                 }
             };
             // Targets that each know part of a struct make one that none of them has.
-            let needed = Definition::used_by(&signature);
+            let needed = Definition::used_by(&signature, Reach::All);
             scope
                 .structs
                 .extend(defined.add(bundle, needed, &public(), span));
             scope.functions.push(Function {
                 declaration: Declaration {
                     head: Head::new(public(), name),
-                    params: Some(self.params(bundle, &signature, None, span)?),
+                    params: Some(self.params(&defined.speller(bundle), &signature, span)?),
                     conditions: Vec::new(),
                 },
                 target: Target::Inferred(kernel),

@@ -1,9 +1,10 @@
 //! Which of the device's structs a scope defines.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use amdgpu_object::internal::spelling::Speller;
-use amdgpu_object::internal::{Definition, closest};
+use amdgpu_object::internal::{Definition, Reach, closest};
+use amdgpu_object::signature::Signature;
 use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::{Error, Result, Visibility};
@@ -16,7 +17,13 @@ use crate::text::{identifier, listed};
 
 /// The structs that one scope has so far. Bundles that agree on a struct share it.
 #[derive(Default)]
-pub(super) struct Defined(HashSet<(String, u64)>);
+pub(super) struct Defined {
+    /// Those that have their own names.
+    plain: HashSet<(String, u64)>,
+    /// The names, by ID, of those that are only pointed to. They leave their own names to other
+    /// blocks, and to the user's types.
+    targets: HashMap<u64, String>,
+}
 
 fn key(bundle: &Bundle, layout: Definition<'_>) -> (String, u64) {
     (bundle.structs().name(layout), layout.id())
@@ -24,7 +31,7 @@ fn key(bundle: &Bundle, layout: Definition<'_>) -> (String, u64) {
 
 impl Defined {
     pub(super) fn has(&self, bundle: &Bundle, layout: Definition<'_>) -> bool {
-        self.0.contains(&key(bundle, layout))
+        self.plain.contains(&key(bundle, layout))
     }
 
     /// Adds the structs of `struct Name;` items to `scope`, and then the structs inside those.
@@ -47,18 +54,22 @@ impl Defined {
             }
             match find(catalog, &head) {
                 Ok((bundle, layout)) => {
-                    self.0.insert(key(bundle, layout));
+                    self.plain.insert(key(bundle, layout));
                     declared.push((head, bundle, layout));
                 }
                 Err(error) => scope.errors.push((head, error)),
             }
         }
-        for (head, bundle, layout) in declared {
-            let inner = layout.inner();
-            scope
-                .structs
-                .extend(self.add(bundle, inner, &head.vis, head.name.span()));
-            scope.structs.push(define(head, bundle, layout));
+        // All plain names are settled first, because any definition may use them.
+        let mut inner = Vec::new();
+        for (_, bundle, layout) in &declared {
+            inner.push(self.claim(bundle, layout.inner(Reach::Held)));
+        }
+        for ((head, bundle, layout), mut inner) in declared.into_iter().zip(inner) {
+            inner.extend(self.claim_targets(bundle, layout.inner(Reach::All), &head));
+            let structs = self.define_all(bundle, inner, &head.vis, head.name.span());
+            scope.structs.extend(structs);
+            scope.structs.push(self.define(head, bundle, layout));
             scope.depend_on(bundle);
         }
     }
@@ -71,20 +82,82 @@ impl Defined {
         vis: &Visibility,
         span: Span,
     ) -> Vec<Struct> {
+        let added = self.claim(bundle, layouts);
+        self.define_all(bundle, added, vis, span)
+    }
+
+    /// The definitions that the scope lacks for the parameters of the function `head`.
+    pub(super) fn add_for(
+        &mut self,
+        bundle: &Bundle,
+        signature: &Signature,
+        head: &Head,
+    ) -> Vec<Struct> {
+        let mut added = self.claim(bundle, Definition::used_by(signature, Reach::Held));
+        added.extend(self.claim_targets(bundle, Definition::used_by(signature, Reach::All), head));
+        self.define_all(bundle, added, &head.vis, head.name.span())
+    }
+
+    /// Spells types as code in this scope names them.
+    pub(super) fn speller<'s>(&'s self, bundle: &'s Bundle) -> Speller<'s> {
+        Speller::for_code(bundle.structs(), None).renaming(&self.targets)
+    }
+
+    /// Gives each of `layouts` its plain name. Returns those that lacked it.
+    fn claim<'s>(
+        &mut self,
+        bundle: &Bundle,
+        layouts: impl IntoIterator<Item = Definition<'s>>,
+    ) -> Vec<(String, Definition<'s>)> {
         let mut added = Vec::new();
         for layout in layouts {
-            if self.0.insert(key(bundle, layout)) {
-                let name = identifier(&bundle.structs().name(layout), span);
-                added.push(define(Head::new(vis.clone(), name), bundle, layout));
+            let (name, id) = key(bundle, layout);
+            if self.plain.insert((name.clone(), id)) {
+                self.targets.remove(&id);
+                added.push((name, layout));
             }
         }
         added
     }
-}
 
-fn define(head: Head, bundle: &Bundle, layout: Definition<'_>) -> Struct {
-    let (repr, fields) = Speller::for_code(bundle.structs(), None).definition(layout);
-    Struct { head, repr, fields, id: Some(layout.id()) }
+    /// Names those of `layouts` that have no name yet after `owner`, and returns them.
+    fn claim_targets<'s>(
+        &mut self,
+        bundle: &Bundle,
+        layouts: Vec<Definition<'s>>,
+        owner: &Head,
+    ) -> Vec<(String, Definition<'s>)> {
+        let mut added = Vec::new();
+        for layout in layouts {
+            let key = key(bundle, layout);
+            if !self.plain.contains(&key) && !self.targets.contains_key(&key.1) {
+                let name = format!("{}_{}", owner.name.unraw(), key.0);
+                self.targets.insert(key.1, name.clone());
+                added.push((name, layout));
+            }
+        }
+        added
+    }
+
+    fn define_all(
+        &self,
+        bundle: &Bundle,
+        named: Vec<(String, Definition<'_>)>,
+        vis: &Visibility,
+        span: Span,
+    ) -> Vec<Struct> {
+        let mut structs = Vec::new();
+        for (name, layout) in named {
+            let head = Head::new(vis.clone(), identifier(&name, span));
+            structs.push(self.define(head, bundle, layout));
+        }
+        structs
+    }
+
+    fn define(&self, head: Head, bundle: &Bundle, layout: Definition<'_>) -> Struct {
+        let (repr, fields) = self.speller(bundle).definition(layout);
+        Struct { head, repr, fields, id: Some(layout.id()) }
+    }
 }
 
 fn find<'a>(catalog: &'a Catalog, head: &Head) -> Result<(&'a Bundle, Definition<'a>)> {

@@ -12,7 +12,7 @@ mod yaml;
 pub use compare::{Difference, Node, NodeKind, difference, nodes, same_name, type_difference};
 pub use directives::DescriptorDirectives;
 pub use handoff::{BundleFile, Handoff};
-pub use structs::{Definition, StructNames};
+pub use structs::{Definition, Reach, StructNames};
 pub use yaml::metadata_directive;
 
 pub use crate::elf::{WORK_DIM_FUNCTION, relative_relocation_part};

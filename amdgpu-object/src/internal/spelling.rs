@@ -1,5 +1,6 @@
 //! The Rust spelling of device types and signatures: for inference, and for messages.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::names::{Unique, spelled};
@@ -17,6 +18,8 @@ pub struct Speller<'a> {
     qualified: bool,
     /// The path of the module that holds the structs, with its `::`.
     module: String,
+    /// Names that stand in for those in `structs`, by ID.
+    renamed: Option<&'a HashMap<u64, String>>,
 }
 
 impl<'a> Speller<'a> {
@@ -26,6 +29,7 @@ impl<'a> Speller<'a> {
             structs,
             qualified: false,
             module: String::new(),
+            renamed: None,
         }
     }
 
@@ -35,7 +39,15 @@ impl<'a> Speller<'a> {
             structs,
             qualified: true,
             module: module.map(|name| format!("{name}::")).unwrap_or_default(),
+            renamed: None,
         }
+    }
+
+    /// Spells the structs with these IDs by other names.
+    #[must_use]
+    pub fn renaming(mut self, renamed: &'a HashMap<u64, String>) -> Self {
+        self.renamed = Some(renamed);
+        self
     }
 
     fn ours(&self, module: &str, name: &str) -> String {
@@ -49,7 +61,11 @@ impl<'a> Speller<'a> {
     /// A type for which any bytes are valid, so that it can be read back.
     fn data(&self, ty: &Type, linked: &LinkedStructs) -> String {
         let name_of = |layout| {
-            let name = self.structs.name(Definition { layout, linked });
+            let definition = Definition { layout, linked };
+            let name = match self.renamed.and_then(|names| names.get(&definition.id())) {
+                Some(name) => name.clone(),
+                None => self.structs.name(definition),
+            };
             format!("{}{}", self.module, spelled(&name))
         };
         match ty {

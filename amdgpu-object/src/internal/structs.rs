@@ -1,7 +1,7 @@
 //! The distinct structs of a bundle, and a Rust name for each.
 //!
 //! A struct has its own name unless a different one has it too. Then neither gets it, and each is
-//! named with a hash of its layout. So no name comes to mean another struct.
+//! named with a hash of its layout. Structs that are only pointed to yield to those that kernels take.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Write;
@@ -17,20 +17,29 @@ pub struct Definition<'a> {
     pub(super) linked: &'a LinkedStructs,
 }
 
+/// Which of the structs in a type to list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// Those that lie in its own bytes.
+    Held,
+    /// Also those behind its pointers.
+    All,
+}
+
 impl<'a> Definition<'a> {
     /// The structs that a signature uses, at any depth. Some may be listed twice.
-    pub fn used_by(signature: &'a Signature) -> Vec<Self> {
+    pub fn used_by(signature: &'a Signature, reach: Reach) -> Vec<Self> {
         let types = signature
             .params
             .iter()
             .filter_map(|param| param.kind.element());
-        reachable(types.collect(), &signature.linked)
+        reachable(types.collect(), &signature.linked, reach)
     }
 
-    /// The structs that this one holds or points to, at any depth.
-    pub fn inner(self) -> Vec<Self> {
+    /// The structs that this one has, at any depth.
+    pub fn inner(self, reach: Reach) -> Vec<Self> {
         let types = self.layout.fields.iter().map(|field| &field.ty);
-        reachable(types.collect(), self.linked)
+        reachable(types.collect(), self.linked, reach)
     }
 
     /// A hash of all that the Rust definition depends on, but for alignment. Debug information
@@ -57,11 +66,12 @@ impl<'a> Definition<'a> {
     }
 }
 
-fn reachable<'a>(mut pending: Vec<&'a Type>, linked: &'a LinkedStructs) -> Vec<Definition<'a>> {
+fn reachable<'a>(mut pending: Vec<&'a Type>, linked: &'a LinkedStructs, reach: Reach) -> Vec<Definition<'a>> {
     let mut found = Vec::new();
     let mut followed = HashSet::new();
     while let Some(ty) = pending.pop() {
         let layout = match ty {
+            Type::Pointer(_) if reach == Reach::Held => None,
             Type::Array { element: inner, .. } | Type::Pointer(inner) => {
                 pending.push(inner);
                 None
@@ -119,6 +129,8 @@ pub struct StructNames {
     by_id: HashMap<u64, (Struct, Arc<LinkedStructs>)>,
     /// The IDs of the structs that want each name.
     by_name: BTreeMap<String, Vec<u64>>,
+    /// The IDs of the structs that some kernel reaches through no stored pointer.
+    held: HashSet<u64>,
 }
 
 impl StructNames {
@@ -127,7 +139,9 @@ impl StructNames {
         let mut table = Self::default();
         for variant in signatures.kernels().flat_map(|(_, variants)| variants) {
             let linked = Arc::new(variant.signature.linked.clone());
-            for definition in Definition::used_by(&variant.signature) {
+            let held = Definition::used_by(&variant.signature, Reach::Held);
+            table.held.extend(held.into_iter().map(Definition::id));
+            for definition in Definition::used_by(&variant.signature, Reach::All) {
                 let id = definition.id();
                 let (known, _) = table.by_id.entry(id).or_insert_with(|| {
                     table
@@ -165,6 +179,9 @@ impl StructNames {
                 .flatten()
                 .filter_map(|&id| self.get(id))
         };
+        if let Some(owner) = wanting(name).find(|found| self.name(*found) == name) {
+            return vec![owner];
+        }
         let (stem, _hash) = name.rsplit_once('_').unwrap_or_default();
         let hashed = wanting(stem).filter(|found| self.name(*found) == name);
         wanting(name).chain(hashed).collect()
@@ -177,9 +194,23 @@ impl StructNames {
         // A struct called `u8` would take the place of the number in its neighbours' fields.
         let hides_primitive =
             Scalar::all().any(|scalar| scalar.is_primitive() && scalar.rust_name() == name);
-        match self.by_name.get(&name) {
-            Some(ids) if *ids == [id] && !hides_primitive => name,
-            _ => with_hash(&name, id),
+        if self.owner(&name) == Some(id) && !hides_primitive {
+            name
+        } else {
+            with_hash(&name, id)
+        }
+    }
+
+    /// The only struct that wants `name`, or else the only one of them that is held.
+    fn owner(&self, name: &str) -> Option<u64> {
+        let ids = self.by_name.get(name)?;
+        if let [only] = ids[..] {
+            return Some(only);
+        }
+        let mut held = ids.iter().filter(|id| self.held.contains(id));
+        match (held.next(), held.next()) {
+            (Some(&only), None) => Some(only),
+            _ => None,
         }
     }
 

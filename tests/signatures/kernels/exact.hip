@@ -1,6 +1,12 @@
 #include <hip/hip_runtime.h>
 
+namespace taken { struct Params { int a; }; }
+namespace pointed { struct Params { float a, b; }; }
+
 extern "C" {
+struct Context { pointed::Params *params; };
+__global__ void params(taken::Params params, Context context, int *out) { *out = params.a; }
+
 // A bfloat16 is the upper half of a float.
 __global__ void square(__bf16 *value) {
     float wide = __builtin_bit_cast(float, (unsigned)*(unsigned short *)value << 16);

@@ -44,6 +44,18 @@ kernel! {
     mod exact;
 }
 
+/// Structs that are only pointed to leave their names free.
+mod blocks {
+    amdgpu_launch::kernel!(#[bundle = "exact"] pub struct Holder;);
+    amdgpu_launch::kernel!(#[bundle = "exact"] pub struct Value;);
+    amdgpu_launch::kernel! {
+        #[bundle = "exact"]
+        pub struct Params;
+        #[bundle = "exact"]
+        pub params;
+    }
+}
+
 fn declared(gpu: &Device) -> Result<()> {
     let one = gpu.grid(1);
     let numbers = gpu.upload(&[1.5f32, 2.0, 40.0])?;
@@ -149,6 +161,12 @@ fn inferred(gpu: &Device) -> Result<()> {
     // SAFETY: it follows no pointer, and writes one value.
     unsafe { chain(one, exact::Link0::default(), &mut end)? };
     assert_eq!(end, 2);
+    let _: DevicePtr<blocks::Holder_Value> = blocks::Holder::default().value;
+    assert_eq!(blocks::Value::default().x, 0.0);
+    let mut taken = [0];
+    // SAFETY: as above.
+    unsafe { blocks::params(one, blocks::Params { a: 5 }, Default::default(), &mut taken)? };
+    assert_eq!(taken, [5]);
     assert_eq!(bf16::from(value[0]).to_f32(), 9.0);
     assert_eq!((total, names, float), ([42], [78], [1.5]));
     Ok(())
