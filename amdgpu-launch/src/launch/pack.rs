@@ -35,7 +35,7 @@ pub(super) fn dispatch(
     explicit(kernel, shape, args, dispatch)?;
     hidden(kernel, dispatch);
     if let Some(start) = &shape.offset {
-        offset(kernel, start, &mut dispatch.kernarg)?;
+        offset(kernel, start, &shape.size, &mut dispatch.kernarg)?;
     }
     dispatch.regions.clear();
     if kernel.context.capabilities.checks_bounds {
@@ -210,11 +210,19 @@ fn regions(kernel: &LoadedKernel, args: &[Arg<'_>], out: &mut Vec<Region>) {
 
 /// Writes the hidden arguments for a grid that does not start at zero.
 #[cold]
-fn offset(kernel: &LoadedKernel, offset: &[i64; 3], out: &mut [u8]) -> Result<()> {
+fn offset(kernel: &LoadedKernel, offset: &[i64; 3], size: &[i64; 3], out: &mut [u8]) -> Result<()> {
     if offset.iter().any(|&offset| offset < 0) {
         bail!(
             InvalidArgument,
             "the offset is {offset:?}, and must not be negative"
+        );
+    }
+    // An offset that no `i64` holds arrives as `i64::MAX`, so this refuses it too.
+    if (0..3).any(|axis| offset[axis].checked_add(size[axis]).is_none()) {
+        bail!(
+            InvalidArgument,
+            "the offset is too large; on each axis, it and the grid's size may add up to {}",
+            i64::MAX
         );
     }
     if kernel.offsets.is_empty() {

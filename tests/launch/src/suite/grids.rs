@@ -197,6 +197,9 @@ fn bad_shapes_are_refused(gpu: &Device) -> Result<()> {
     // SAFETY: the offset is refused before anything runs.
     let negative = unsafe { module.kernel("add")?.launch(gpu.grid(1).offset(-1), args) };
     refused(negative, InvalidArgument, &["negative"]);
+    for offset in [u64::MAX - 1, 1 << 63, (1 << 63) - 2] {
+        bad(gpu.grid(3).offset(offset), &["offset is too large"]);
+    }
     // SAFETY: each work-item would write its own element.
     refused(
         unsafe { fixed_group(gpu.grid([8, 8]).workgroup([4, 8]), &mut out) },
