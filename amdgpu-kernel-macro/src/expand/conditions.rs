@@ -60,7 +60,10 @@ impl Guards<'_> {
             param.ty.to_token_stream(),
             value.to_token_stream()
         );
-        let unfit = self.fail(&text, quote!("the value overflows or does not fit that type".into()));
+        let unfit = self.fail(
+            &text,
+            quote!("the value overflows or does not fit that type".into()),
+        );
         let convert = |value| quote!(<#ty as ::core::convert::TryFrom<_>>::try_from(#value).ok());
         let value = match ungrouped(value) {
             Expr::Lit(_) => return quote!(let #name: #ty = #value;),

@@ -11,7 +11,11 @@ use syn::spanned::Spanned;
 use syn::{Data, DataEnum, DeriveInput, Error, Fields, Meta, Result, Token, parse_quote};
 
 /// `generated` is the ID of the device's struct that `input` was written from, if it was.
-pub(crate) fn device_data(krate: &TokenStream, input: &DeriveInput, generated: Option<u64>) -> Result<TokenStream> {
+pub(crate) fn device_data(
+    krate: &TokenStream,
+    input: &DeriveInput,
+    generated: Option<u64>,
+) -> Result<TokenStream> {
     let mut reprs = Vec::new();
     for attr in input
         .attrs

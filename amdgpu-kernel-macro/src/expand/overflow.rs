@@ -93,9 +93,8 @@ impl Checker<'_> {
         let [value, before] = locals();
         let number = self.number(&value);
         let check = self.require(quote!(#before.fits(#number)));
-        let step = |ty: TokenStream| {
-            quote!(let #before = #number; let #value = #value as #ty; #check)
-        };
+        let step =
+            |ty: TokenStream| quote!(let #before = #number; let #value = #value as #ty; #check);
         // An enum, a `char` or an address has a value to check only once it is an integer.
         let is_integer = primitive(ty).is_some_and(|scalar| scalar.is_integer());
         let widen = is_integer.then(|| step(quote!(::core::primitive::i128)));

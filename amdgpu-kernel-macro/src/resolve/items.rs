@@ -1,7 +1,7 @@
 //! Resolving each kind of item, and inferring signatures.
 
-use amdgpu_object::internal::{Definition, Reach};
 use amdgpu_object::internal::spelling::Speller;
+use amdgpu_object::internal::{Definition, Reach};
 use amdgpu_object::signature::Signature;
 use proc_macro2::{Span, TokenStream};
 use syn::ext::IdentExt;
@@ -122,12 +122,7 @@ impl<'a> Block<'_, 'a> {
         self.params(&speller, &signature, span)
     }
 
-    fn params(
-        &self,
-        speller: &Speller<'_>,
-        signature: &Signature,
-        span: Span,
-    ) -> Result<Params> {
+    fn params(&self, speller: &Speller<'_>, signature: &Signature, span: Span) -> Result<Params> {
         let text = speller.params(signature);
         syn::parse2(tokens(&text, self.krate, span)?)
     }

@@ -47,7 +47,8 @@ impl<'a> Kernel<'a> {
     fn unique_name(&self) -> String {
         let name = self.display_name();
         for name in [name.to_owned(), format!("::{name}")] {
-            if matches!(Self::called(self.bundle, &name)[..], [only] if only.symbol == self.symbol) {
+            if matches!(Self::called(self.bundle, &name)[..], [only] if only.symbol == self.symbol)
+            {
                 return name;
             }
         }

@@ -156,7 +156,12 @@ impl Defined {
 
     fn define(&self, head: Head, bundle: &Bundle, layout: Definition<'_>) -> Struct {
         let (repr, fields) = self.speller(bundle).definition(layout);
-        Struct { head, repr, fields, id: Some(layout.id()) }
+        Struct {
+            head,
+            repr,
+            fields,
+            id: Some(layout.id()),
+        }
     }
 }
 

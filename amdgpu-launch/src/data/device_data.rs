@@ -241,7 +241,8 @@ unsafe impl<T: DeviceData> DeviceData for Unaligned<T> {
 }
 
 impl<T: DeviceData, D: Depth> LayoutAt<D> for Unaligned<T> {
-    const AT: Layout = Layout::identified::<Self>(layout_named(T::layouts::<D>).shape, Self::IDENTITY);
+    const AT: Layout =
+        Layout::identified::<Self>(layout_named(T::layouts::<D>).shape, Self::IDENTITY);
 }
 
 // SAFETY: it has exactly the bytes of a `T`.

@@ -66,7 +66,11 @@ impl<'a> Definition<'a> {
     }
 }
 
-fn reachable<'a>(mut pending: Vec<&'a Type>, linked: &'a LinkedStructs, reach: Reach) -> Vec<Definition<'a>> {
+fn reachable<'a>(
+    mut pending: Vec<&'a Type>,
+    linked: &'a LinkedStructs,
+    reach: Reach,
+) -> Vec<Definition<'a>> {
     let mut found = Vec::new();
     let mut followed = HashSet::new();
     while let Some(ty) = pending.pop() {

@@ -5,7 +5,7 @@ fn main() {}
 kernel!(sapxy(a: f32, x: &[f32], y: &mut [f32]));
 //~ sapxy | no kernel `sapxy` | did you mean `saxpy`? | kernel void saxpy(float a, global float* x, global float* y)
 kernel!(something_else());
-//~ something_else | it has `bare`, `first` | `blur`, `both` | #[symbol
+//~ something_else | it has `bare`, `first` | more | #[symbol
 kernel! { #[symbol = "saxpy"] a(a: f32, y: &mut [f32]) }
 //~ ) | takes 3 arguments, and this declares 2: add `x` | declare it as: a(a: f32, x: &[f32], y: &mut [f32])
 kernel! { #[symbol = "saxpy"] b(n: u32, a: f32, x: &[f32], y: &mut [f32]) }
@@ -55,6 +55,9 @@ kernel!(scale);
 kernel!(shift(data: &mut i32));
 //~ shift | names several kernels | #[symbol = "::shift"] for | #[symbol = "math::shift"] for
 kernel! { #[symbol = "::shift"] in_no_namespace(data: &mut i32) }
+
+kernel! { #[symbol = "bare"] unchecked(n: u32, data: &mut [f32]) where test!(n * n => 4) }
+//~ test!(n * n => 4) | cannot be checked for overflow | compute it first
 
 kernel! { #[symbol = "bare"] fits(n: u32, data: &mut [f32]) }
 kernel! { #[symbol = "bare"] short(n: u32, m: u32) }

@@ -5,7 +5,7 @@ namespace pointed { struct Params { float a, b; }; }
 
 extern "C" {
 struct Context { pointed::Params *params; };
-__global__ void params(taken::Params params, Context context, int *out) { *out = params.a; }
+__global__ void take_params(taken::Params params, Context context, int *out) { *out = params.a; }
 
 // A bfloat16 is the upper half of a float.
 __global__ void square(__bf16 *value) {
@@ -31,7 +31,7 @@ __global__ void number(Tagged tagged, float *out) { *out = tagged.as.number; }
 struct Value { float x; };
 struct Holder { Value *value; };
 struct Both { Holder *a, *b; };
-__global__ void both(Both both) {}
+__global__ void two_holders(Both both) {}
 
 struct Link10 { int value; };
 struct Link9 { Link10 *next; };
@@ -44,7 +44,7 @@ struct Link3 { Link4 *next; };
 struct Link2 { Link3 *next; };
 struct Link1 { Link2 *next; };
 struct Link0 { Link1 *next; };
-__global__ void chain(Link0 link, int *out) { *out = link.next ? 1 : 2; }
+__global__ void ten_links(Link0 link, int *out) { *out = link.next ? 1 : 2; }
 
 __global__ void high_half(__int128 wide, long *out) { *out = wide >> 64; }
 

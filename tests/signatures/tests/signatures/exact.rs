@@ -39,20 +39,26 @@ kernel! {
         Self: i32, type: i32, left: i32, None: i32, _: i32, out: &mut i32,
     ) where launch_launch_grid.len() == 1, left < grid;
     #[allow(dead_code, reason = "the check at compile time is the test")]
-    both(both: Both<f32, f32>);
-    chain(link: exact::Link0, out: &mut i32);
+    two_holders(both: Both<f32, f32>);
+    ten_links(link: exact::Link0, out: &mut i32);
     mod exact;
 }
 
 /// Structs that are only pointed to leave their names free.
 mod blocks {
-    amdgpu_launch::kernel!(#[bundle = "exact"] pub struct Holder;);
-    amdgpu_launch::kernel!(#[bundle = "exact"] pub struct Value;);
+    amdgpu_launch::kernel!(
+        #[bundle = "exact"]
+        pub struct Holder;
+    );
+    amdgpu_launch::kernel!(
+        #[bundle = "exact"]
+        pub struct Value;
+    );
     amdgpu_launch::kernel! {
         #[bundle = "exact"]
         pub struct Params;
         #[bundle = "exact"]
-        pub params;
+        pub take_params;
     }
 }
 
@@ -159,13 +165,13 @@ fn inferred(gpu: &Device) -> Result<()> {
     }
     let mut end = 0;
     // SAFETY: it follows no pointer, and writes one value.
-    unsafe { chain(one, exact::Link0::default(), &mut end)? };
+    unsafe { ten_links(one, exact::Link0::default(), &mut end)? };
     assert_eq!(end, 2);
     let _: DevicePtr<blocks::Holder_Value> = blocks::Holder::default().value;
     assert_eq!(blocks::Value::default().x, 0.0);
     let mut taken = [0];
     // SAFETY: as above.
-    unsafe { blocks::params(one, blocks::Params { a: 5 }, Default::default(), &mut taken)? };
+    unsafe { blocks::take_params(one, blocks::Params { a: 5 }, Default::default(), &mut taken)? };
     assert_eq!(taken, [5]);
     assert_eq!(bf16::from(value[0]).to_f32(), 9.0);
     assert_eq!((total, names, float), ([42], [78], [1.5]));
@@ -230,8 +236,16 @@ fn a_launch_by_name_refuses_other_types_of_the_same_size() {
             Arg::value(&zeroed::<Tagged<DevicePtr<List<f32>>>>()),
             "`Item.value`",
         );
-        refuses("both", Arg::value(&zeroed::<Both<f32, i32>>()), "`Value.x`");
-        refuses("both", Arg::value(&zeroed::<Both<i32, f32>>()), "`Value.x`");
+        refuses(
+            "two_holders",
+            Arg::value(&zeroed::<Both<f32, i32>>()),
+            "`Value.x`",
+        );
+        refuses(
+            "two_holders",
+            Arg::value(&zeroed::<Both<i32, f32>>()),
+            "`Value.x`",
+        );
         refuses("high_half", Arg::value(&[0.0f64; 2]), "`__int128`");
     });
 }

@@ -41,7 +41,7 @@ macro_rules! derived {
 macro_rules! nine_or_refused {
     ($gpu:ident, |$w:ident| $($value:expr;)*) => {$(
         let launch = derived!($gpu, |$w| $value);
-        assert_eq!(launch(3).unwrap(), 9, stringify!($value));
+        assert_eq!(launch(3).unwrap(), 9, "{}", stringify!($value));
         let error = launch(i32::MIN).expect_err(stringify!($value));
         assert_eq!(error.kind(), ErrorKind::InvalidArgument);
     )*};
