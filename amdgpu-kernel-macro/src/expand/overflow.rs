@@ -96,7 +96,8 @@ impl Checker<'_> {
         let step =
             |ty: TokenStream| quote!(let #before = #number; let #value = #value as #ty; #check);
         // An enum, a `char` or an address has a value to check only once it is an integer.
-        let is_integer = primitive(ty).is_some_and(|scalar| scalar.is_integer());
+        let is_size = matches!(ty.to_token_stream().to_string().as_str(), "usize" | "isize");
+        let is_integer = is_size || primitive(ty).is_some_and(|scalar| scalar.is_integer());
         let widen = is_integer.then(|| step(quote!(::core::primitive::i128)));
         let narrow = step(ty.to_token_stream());
         quote!(match (#expr,) { (#value,) => { #widen #narrow #value } })

@@ -9,6 +9,7 @@ use test_support::rocm::{self, Machine};
 enum Limit {
     Low = 9,
     High = 300,
+    Unset = -1,
 }
 
 macro_rules! same {
@@ -73,6 +74,7 @@ fn overflow_is_an_error_wherever_it_stands() {
             i32::from(w as i8).max(9);
             i32::from(w as f32 as u8).max(9);
             i32::from(if w == 3 { Limit::Low } else { Limit::High } as u8);
+            (if w == 3 { Limit::Low } else { Limit::Unset } as usize).min(9);
             (-w).max(9);
             -(-9).min(w);
             [w].iter().map(|x| x * 3).sum::<i32>();
