@@ -6,7 +6,6 @@
 
 use std::fmt::{self, Display};
 
-use crate::ir::body::Instruction;
 use crate::ir::edits::Edits;
 use crate::ir::module::split_list;
 
@@ -22,6 +21,11 @@ pub(super) struct Type {
 }
 
 impl Type {
+    pub const WORD: Self = Self {
+        bits: 32,
+        lanes: None,
+    };
+
     /// Splits an operand such as `exact <2 x i32> %3` into its type and its value.
     pub fn split(operand: &str) -> Option<(Self, &str)> {
         let operand = skip_marks(operand);
@@ -94,9 +98,9 @@ impl<'a, 'b> Emitter<'a, 'b> {
         }
     }
 
-    pub fn visit(&mut self, instruction: &Instruction<'a>) {
-        self.line = instruction.line;
-        self.first_line.get_or_insert(instruction.line);
+    pub fn visit(&mut self, line: &'a str) {
+        self.line = line;
+        self.first_line.get_or_insert(line);
     }
 
     pub fn emit(&mut self, instruction: &str) -> String {

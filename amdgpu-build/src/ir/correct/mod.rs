@@ -8,6 +8,7 @@ mod assumptions;
 mod division;
 mod halves;
 mod integer;
+mod merges;
 mod private;
 mod saturation;
 mod work_dim;
@@ -103,13 +104,16 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     for function in &module.functions {
         let mut emitter = Emitter::new(&mut edits);
         for instruction in function.instructions() {
-            emitter.visit(&instruction);
+            emitter.visit(instruction.line);
             if back_end.divides_wrongly() {
                 division::correct(&instruction, folds_constants, &mut emitter);
             }
             if back_end.drops_clamps() {
                 saturation::correct(&instruction, &mut emitter);
             }
+        }
+        if back_end.version == merges::VERSION {
+            merges::correct(function, back_end.optimises, &mut emitter);
         }
     }
     edits.finish()

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod known;
+mod merges;
 mod sweep;
 mod twins;
 
