@@ -12,12 +12,11 @@ use crate::output::{self, list};
 use crate::process;
 
 const CONDA_PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
-/// The newest LLVM of which conda-forge has every tool: `ir_passes` needs an `opt` of the same
-/// version as clang.
+/// LLVM 22 needs detours in most kernels, and conda-forge has no `opt` 23 for `ir_passes`.
 const CONDA_PACKAGES: [&str; 4] = [
-    "clang=22",
-    "lld=22",
-    "llvm-tools=22",
+    "clang=21",
+    "lld=21",
+    "llvm-tools=21",
     "rocm-device-libs=6.4.3",
 ];
 /// A toolchain that builds for these is as good as the one that would be installed.

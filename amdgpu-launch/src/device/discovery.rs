@@ -85,7 +85,8 @@ pub(crate) fn default_devices() -> Result<Vec<Properties>> {
              {NO_SIMULATOR}."
         ),
         (true, _) => format!(
-            "This machine has an AMD GPU. Install ROCm's HIP or HSA runtime, or set ROCM_PATH to it, \
+            "This machine has an AMD GPU. Install ROCm's HIP or HSA runtime, or set ROCM_PATH to \
+             it, \
              and check that this user may open /dev/kfd (the `render` group). To run without the \
              GPU, {}set AMDGPU_BACKEND=sim.",
             if has_simulator {

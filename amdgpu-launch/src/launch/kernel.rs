@@ -82,7 +82,8 @@ impl LoadedKernel {
         if kernarg_size > MAX_KERNARG_BYTES {
             bail!(
                 Unsupported,
-                "it takes {kernarg_size} bytes of arguments, over the limit of {MAX_KERNARG_BYTES}; \
+                "it takes {kernarg_size} bytes of arguments, over the limit of \
+                 {MAX_KERNARG_BYTES}; \
                  pass large values in a buffer"
             );
         }

@@ -45,7 +45,7 @@ fn setup_prefers_conda_forge_to_the_distribution() {
     ));
     let prefix = folder.path("home/.local/share/amdgpu-build/toolchain");
     let expected = format!(
-        "mamba create --yes --prefix {} --override-channels --channel conda-forge clang=22",
+        "mamba create --yes --prefix {} --override-channels --channel conda-forge clang=21",
         prefix.display()
     );
     assert!(
