@@ -56,7 +56,8 @@ fn files(sides: &Sides, dirs: &[String], flags: &[String]) {
         dirs.iter().flat_map(opencl_files).collect()
     };
     let builds = |file: &PathBuf| {
-        plain_object(&sides.toolchain, file, SIX_TARGETS[0], flags).map(|_| file.clone())
+        let flags = [flags, &sides.allowances(SIX_TARGETS[0])].concat();
+        plain_object(&sides.toolchain, file, SIX_TARGETS[0], &flags).map(|_| file.clone())
     };
     let work = Work {
         files: in_parallel(&corpus, builds).into_iter().flatten().collect(),

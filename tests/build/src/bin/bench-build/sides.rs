@@ -95,6 +95,19 @@ impl Sides {
         }
     }
 
+    /// The flags with which plain clang gets through files that only our corrections let it build.
+    pub fn allowances(&self, target: &str) -> Vec<String> {
+        let mut flags = Vec::new();
+        if self.toolchain.version() == 21 && target.starts_with("gfx11") {
+            flags.extend(["-Xclang", "-target-feature", "-Xclang", "-real-true16"]);
+        }
+        // It spells some built-ins differently from the libraries, and so leaves them undefined.
+        if self.toolchain.version() >= 21 {
+            flags.push("-Wl,--noinhibit-exec");
+        }
+        flags.into_iter().map(String::from).collect()
+    }
+
     /// One driver call for each source and target, on all cores, then one of the bundler for each
     /// source.
     pub fn baseline(&self, work: &Work) -> Time {
@@ -123,13 +136,10 @@ impl Sides {
             succeeds(command.arg("--output").arg(object(*number, "hipfb")))
         };
         let compile = |&(number, target): &(usize, &str)| {
-            succeeds(&mut plain_clang(
-                &self.toolchain,
-                &work.files[number],
-                target,
-                &work.flags,
-                &object(number, target),
-            ))
+            let (file, output) = (&work.files[number], object(number, target));
+            let mut clang = plain_clang(&self.toolchain, file, target, &work.flags, &output);
+            clang.args(self.allowances(target));
+            succeeds(&mut clang)
         };
         Time::of(|| (in_parallel(&jobs, compile), in_parallel(&numbers, bundle))).0
     }
