@@ -36,6 +36,7 @@
 //! | `decompress` | On by default: loads compressed bundles. Without it, loading one is an error. |
 //! | `sim` | Adds the simulator, which is used when the machine has no AMD GPU, and the `sim` module. |
 //! | `half` | Lets `half::f16` and `half::bf16` stand for [`Half`] and [`BFloat16`]. |
+//! | `float8` | Lets `float8::F8E4M3` and `float8::F8E5M2` stand for [`Fp8E4M3`] and [`Fp8E5M2`]. |
 //! | `link-hip` | Links HIP at build time, through `hip-runtime-sys`. Without it, the runtimes are opened at run time. |
 //!
 //! # Environment
@@ -70,7 +71,7 @@ pub use amdgpu_kernel_macro::DeviceData;
 pub use amdgpu_object::{KernelResources, TargetId, signature};
 pub use backend::properties::{Backend, Properties};
 pub use data::device_data::{DeviceData, ReadBack, Unaligned};
-pub use data::half::{BFloat16, Half};
+pub use data::floats::{BFloat16, Fp8E4M3, Fp8E4M3Fnuz, Fp8E5M2, Fp8E5M2Fnuz, Half};
 pub use data::pointer::{DevicePtr, Local};
 pub use data::vector;
 pub use error::{Error, ErrorKind, Result};
@@ -81,11 +82,13 @@ pub use handles::global::Global;
 pub use handles::grid::Grid;
 pub use handles::kernel::Kernel;
 pub use handles::module::Module;
-pub use handles::slice::{Slice, SliceMut};
+pub use handles::slice::{InPlace, Slice, SliceMut};
 pub use handles::stream::Stream;
 pub use launch::arg::Arg;
 pub use launch::info::KernelInfo;
-pub use launch::passing::{RefArg, RefMutArg, SliceArg, SliceMutArg};
+pub use launch::passing::{
+    Null, PointerArg, PointerMutArg, RefArg, RefMutArg, SliceArg, SliceMutArg,
+};
 pub use launch::shape::Extent;
 pub use module::bundle::EmbeddedBundle;
 pub use module::substitute::allow_substitution;

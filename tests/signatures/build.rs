@@ -32,6 +32,7 @@ fn main() -> std::io::Result<()> {
             "kernels/templates.clcpp",
             "kernels/twin.cl",
             "kernels/exact.hip",
+            "kernels/generic.hip",
             "kernels/settings.cl",
         ])
         .compile_each();

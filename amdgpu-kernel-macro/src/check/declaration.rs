@@ -1,10 +1,13 @@
 //! The verdict on one declaration, and the choice among overloads.
 
+use std::collections::HashSet;
+
+use quote::ToTokens;
 use syn::{Error, Result};
 
-use super::findings::Findings;
+use super::findings::{Deferred, Findings};
 use super::{form, params};
-use crate::resolve::{Function, Kernel, Target, ambiguous};
+use crate::resolve::{Function, Instance, Kernel, Target, ambiguous};
 use crate::syntax::Declaration;
 
 pub(crate) struct Checked<'a> {
@@ -14,14 +17,33 @@ pub(crate) struct Checked<'a> {
 }
 
 /// What the generated function does.
-#[derive(Clone, Copy)]
 pub(crate) enum Body<'a> {
     Launch(Kernel<'a>),
+    /// Launches one of a generic declaration's kernels, each of which has its choice of members.
+    Select(Vec<(Vec<usize>, Checked<'a>)>),
     /// Returns an error: the kernel is `#[optional]`, and no target has it.
     Absent,
     /// Never runs: this is a documentation build, or the declaration has errors. The function
     /// exists all the same, so that its callers raise no more.
     StandIn,
+}
+
+impl<'a> Checked<'a> {
+    /// The plain declarations that this stands for: its instances, or else itself.
+    pub(crate) fn plain(&self) -> Vec<&Self> {
+        match &self.body {
+            Body::Select(instances) => instances.iter().map(|(_, checked)| checked).collect(),
+            _ => vec![self],
+        }
+    }
+
+    /// The kernel of a plain declaration.
+    pub(crate) fn kernel(&self) -> Option<Kernel<'a>> {
+        match self.body {
+            Body::Launch(kernel) => Some(kernel),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) fn check(function: Function<'_>) -> Checked<'_> {
@@ -31,6 +53,7 @@ pub(crate) fn check(function: Function<'_>) -> Checked<'_> {
         Target::Inferred(kernel) if kernel.has_opaque_variant() => against(&declaration, kernel),
         Target::Inferred(kernel) => Ok((Body::Launch(kernel), Findings::default())),
         Target::Candidates(kernels) => choose(&declaration, &kernels),
+        Target::Instances(instances) => Ok(each(instances)),
         Target::Absent => Ok((Body::Absent, Findings::default())),
         Target::Uncompiled => Ok((Body::StandIn, Findings::default())),
         Target::Failed(error) => Err(error),
@@ -42,7 +65,10 @@ pub(crate) fn check(function: Function<'_>) -> Checked<'_> {
         };
         (Body::StandIn, findings)
     });
-    findings.errors.splice(..0, form::errors(&declaration));
+    // An instance has the form of its generic declaration, and has reported any fault in that.
+    if findings.errors.is_empty() || declaration.generics.is_empty() {
+        findings.errors.splice(..0, form::errors(&declaration));
+    }
     if !findings.errors.is_empty() {
         body = Body::StandIn;
     }
@@ -51,6 +77,32 @@ pub(crate) fn check(function: Function<'_>) -> Checked<'_> {
         body,
         findings,
     }
+}
+
+/// Checks the instances up to the first with errors, which the others would mostly repeat.
+fn each(instances: Vec<Instance<'_>>) -> (Body<'_>, Findings) {
+    let mut all = Vec::new();
+    let mut compared = HashSet::new();
+    for Instance { choice, function } in instances {
+        let mut checked = check(function);
+        if !checked.findings.errors.is_empty() {
+            return (Body::StandIn, checked.findings);
+        }
+        checked.findings.deferred.retain(|check| match check {
+            Deferred::Type {
+                host,
+                device,
+                linked,
+                ..
+            } => {
+                let host = host.to_token_stream().to_string();
+                compared.insert((host, device.clone(), linked.clone()))
+            }
+            _ => true,
+        });
+        all.push((choice, checked));
+    }
+    (Body::Select(all), Findings::default())
 }
 
 /// The only candidate, or else the only one that the parameters fit.

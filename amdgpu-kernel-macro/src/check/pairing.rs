@@ -67,7 +67,7 @@ pub(super) fn scalar_difference(host: Scalar, device: &device::Type) -> Option<D
 }
 
 fn could_be(param: &Param, real: &device::Param) -> bool {
-    match (element_type(param, real), primitive(&param.element)) {
+    match (element_type(param, real), primitive(param.compared())) {
         (Some(ty), Some(scalar)) => scalar_difference(scalar, ty).is_none(),
         (Some(_), None) => true,
         (None, _) => false,

@@ -29,7 +29,9 @@ pub(super) fn compare(
     comparison.list(params);
 
     let mut findings = comparison.findings;
-    if !findings.errors.is_empty() || !findings.deferred.is_empty() {
+    if params.list.iter().any(|param| param.instance.is_some()) {
+        findings.help = format!("\nthe kernel is: {signature}");
+    } else if !findings.errors.is_empty() || !findings.deferred.is_empty() {
         findings.help = kernel.help(&name.to_string(), signature);
     }
     for error in &mut findings.errors {
@@ -135,7 +137,7 @@ impl Comparison<'_> {
     }
 
     fn element(&mut self, param: &Param, device: &device::Type, subject: &str) {
-        let host = &param.element;
+        let host = param.compared();
         if let Some(scalar) = primitive(host) {
             if let Some(how) = scalar_difference(scalar, device) {
                 self.refuse(host, format!("wrong type for {subject}: {how}"));

@@ -7,10 +7,11 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 use super::conditions::Guards;
-use super::{embed, grid};
+use super::{embed, generics, grid};
 use crate::check::{Body, Checked};
 use crate::resolve::{Kernel, UNCOMPILED};
 use crate::syntax::{Declaration, Head, Param, Passing};
+use crate::text::listed;
 
 /// One parameter, as the function has it.
 struct Argument<'a> {
@@ -31,8 +32,7 @@ pub(super) fn expand(
     let Head {
         attrs, vis, name, ..
     } = &declaration.head;
-    let mut generics = Vec::new();
-    let mut inputs = Vec::new();
+    let (mut generics, mut inputs) = generics::parameters(krate, &declaration.generics);
     let mut arguments = Vec::new();
     for param in declaration.param_list() {
         let mut element = param.element.to_token_stream();
@@ -40,7 +40,7 @@ pub(super) fn expand(
             element = format_ident!("__AmdgpuAny{}", generics.len()).into_token_stream();
             generics.push(quote!(#element: #krate::DeviceData));
         }
-        let argument = Argument::new(krate, param, &element);
+        let argument = Argument::new(krate, param, &element, declaration.head.safe.is_some());
         if param.derived.is_none() {
             let name = &param.name;
             let ty = &argument.ty;
@@ -51,11 +51,18 @@ pub(super) fn expand(
 
     let grid = grid::name(declaration);
     let unused = quote!(#[allow(unused_variables)]);
-    let (lints, body) = match checked.body {
-        Body::Launch(kernel) => (
-            None,
-            launch(krate, declaration, kernel, shared, &grid, &arguments),
-        ),
+    let launch = |kernel| launch(krate, declaration, &kernel, &grid, &arguments);
+    let (lints, body) = match &checked.body {
+        Body::Launch(kernel) => (None, launch(embedded(krate, *kernel, shared))),
+        Body::Select(instances) => {
+            let arms = instances.iter().filter_map(|(choice, instance)| {
+                Some((choice.clone(), embedded(krate, instance.kernel()?, shared)))
+            });
+            (
+                Some(quote!(#[allow(unreachable_code)])),
+                launch(generics::select(krate, declaration, arms)),
+            )
+        }
         Body::Absent => (Some(unused), absent(krate, name)),
         Body::StandIn => (Some(unused), quote!(#krate::__private::stand_in())),
     };
@@ -78,11 +85,25 @@ pub(super) fn expand(
     }
 }
 
+/// The expression for a kernel's `static`. It has a block of its own, because macros give no hygiene
+/// to the names of items.
+fn embedded(krate: &TokenStream, kernel: Kernel<'_>, shared: Option<&Ident>) -> TokenStream {
+    let bundle = match shared {
+        Some(name) => name.to_token_stream(),
+        None => embed::value(krate, kernel.bundle),
+    };
+    let symbol = kernel.symbol;
+    let ty = quote!(#krate::__private::EmbeddedKernel);
+    quote!({
+        static KERNEL: #ty = #ty::new(#bundle, #symbol);
+        &KERNEL
+    })
+}
+
 fn launch(
     krate: &TokenStream,
     declaration: &Declaration,
-    kernel: Kernel<'_>,
-    shared: Option<&Ident>,
+    kernel: &TokenStream,
     grid: &Ident,
     arguments: &[Argument<'_>],
 ) -> TokenStream {
@@ -111,19 +132,9 @@ fn launch(
         statements.extend(guards.require(condition));
     }
 
-    let bundle = match shared {
-        Some(name) => name.to_token_stream(),
-        None => embed::value(krate, kernel.bundle),
-    };
-    let symbol = kernel.symbol;
     let args = arguments.iter().map(|argument| &argument.arg);
-    // The `static` has a block of its own, because macros give no hygiene to the names of items.
     quote! {
-        let #embedded = {
-            static KERNEL: #private::EmbeddedKernel =
-                #private::EmbeddedKernel::new(#bundle, #symbol);
-            &KERNEL
-        };
+        let #embedded: &#private::EmbeddedKernel = #kernel;
         #statements
         unsafe { #embedded.launch(#grid, &mut [#(#args),*]) }
     }
@@ -141,7 +152,7 @@ fn absent(krate: &TokenStream, name: &Ident) -> TokenStream {
 }
 
 fn documentation(checked: &Checked<'_>) -> String {
-    let mut docs = match checked.body {
+    let mut docs = match &checked.body {
         Body::Launch(kernel) => {
             let targets: Vec<_> = kernel.targets().map(ToString::to_string).collect();
             let name = kernel.display_name();
@@ -149,6 +160,11 @@ fn documentation(checked: &Checked<'_>) -> String {
                 "\nLaunches the kernel `{name}`, built for {}.",
                 targets.join(", ")
             )
+        }
+        Body::Select(_) => {
+            let kernels = checked.plain().into_iter().filter_map(Checked::kernel);
+            let names = listed(kernels.map(|kernel| kernel.display_name()));
+            format!("\nLaunches one of the kernels {names}.")
         }
         Body::Absent | Body::StandIn => format!("\n{UNCOMPILED}"),
     };
@@ -170,7 +186,7 @@ fn documentation(checked: &Checked<'_>) -> String {
 }
 
 impl<'a> Argument<'a> {
-    fn new(krate: &TokenStream, param: &'a Param, element: &TokenStream) -> Self {
+    fn new(krate: &TokenStream, param: &'a Param, element: &TokenStream, is_safe: bool) -> Self {
         let name = &param.name;
         let arg = quote!(#krate::Arg);
         let argument = |ty, arg| Self { param, ty, arg };
@@ -195,9 +211,14 @@ impl<'a> Argument<'a> {
                 )
             }
             Passing::Borrowed { slice, mutable } => {
+                // A safe function's promise did not allow for null, or for arguments that overlap.
+                // What an `Option` holds is a reference, which is neither.
+                let is_exclusive = is_safe && !param.nullable;
                 let (bound, make) = match (slice, mutable) {
-                    (true, false) => (quote!(SliceArg), quote!(slice)),
-                    (true, true) => (quote!(SliceMutArg), quote!(slice_mut)),
+                    (true, false) if is_exclusive => (quote!(SliceArg), quote!(slice)),
+                    (true, true) if is_exclusive => (quote!(SliceMutArg), quote!(slice_mut)),
+                    (true, false) => (quote!(PointerArg), quote!(slice)),
+                    (true, true) => (quote!(PointerMutArg), quote!(slice_mut)),
                     (false, false) => (quote!(RefArg), quote!(reference)),
                     (false, true) => (quote!(RefMutArg), quote!(reference_mut)),
                 };

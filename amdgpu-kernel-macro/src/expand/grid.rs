@@ -16,7 +16,11 @@ const SIZES: [&str; 3] = ["size", "len", "is_empty"];
 pub(super) fn name(declaration: &Declaration) -> Ident {
     let params = declaration.param_list();
     let mut name = "grid".to_owned();
-    while params.iter().any(|param| param.name.unraw() == name) {
+    let names = || {
+        let generics = declaration.generics.iter().map(|generic| &generic.name);
+        generics.chain(params.iter().map(|param| &param.name))
+    };
+    while names().any(|taken| taken.unraw() == name) {
         name.insert_str(0, "launch_");
     }
     Ident::new(&name, declaration.head.name.span())

@@ -9,6 +9,7 @@ mod constants;
 mod derive;
 mod embed;
 mod function;
+mod generics;
 mod grid;
 mod overflow;
 mod scope;

@@ -3,9 +3,9 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 
-use super::{constants, embed, function, structs};
-use crate::check::{Body, Checked};
-use crate::resolve::{Bundle, Module, Scope};
+use super::{constants, embed, function, generics, structs};
+use crate::check::Checked;
+use crate::resolve::{Bundle, Import, Module, Scope};
 use crate::syntax::Head;
 
 pub(crate) fn block(krate: &TokenStream, scope: &Scope<'_, Checked<'_>>) -> TokenStream {
@@ -34,18 +34,22 @@ fn items<'a>(
     for item in &scope.structs {
         out.extend(structs::expand(krate, item).unwrap_or_else(syn::Error::into_compile_error));
     }
+    for set in &scope.sets {
+        out.extend(generics::type_set(krate, set));
+    }
     for checked in &scope.functions {
         let head = &checked.declaration.head;
-        for check in &checked.findings.deferred {
-            out.extend(head.conditional(constants::expand(krate, checked, check)));
+        for plain in checked.plain() {
+            for check in &plain.findings.deferred {
+                out.extend(head.conditional(constants::expand(krate, plain, check)));
+            }
+            launched.extend(plain.kernel().map(|kernel| kernel.bundle));
         }
+        out.extend(generics::distinct(krate, &checked.declaration));
         for error in &checked.findings.errors {
             out.extend(head.conditional(error.to_compile_error()));
         }
         out.extend(function::expand(krate, checked, shared));
-        if let Body::Launch(kernel) = checked.body {
-            launched.push(kernel.bundle);
-        }
     }
     for (name, reason) in &scope.unusable {
         out.extend(quote! {
@@ -54,12 +58,21 @@ fn items<'a>(
             pub fn #name(_: #krate::__private::KernelNotSupported) {}
         });
     }
-    for (alias, name) in &scope.aliases {
+    for Import { head, path } in &scope.imports {
+        let Head {
+            attrs, vis, name, ..
+        } = head;
         out.extend(quote! {
-            #[doc(hidden)]
+            #(#attrs)*
             #[allow(deprecated, unused_imports)]
-            pub use self::#name as #alias;
+            #vis use #(#path)::* as #name;
         });
+    }
+    if scope.sees_parent {
+        out.extend(quote!(
+            #[allow(unused_imports)]
+            use super::*;
+        ));
     }
     for Module { head, about, scope } in &scope.modules {
         let Head {
@@ -70,7 +83,9 @@ fn items<'a>(
         let before = launched.len();
         let mut items = items(krate, scope, Some(&shared), launched);
         // A module's kernels are all from one bundle.
-        if let Some(bundle) = launched.get(before) {
+        if let Some(bundle) = launched.get(before)
+            && !scope.functions.is_empty()
+        {
             let value = embed::value(krate, bundle);
             items.extend(quote!(static #shared: #krate::EmbeddedBundle = #value;));
         }

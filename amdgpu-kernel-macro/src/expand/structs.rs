@@ -24,7 +24,8 @@ pub(super) fn expand(krate: &TokenStream, item: &Struct) -> Result<TokenStream> 
         #[repr(#repr)]
         #vis struct #name { #fields }
     };
-    let device_data = derive::device_data(krate, &syn::parse2(definition.clone())?, item.id)?;
+    let id = item.identity.map(|(id, _)| id);
+    let device_data = derive::device_data(krate, &syn::parse2(definition.clone())?, id)?;
     let traits = item.head.conditional(quote! {
         const _: () = {
             #device_data

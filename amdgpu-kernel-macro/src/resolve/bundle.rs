@@ -1,10 +1,11 @@
 //! One bundle's file, read once for all declarations.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use amdgpu_object::TargetId;
+use amdgpu_object::internal::cpp::SourceNames;
 use amdgpu_object::internal::{BundleFile, Handoff, StructNames};
 use amdgpu_object::signature::Signatures;
 
@@ -18,8 +19,7 @@ pub(crate) struct Bundle {
     /// Whether a declaration in this crate has included its bytes.
     pub(crate) is_defined: AtomicBool,
     pub(super) signatures: Signatures,
-    /// From each way to write a C++ kernel's name to the symbols of the kernels that it fits.
-    cpp_names: HashMap<String, Vec<String>>,
+    pub(super) cpp_names: SourceNames,
     structs: OnceLock<StructNames>,
 }
 
@@ -47,16 +47,13 @@ impl Bundle {
         let bytes = std::fs::read(&file.path)?;
         let bundle = amdgpu_object::Bundle::parse(&bytes)?;
         let signatures = bundle.signatures()?;
-        let mut cpp_names: HashMap<_, Vec<_>> = HashMap::new();
+        let mut cpp_names = SourceNames::default();
         for (symbol, variants) in signatures.kernels() {
             let written = variants
                 .iter()
                 .find_map(|variant| variant.signature.source_name.as_deref());
-            for spelling in written.map(cpp_spellings).unwrap_or_default() {
-                cpp_names
-                    .entry(spelling)
-                    .or_default()
-                    .push(symbol.to_owned());
+            if let Some(name) = written {
+                cpp_names.insert(name, symbol);
             }
         }
         let handoff = Handoff { name, file: None };
@@ -73,38 +70,8 @@ impl Bundle {
         })
     }
 
-    /// The symbols of the C++ kernels for which `name` is the name, or a short form of it.
-    pub(super) fn cpp_symbols(&self, name: &str) -> &[String] {
-        self.cpp_names
-            .get(&comparable(name))
-            .map_or(&[], Vec::as_slice)
-    }
-
     pub(crate) fn structs(&self) -> &StructNames {
         self.structs
             .get_or_init(|| StructNames::new(&self.signatures))
     }
-}
-
-/// A C++ name without the white space and the `&` before a function, in which spellings differ.
-fn comparable(name: &str) -> String {
-    let name: String = name.split_whitespace().collect();
-    name.replace("<&", "<").replace(",&", ",")
-}
-
-/// `a::b<int>` may also be written `::a::b<int>`, `b<int>`, `a::b` or `b`.
-fn cpp_spellings(written: &str) -> Vec<String> {
-    let full = comparable(written);
-    let (path, arguments) = full.split_at(full.find('<').unwrap_or(full.len()));
-    let last = path.rsplit("::").next().unwrap_or(path);
-    let mut spellings = vec![
-        full.clone(),
-        format!("::{full}"),
-        format!("{last}{arguments}"),
-        path.to_owned(),
-        last.to_owned(),
-    ];
-    spellings.sort();
-    spellings.dedup();
-    spellings
 }

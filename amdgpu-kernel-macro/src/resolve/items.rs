@@ -3,14 +3,17 @@
 use amdgpu_object::internal::spelling::Speller;
 use amdgpu_object::internal::{Definition, Reach};
 use amdgpu_object::signature::Signature;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use syn::ext::IdentExt;
-use syn::{Error, Result, Visibility};
+use syn::{Error, Result, parse_quote};
 
+use super::bundle::Bundle;
 use super::catalog::{Catalog, find_kernels, unknown_kernel};
+use super::instances;
 use super::kernel::{Kernel, ambiguous};
 use super::names::{self, Named};
-use super::scope::{Function, Module, Scope, Target, UNCOMPILED};
+use super::scope::{Function, Import, Module, Scope, Target, UNCOMPILED, public};
+use super::sharing;
 use super::structs::Defined;
 use crate::syntax::{Declaration, Head, Item, Params};
 use crate::text::{identifier, tokens};
@@ -24,11 +27,13 @@ pub(crate) fn resolve<'a>(
     let mut structs = Vec::new();
     let mut declarations = Vec::new();
     let mut modules = Vec::new();
+    let mut scope = Scope::new();
     for item in items {
         match item {
             Item::Struct(head) => structs.push(head),
             Item::Kernel(declaration) => declarations.push(declaration),
             Item::Module(head) => modules.push(head),
+            Item::Set(set) => scope.sets.push(set),
         }
     }
 
@@ -36,7 +41,7 @@ pub(crate) fn resolve<'a>(
         krate,
         catalog,
         defined: Defined::default(),
-        scope: Scope::new(),
+        scope,
     };
     // Structs come first, because inferred signatures use them.
     block.defined.declare(catalog, structs, &mut block.scope);
@@ -55,6 +60,7 @@ pub(crate) fn resolve<'a>(
             Err(error) => block.scope.errors.push((head, error)),
         }
     }
+    sharing::share(&mut block.scope);
     block.scope
 }
 
@@ -73,6 +79,9 @@ impl<'a> Block<'_, 'a> {
         }
         let head = &declaration.head;
         let bundles = self.catalog.candidates(head)?;
+        if !declaration.generics.is_empty() {
+            return self.instances(declaration, &bundles);
+        }
         let found = find_kernels(&bundles, head)?;
         let has_params = declaration.params.is_some();
         let Some(&kernel) = found.first() else {
@@ -91,22 +100,59 @@ impl<'a> Block<'_, 'a> {
         if found.len() > 1 {
             return Err(ambiguous(head, &found));
         }
-        declaration.params = Some(self.infer(head, kernel)?);
+        let signature = described_signature(kernel)
+            .map_err(|message| Error::new(head.device_name().1, message))?;
+        declaration.params = Some(self.infer(head, kernel.bundle, &signature)?);
         Ok(Target::Inferred(kernel))
+    }
+
+    /// The same for a generic declaration.
+    fn instances(
+        &mut self,
+        declaration: &mut Declaration,
+        bundles: &[&'a Bundle],
+    ) -> Result<Target<'a>> {
+        for bundle in bundles {
+            self.scope.depend_on(bundle);
+        }
+        instances::fill_members(&mut declaration.generics, &self.scope.sets)?;
+        let found = instances::find(bundles, declaration)?;
+        if declaration.params.is_none() {
+            let head = &declaration.head;
+            let refuse = |message| Error::new(head.device_name().1, message);
+            let Some(first) = found.first() else {
+                return Err(unknown_kernel(bundles, head));
+            };
+            let mut signatures = Vec::new();
+            for instance in &found {
+                let [kernel] = instance.kernels[..] else {
+                    return Err(ambiguous(head, &instance.kernels));
+                };
+                signatures.push(described_signature(kernel).map_err(refuse)?);
+            }
+            let (common, names) =
+                instances::common_signature(&declaration.generics, &found, &signatures)
+                    .map_err(refuse)?;
+            let mut params = self.infer(head, first.kernels[0].bundle, &common)?;
+            instances::name_types(&mut params, names)?;
+            declaration.params = Some(params);
+        }
+        let mut all = Vec::new();
+        for kernels in found {
+            all.push(instances::instance(declaration, kernels)?);
+        }
+        Ok(Target::Instances(all))
     }
 
     /// The kernel's parameters. The structs that they need join the block's own if it has any of
     /// them, and else go in a module of the kernel's name.
-    fn infer(&mut self, head: &Head, kernel: Kernel<'a>) -> Result<Params> {
-        let signature = described_signature(kernel)
-            .map_err(|message| Error::new(head.device_name().1, message))?;
+    fn infer(&mut self, head: &Head, bundle: &Bundle, signature: &Signature) -> Result<Params> {
         let span = head.name.span();
-        let bundle = kernel.bundle;
-        let held = Definition::used_by(&signature, Reach::Held);
+        let held = Definition::used_by(signature, Reach::Held);
         if held.is_empty() || held.iter().any(|layout| self.defined.has(bundle, *layout)) {
-            let structs = self.defined.add_for(bundle, &signature, head);
+            let structs = self.defined.add_for(bundle, signature, head);
             self.scope.structs.extend(structs);
-            return self.params(&self.defined.speller(bundle), &signature, span);
+            return self.params(&self.defined.speller(bundle), signature, span);
         }
 
         let mut module = Module {
@@ -115,11 +161,11 @@ impl<'a> Block<'_, 'a> {
             scope: Scope::new(),
         };
         module.head.attrs.extend(head.cfgs().cloned());
-        let needed = Definition::used_by(&signature, Reach::All);
+        let needed = Definition::used_by(signature, Reach::All);
         module.scope.structs = Defined::default().add(bundle, needed, &public(), span);
         self.scope.modules.push(module);
         let speller = Speller::for_code(bundle.structs(), Some(&head.name.to_string()));
-        self.params(&speller, &signature, span)
+        self.params(&speller, signature, span)
     }
 
     fn params(&self, speller: &Speller<'_>, signature: &Signature, span: Span) -> Result<Params> {
@@ -158,9 +204,12 @@ impl<'a> Block<'_, 'a> {
         } in named
         {
             let name = identifier(&name, span);
-            scope
-                .aliases
-                .extend(alias.map(|alias| (identifier(&alias, span), name.clone())));
+            if let Some(alias) = alias {
+                let mut head = Head::new(public(), identifier(&alias, span));
+                head.attrs.push(parse_quote!(#[doc(hidden)]));
+                let path = vec![Ident::new("self", span), name.clone()];
+                scope.imports.push(Import { head, path });
+            }
             let signature = match described_signature(kernel) {
                 Ok(signature) => signature,
                 Err(reason) => {
@@ -176,6 +225,7 @@ impl<'a> Block<'_, 'a> {
             scope.functions.push(Function {
                 declaration: Declaration {
                     head: Head::new(public(), name),
+                    generics: Vec::new(),
                     params: Some(self.params(&defined.speller(bundle), &signature, span)?),
                     conditions: Vec::new(),
                 },
@@ -184,10 +234,6 @@ impl<'a> Block<'_, 'a> {
         }
         Ok(module)
     }
-}
-
-fn public() -> Visibility {
-    Visibility::Public(Default::default())
 }
 
 /// The kernel's signature, if parameters can be inferred from it.

@@ -37,7 +37,7 @@ impl<'a> Kernel<'a> {
         if let Some(kernel) = Self::with_symbol(bundle, name) {
             return vec![kernel];
         }
-        let symbols = bundle.cpp_symbols(name).iter();
+        let symbols = bundle.cpp_names.symbols(name).iter();
         symbols
             .filter_map(|symbol| Self::with_symbol(bundle, symbol))
             .collect()

@@ -5,14 +5,17 @@
 
 mod bundle;
 mod catalog;
+mod instances;
 mod items;
 mod kernel;
 mod names;
 mod scope;
+mod sharing;
+mod spellings;
 mod structs;
 
 pub(crate) use bundle::Bundle;
 pub(crate) use catalog::Catalog;
 pub(crate) use items::resolve;
 pub(crate) use kernel::{Kernel, ambiguous};
-pub(crate) use scope::{Function, Module, Scope, Struct, Target, UNCOMPILED};
+pub(crate) use scope::{Function, Import, Instance, Module, Scope, Struct, Target, UNCOMPILED};

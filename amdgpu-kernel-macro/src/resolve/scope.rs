@@ -1,11 +1,11 @@
 //! What resolving gives to the later passes.
 
 use proc_macro2::Ident;
-use syn::Error;
+use syn::{Error, Visibility};
 
 use super::bundle::Bundle;
 use super::kernel::Kernel;
-use crate::syntax::{Declaration, Head};
+use crate::syntax::{Declaration, Head, TypeSet};
 
 pub(crate) const UNCOMPILED: &str = "The kernels were not compiled for this documentation.";
 
@@ -13,12 +13,14 @@ pub(crate) const UNCOMPILED: &str = "The kernels were not compiled for this docu
 /// what checking makes of one afterwards.
 pub(crate) struct Scope<'a, F> {
     pub(crate) structs: Vec<Struct>,
+    pub(crate) sets: Vec<TypeSet>,
     pub(crate) functions: Vec<F>,
     pub(crate) modules: Vec<Module<'a, F>>,
     /// Names in a whole-bundle module that launch nothing, each with the reason.
     pub(crate) unusable: Vec<(Ident, String)>,
-    /// Second names for functions of such a module, each with the first.
-    pub(crate) aliases: Vec<(Ident, Ident)>,
+    pub(crate) imports: Vec<Import>,
+    /// Whether the user's attributes on its items need the names of the scope around it.
+    pub(crate) sees_parent: bool,
     /// Errors that leave no item, each with the head whose `#[cfg]`s it is under.
     pub(crate) errors: Vec<(Head, Error)>,
     /// The bundles whose contents the items depend on.
@@ -31,18 +33,31 @@ pub(crate) struct Module<'a, F> {
     pub(crate) scope: Scope<'a, F>,
 }
 
+/// A `use` of the item at `path`, under the name in `head`.
+pub(crate) struct Import {
+    pub(crate) head: Head,
+    pub(crate) path: Vec<Ident>,
+}
+
 /// A struct to generate. Its parts are text from a `Speller`.
 pub(crate) struct Struct {
     pub(crate) head: Head,
     pub(crate) repr: String,
     pub(crate) fields: String,
-    /// The ID of the device's struct, which a documentation build lacks.
-    pub(crate) id: Option<u64>,
+    /// The ID and the alignment of the device's struct, which a documentation build lacks.
+    pub(crate) identity: Option<(u64, u64)>,
 }
 
 pub(crate) struct Function<'a> {
     pub(crate) declaration: Declaration,
     pub(crate) target: Target<'a>,
+}
+
+/// One kernel of a generic declaration, as if it had been declared alone.
+pub(crate) struct Instance<'a> {
+    /// The index of each generic parameter's member.
+    pub(crate) choice: Vec<usize>,
+    pub(crate) function: Function<'a>,
 }
 
 /// What a declaration's name stands for.
@@ -51,6 +66,8 @@ pub(crate) enum Target<'a> {
     Candidates(Vec<Kernel<'a>>),
     /// The kernel that its parameters were inferred from.
     Inferred(Kernel<'a>),
+    /// The kernels of a generic declaration.
+    Instances(Vec<Instance<'a>>),
     /// Nothing, and the declaration is `#[optional]`.
     Absent,
     /// Unknown, since this is a documentation build with no bundles.
@@ -62,10 +79,12 @@ impl<'a, F> Scope<'a, F> {
     pub(super) fn new() -> Self {
         Self {
             structs: Vec::new(),
+            sets: Vec::new(),
             functions: Vec::new(),
             modules: Vec::new(),
             unusable: Vec::new(),
-            aliases: Vec::new(),
+            imports: Vec::new(),
+            sees_parent: false,
             errors: Vec::new(),
             bundles: Vec::new(),
         }
@@ -86,12 +105,18 @@ impl<'a, F> Scope<'a, F> {
         });
         Scope {
             structs: self.structs,
+            sets: self.sets,
             functions: self.functions.into_iter().map(pass).collect(),
             modules: modules.collect(),
             unusable: self.unusable,
-            aliases: self.aliases,
+            imports: self.imports,
+            sees_parent: self.sees_parent,
             errors: self.errors,
             bundles: self.bundles,
         }
     }
+}
+
+pub(super) fn public() -> Visibility {
+    Visibility::Public(Default::default())
 }

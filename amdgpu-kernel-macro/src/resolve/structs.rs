@@ -48,7 +48,7 @@ impl Defined {
                     head,
                     repr: "C".to_owned(),
                     fields: String::new(),
-                    id: None,
+                    identity: None,
                 });
                 continue;
             }
@@ -160,7 +160,7 @@ impl Defined {
             head,
             repr,
             fields,
-            id: Some(layout.id()),
+            identity: Some((layout.id(), bundle.structs().align(layout))),
         }
     }
 }

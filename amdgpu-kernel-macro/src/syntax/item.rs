@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Error, Expr, LitStr, Result, Token, bracketed, token};
 
+use super::generics::{Generic, TypeSet, parse_generics, parse_set};
 use super::head::{Head, parse_name};
 use super::param::{Param, Params};
 
@@ -24,10 +25,12 @@ pub(crate) enum Item {
     Kernel(Declaration),
     Struct(Head),
     Module(Head),
+    Set(TypeSet),
 }
 
 pub(crate) struct Declaration {
     pub(crate) head: Head,
+    pub(crate) generics: Vec<Generic>,
     /// `None` if the signature is to be inferred.
     pub(crate) params: Option<Params>,
     pub(crate) conditions: Vec<Expr>,
@@ -72,6 +75,7 @@ impl Parse for Item {
         let vis = input.parse()?;
         let is_struct = input.parse::<Option<Token![struct]>>()?.is_some();
         let is_module = !is_struct && input.parse::<Option<Token![mod]>>()?.is_some();
+        let is_set = !is_struct && !is_module && input.parse::<Option<Token![trait]>>()?.is_some();
         // `unsafe` and `fn` are implied, but people write them.
         input.parse::<Option<Token![unsafe]>>()?;
         input.parse::<Option<Token![fn]>>()?;
@@ -79,7 +83,7 @@ impl Parse for Item {
         for attr in attrs {
             head.take_attribute(attr)?;
         }
-        if !is_struct && !is_module {
+        if !is_struct && !is_module && !is_set {
             return Ok(Self::Kernel(parse_declaration(head, input)?));
         }
         if let Some(span) = head.safe.or(head.optional) {
@@ -90,6 +94,8 @@ impl Parse for Item {
         }
         if is_struct {
             Ok(Self::Struct(head))
+        } else if is_set {
+            Ok(Self::Set(parse_set(head, input)?))
         } else {
             Ok(Self::Module(head))
         }
@@ -97,6 +103,7 @@ impl Parse for Item {
 }
 
 fn parse_declaration(head: Head, input: ParseStream<'_>) -> Result<Declaration> {
+    let generics = parse_generics(input)?;
     let mut params = None;
     if input.peek(token::Paren) {
         params = Some(input.parse()?);
@@ -115,6 +122,7 @@ fn parse_declaration(head: Head, input: ParseStream<'_>) -> Result<Declaration> 
     }
     Ok(Declaration {
         head,
+        generics,
         params,
         conditions,
     })

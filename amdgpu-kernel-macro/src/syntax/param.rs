@@ -10,11 +10,13 @@ use super::head::parse_name;
 /// The types that callers pass for a slice, which people also write in declarations.
 const CONTAINERS: [&str; 5] = ["Buffer", "Pinned", "Slice", "SliceMut", "Vec"];
 
+#[derive(Clone)]
 pub(crate) struct Params {
     pub(crate) list: Vec<Param>,
     pub(crate) close: Span,
 }
 
+#[derive(Clone)]
 pub(crate) struct Param {
     pub(crate) name: Ident,
     /// The type as written.
@@ -26,6 +28,8 @@ pub(crate) struct Param {
     pub(crate) names_container: bool,
     /// The value's type, or what the pointer points to.
     pub(crate) element: Type,
+    /// The element for one kernel of a generic declaration.
+    pub(crate) instance: Option<Type>,
     pub(crate) derived: Option<Expr>,
 }
 
@@ -59,6 +63,12 @@ impl Parse for Param {
         if input.parse::<Option<Token![=]>>()?.is_some() {
             derived = Some(input.parse()?);
         }
+        Ok(Self::new(name, ty, derived))
+    }
+}
+
+impl Param {
+    pub(crate) fn new(name: Ident, ty: Type, derived: Option<Expr>) -> Self {
         let option = wrapped(&ty, "Option");
         let (mut passing, element) = classify(option.unwrap_or(&ty));
         // A container is an error. It counts as the slice that was meant, so that it is the only one.
@@ -73,15 +83,21 @@ impl Parse for Param {
                 mutable,
             };
         }
-        Ok(Self {
+        Self {
             name,
             passing,
             nullable: option.is_some(),
             names_container: contents.is_some(),
             element: contents.unwrap_or(element).clone(),
+            instance: None,
             derived,
             ty,
-        })
+        }
+    }
+
+    /// The type to compare with the device's.
+    pub(crate) fn compared(&self) -> &Type {
+        ungrouped(self.instance.as_ref().unwrap_or(&self.element))
     }
 }
 

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use amdgpu_object::signature::{Identity, Layout, Scalar, Shape};
 
-use super::half::{BFloat16, Half};
+use super::floats::{BFloat16, Fp8E4M3, Fp8E4M3Fnuz, Fp8E5M2, Fp8E5M2Fnuz, Half};
 
 /// A type with a layout that can be checked against a kernel's, and that can be sent to a device.
 ///
@@ -31,7 +31,7 @@ use super::half::{BFloat16, Half};
     label = "this type has no device layout",
     note = "for a struct or an enum, add `#[derive(Clone, Copy, DeviceData)]` and `#[repr(C)]`",
     note = "for a `DevicePtr` to something that has no layout, write `DevicePtr<c_void>`",
-    note = "for `half::f16` and `half::bf16`, turn on the `half` feature of amdgpu-launch"
+    note = "for a type of the `half` or `float8` crate, turn on that feature of amdgpu-launch"
 )]
 pub unsafe trait DeviceData: Copy + Send + Sync + 'static {
     /// How the type lies in memory.
@@ -131,7 +131,7 @@ pub const fn layout_named<D, L: LayoutAt<D>>(_: fn() -> PhantomData<L>) -> &'sta
 pub unsafe trait ReadBack: DeviceData {}
 
 macro_rules! numbers {
-    ($($ty:ty => $scalar:ident),*) => {$(
+    ($($ty:ty $(as $bare:ty)? => $scalar:ident),*) => {$(
         // SAFETY: a number has the layout of its scalar, and no padding.
         unsafe impl DeviceData for $ty {
             const LAYOUT: Layout = Layout::scalar(Scalar::$scalar);
@@ -139,7 +139,9 @@ macro_rules! numbers {
 
             #[inline]
             fn store(&self, out: &mut [u8]) {
-                out.copy_from_slice(&self.to_le_bytes());
+                let number = *self;
+                $(let number = <$bare>::from(number);)?
+                out.copy_from_slice(&number.to_le_bytes());
             }
         }
         // SAFETY: all bit patterns are numbers or NaNs.
@@ -152,6 +154,9 @@ numbers!(i128 => I128, u128 => U128);
 numbers!(Half => F16, BFloat16 => BF16, f32 => F32, f64 => F64);
 #[cfg(feature = "half")]
 numbers!(half::f16 => F16, half::bf16 => BF16);
+numbers!(Fp8E4M3 => F8E4M3, Fp8E5M2 => F8E5M2, Fp8E4M3Fnuz => F8E4M3Fnuz, Fp8E5M2Fnuz => F8E5M2Fnuz);
+#[cfg(feature = "float8")]
+numbers!(float8::F8E4M3 as Fp8E4M3 => F8E4M3, float8::F8E5M2 as Fp8E5M2 => F8E5M2);
 #[cfg(target_pointer_width = "64")]
 numbers!(isize => I64, usize => U64);
 

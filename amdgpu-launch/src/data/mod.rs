@@ -3,7 +3,7 @@
 //! A type becomes one by implementing [`device_data::DeviceData`].
 
 pub(crate) mod device_data;
-pub(crate) mod half;
+pub(crate) mod floats;
 pub(crate) mod host_values;
 pub(crate) mod pointer;
 pub mod vector;

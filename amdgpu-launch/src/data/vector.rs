@@ -1,4 +1,4 @@
-//! OpenCL's vector types, with the device's size and alignment.
+//! OpenCL's and HIP's vector types, with the device's size and alignment.
 //!
 //! A vector is aligned to its size, and one of 3 lanes is as large as one of 4.
 //!
@@ -13,7 +13,7 @@
 use amdgpu_object::signature::{Layout, Scalar, Shape};
 
 use super::device_data::{DeviceData, ReadBack, store_at};
-use super::half::Half;
+use super::floats::{BFloat16, Fp8E4M3, Fp8E4M3Fnuz, Fp8E5M2, Fp8E5M2Fnuz, Half};
 
 /// What vectors of every length have, given `from_array` and `to_array`.
 macro_rules! common {
@@ -140,3 +140,13 @@ vectors!(u64 U64: Ulong2 16, Ulong3 32, Ulong4 32, Ulong8 64, Ulong16 128);
 vectors!(Half F16: Half2 4, Half3 8, Half4 8, Half8 16, Half16 32);
 vectors!(f32 F32: Float2 8, Float3 16, Float4 16, Float8 32, Float16 64);
 vectors!(f64 F64: Double2 16, Double3 32, Double4 32, Double8 64, Double16 128);
+
+short!(BFloat16x2, BFloat16, BF16, 2, 4, x y);
+short!(Fp8E4M3x2, Fp8E4M3, F8E4M3, 2, 2, x y);
+short!(Fp8E4M3x4, Fp8E4M3, F8E4M3, 4, 4, x y z w);
+short!(Fp8E5M2x2, Fp8E5M2, F8E5M2, 2, 2, x y);
+short!(Fp8E5M2x4, Fp8E5M2, F8E5M2, 4, 4, x y z w);
+short!(Fp8E4M3Fnuzx2, Fp8E4M3Fnuz, F8E4M3Fnuz, 2, 2, x y);
+short!(Fp8E4M3Fnuzx4, Fp8E4M3Fnuz, F8E4M3Fnuz, 4, 4, x y z w);
+short!(Fp8E5M2Fnuzx2, Fp8E5M2Fnuz, F8E5M2Fnuz, 2, 2, x y);
+short!(Fp8E5M2Fnuzx4, Fp8E5M2Fnuz, F8E5M2Fnuz, 4, 4, x y z w);

@@ -6,7 +6,7 @@ use std::ops::RangeBounds;
 use std::ptr::NonNull;
 
 use super::device::Device;
-use super::slice::{Slice, SliceMut};
+use super::slice::{InPlace, Slice, SliceMut};
 use crate::backend::location::{Location, Place};
 use crate::data::device_data::{DeviceData, ReadBack};
 use crate::data::pointer::DevicePtr;
@@ -76,6 +76,25 @@ macro_rules! owned_memory {
             #[track_caller]
             pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> SliceMut<'_, T> {
                 SliceMut::new(self.slice(range))
+            }
+
+            /// The same bytes as elements of another type, to read. Fails as [`Slice::cast`] does.
+            pub fn cast<U: ReadBack>(&self) -> Result<Slice<'_, U>> {
+                self.all().cast()
+            }
+
+            /// The same bytes as elements of another type, to write. Fails as [`Slice::cast`] does.
+            pub fn cast_mut<U: ReadBack>(&mut self) -> Result<SliceMut<'_, U>>
+            where
+                T: ReadBack,
+            {
+                SliceMut::new(self.all()).cast_mut()
+            }
+
+            /// The elements as both input and output of a launch.
+            #[inline]
+            pub fn in_place(&mut self) -> InPlace<'_, T> {
+                SliceMut::new(self.all()).in_place()
             }
 
             /// The elements before `mid`, and the rest. Panics if `mid` is greater than the length.

@@ -3,7 +3,7 @@
 use super::stream::Stream;
 use crate::launch::shape::{Extent, Shape};
 
-/// Where and how widely to launch a kernel. [`Stream::grid`] makes one.
+/// Where and how widely to launch a kernel. [`Stream::grid`] and [`Stream::blocks`] make one.
 ///
 /// The size is exact: the last work-group along an axis is smaller if need be, so a kernel needs no
 /// bounds check. A grid with no work-items launches nothing.
@@ -14,15 +14,7 @@ pub struct Grid<'a> {
     pub(crate) shape: Shape,
 }
 
-impl<'a> Grid<'a> {
-    #[inline]
-    pub(crate) fn new(stream: &'a Stream, size: impl Extent) -> Self {
-        Self {
-            stream,
-            shape: Shape::new(size),
-        }
-    }
-
+impl Grid<'_> {
     /// Sets the size of a work-group. By default it is the one that the kernel requires or hints
     /// at, or else up to 256 work-items.
     #[inline]

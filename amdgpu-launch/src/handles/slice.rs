@@ -1,5 +1,7 @@
 //! Borrowed ranges of device or pinned memory.
 
+use std::any::type_name;
+use std::cell::Cell;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
@@ -7,9 +9,10 @@ use std::ops::{Bound, RangeBounds};
 use super::device::Device;
 use crate::data::device_data::{DeviceData, ReadBack};
 use crate::data::pointer::DevicePtr;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::launch::arg::Arg;
 use crate::memory::allocation::Span;
+use crate::memory::allocator::size_of_slice;
 use crate::memory::transfer;
 
 /// A range of a [`Buffer`](crate::Buffer) or of [`Pinned`](crate::Pinned) memory, to read.
@@ -24,6 +27,14 @@ pub struct Slice<'a, T> {
 ///
 /// Work on disjoint ranges of one buffer can run on different streams at once.
 pub struct SliceMut<'a, T>(Slice<'a, T>, PhantomData<&'a mut [T]>);
+
+/// A range that one launch may take for several parameters, to read and to write.
+/// [`Buffer::in_place`](crate::Buffer::in_place) makes one.
+///
+/// Every use counts as a write. Only unsafe launches take it, and it stays on its thread, so its
+/// copies are never in use at once.
+#[derive(Clone, Copy)]
+pub struct InPlace<'a, T>(Slice<'a, T>, PhantomData<&'a Cell<T>>);
 
 impl<'a, T: DeviceData> Slice<'a, T> {
     #[inline]
@@ -64,6 +75,34 @@ impl<'a, T: DeviceData> Slice<'a, T> {
                 .part((end - len) * size_of::<T>()..end * size_of::<T>()),
             ..*self
         }
+    }
+
+    /// The same bytes as elements of another type.
+    ///
+    /// # Errors
+    /// If they are no whole number of `U`, or do not start where a `U` may.
+    pub fn cast<U: ReadBack>(self) -> Result<Slice<'a, U>> {
+        let (from, to) = (type_name::<T>(), type_name::<U>());
+        let size = size_of_slice::<U>(1)?;
+        if !self.span.len.is_multiple_of(size) {
+            bail!(
+                InvalidArgument,
+                "cannot cast {} `{from}` to `{to}`: their {} bytes are not a multiple of its \
+                 {size}; take a range that is",
+                self.len(),
+                self.span.len
+            );
+        }
+        let align = align_of::<U>() as u64;
+        let excess = self.span.start().address % align;
+        if excess != 0 {
+            bail!(
+                InvalidArgument,
+                "cannot cast `{from}` to `{to}`, which is aligned to {align} bytes: the range \
+                 starts {excess} past a multiple of that; start it at one"
+            );
+        }
+        Ok(Slice::new(self.span, self.device))
     }
 
     /// Copies the elements to the host, after all work that writes them.
@@ -117,6 +156,25 @@ impl<'a, T: DeviceData> SliceMut<'a, T> {
         SliceMut::new(self.0.slice(range))
     }
 
+    /// The same bytes as elements of another type, to read. Fails as [`Slice::cast`] does.
+    pub fn cast<U: ReadBack>(&self) -> Result<Slice<'_, U>> {
+        self.0.cast()
+    }
+
+    /// The same bytes as elements of another type, to write. Fails as [`Slice::cast`] does.
+    pub fn cast_mut<U: ReadBack>(self) -> Result<SliceMut<'a, U>>
+    where
+        T: ReadBack,
+    {
+        self.0.cast().map(SliceMut::new)
+    }
+
+    /// This range as both input and output of a launch.
+    #[inline]
+    pub fn in_place(self) -> InPlace<'a, T> {
+        InPlace(self.0, PhantomData)
+    }
+
     /// The elements before `mid`, and the rest.
     ///
     /// # Panics
@@ -153,9 +211,41 @@ impl<'a, T: DeviceData> SliceMut<'a, T> {
     }
 }
 
+impl<'a, T: DeviceData> InPlace<'a, T> {
+    /// The number of elements.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// A part of this range, which may overlap other parts. Panics as [`Slice::slice`] does.
+    #[track_caller]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
+        Self(self.0.slice(range), PhantomData)
+    }
+
+    /// The same bytes as elements of another type. Fails as [`Slice::cast`] does.
+    pub fn cast<U: ReadBack>(self) -> Result<InPlace<'a, U>>
+    where
+        T: ReadBack,
+    {
+        Ok(InPlace(self.0.cast()?, PhantomData))
+    }
+
+    #[inline]
+    pub(crate) fn arg(&self) -> Arg<'a> {
+        Arg::memory::<T>(self.0.span.write())
+    }
+}
+
 impl<T: DeviceData> fmt::Debug for Slice<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let element = std::any::type_name::<T>();
+        let element = type_name::<T>();
         let address = self.span.start().address;
         write!(
             f,
@@ -167,6 +257,12 @@ impl<T: DeviceData> fmt::Debug for Slice<'_, T> {
 }
 
 impl<T: DeviceData> fmt::Debug for SliceMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl<T: DeviceData> fmt::Debug for InPlace<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }

@@ -14,7 +14,7 @@ use crate::device::open::OpenDevice;
 use crate::error::{Result, bail, error};
 use crate::launch::arg::{Arg, ArgKind};
 use crate::launch::passing::{SliceArg, SliceMutArg};
-use crate::launch::shape::Extent;
+use crate::launch::shape::{Extent, Shape};
 use crate::memory::transfer;
 use crate::sync::timeline::Timeline;
 
@@ -38,7 +38,20 @@ impl Stream {
     /// A launch of exactly this many work-items on this stream: `n`, `[w, h]` or `[w, h, d]`.
     #[inline]
     pub fn grid(&self, size: impl Extent) -> Grid<'_> {
-        Grid::new(self, size)
+        Grid {
+            stream: self,
+            shape: Shape::new(size),
+        }
+    }
+
+    /// A launch of `blocks` work-groups with `threads` work-items each, as CUDA's
+    /// `<<<blocks, threads>>>` is. [`Grid::dynamic_lds`] is its third value.
+    #[inline]
+    pub fn blocks(&self, blocks: impl Extent, threads: impl Extent) -> Grid<'_> {
+        Grid {
+            stream: self,
+            shape: Shape::of_blocks(blocks, threads),
+        }
     }
 
     /// A new buffer whose contents are unspecified, for a kernel or a copy to fill.

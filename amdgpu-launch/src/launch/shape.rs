@@ -19,7 +19,7 @@ mod sealed {
     }
 }
 
-/// A size or a position: an integer, or an array of one to three.
+/// A size or a position: an integer, or an array or a tuple of up to three.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a size in work-items",
     note = "write `n`, `[w, h]` or `[w, h, d]`, with `usize`, `u64`, `u32` or `i32`"
@@ -27,6 +27,15 @@ mod sealed {
 pub trait Extent: sealed::Axes {}
 
 macro_rules! extents {
+    (@tuple $tuple:ty as $array:ty) => {
+        impl Extent for $tuple {}
+        impl sealed::Axes for $tuple {
+            #[inline]
+            fn axes(self, unused: i64) -> ([i64; 3], u8) {
+                <$array>::from(self).axes(unused)
+            }
+        }
+    };
     ($($integer:ty),*) => {$(
         impl Extent for $integer {}
         impl sealed::Axes for $integer {
@@ -36,6 +45,8 @@ macro_rules! extents {
             }
         }
         extents!(@arrays $integer: 1 2 3);
+        extents!(@tuple ($integer, $integer) as [$integer; 2]);
+        extents!(@tuple ($integer, $integer, $integer) as [$integer; 3]);
     )*};
     (@arrays $integer:ty: $($len:literal)*) => {$(
         impl Extent for [$integer; $len] {}
@@ -90,6 +101,20 @@ impl Shape {
         }
     }
 
+    /// The shape with `blocks` full work-groups. What is out of range stays so, for
+    /// [`resolve`](Self::resolve) to refuse.
+    #[inline]
+    pub fn of_blocks(blocks: impl Extent, threads: impl Extent) -> Self {
+        let mut shape = Self::new(blocks);
+        let (threads, dimensions) = threads.axes(1);
+        for (size, threads) in shape.size.iter_mut().zip(threads) {
+            *size = size.saturating_mul(threads.max(1));
+        }
+        shape.dimensions = shape.dimensions.max(dimensions);
+        shape.workgroup = Some(threads);
+        shape
+    }
+
     /// Checks the shape for `kernel`. `None` if there is nothing to launch.
     // Inlined, because copying the result out costs a tenth of a launch.
     #[inline(always)]
@@ -97,7 +122,7 @@ impl Shape {
         if self.size.iter().any(|&size| u32::try_from(size).is_err()) {
             bail!(
                 InvalidArgument,
-                "the grid is {}, and each axis must be from 0 to {}",
+                "the grid is {} work-items, and each axis must be from 0 to {}",
                 Sizes(self.size),
                 u32::MAX
             );

@@ -18,6 +18,13 @@
 ///     #[unsafe(safe)]
 ///     pub clear(n: u32 = data.len(), data: &mut [u32]) where grid.len() >= data.len();
 ///
+///     /// One generic function for `axpy<float>` and `axpy<double>`, or `axpy_f32` and `axpy_f64`.
+///     pub axpy<T: Float>(a: T, x: &[T], y: &mut [T]);
+///     pub trait Float in [f32, f64];
+///
+///     /// `block` is an argument, which picks the instance at run time.
+///     pub sum<T: Float, let block: u32 in [64, 256]>(x: &[T], total: &mut T);
+///
 ///     pub reduce;           // the signature is inferred
 ///     pub struct Particle;  // the device's struct, in Rust
 ///     pub mod kernels;      // every kernel and struct of the bundle `kernels`
@@ -27,7 +34,7 @@
 /// | The kernel has | Declare | Pass |
 /// |---|---|---|
 /// | `float`, `uint`, `half`, `float4` | `f32`, `u32`, [`Half`](crate::Half), [`Float4`](crate::vector::Float4) | the value |
-/// | `__bf16` | [`BFloat16`](crate::BFloat16) | the value |
+/// | `__bf16`, `__hip_fp8_e4m3` | [`BFloat16`](crate::BFloat16), [`Fp8E4M3`](crate::Fp8E4M3) | the value |
 /// | a struct or an enum | a type with [`#[derive(DeviceData)]`](crate::DeviceData) | the value |
 /// | a pointer that it only reads | `&[T]` or `&T` | a buffer, a range of one, or host data |
 /// | a pointer that it writes | `&mut [T]` or `&mut T` | the same, borrowed mutably |
@@ -38,7 +45,7 @@
 ///
 /// | Attribute | Meaning |
 /// |---|---|
-/// | `#[symbol = "…"]` | the kernel's name, where the function's differs |
+/// | `#[symbol = "…"]` | the kernel's name, where the function's differs; `"cast_{S}_{D}"` for generic ones |
 /// | `#[bundle = "…"]` | the bundle, where several have that name |
 /// | `#[optional]` | if no target has the kernel, fail at launch and not at compile time |
 /// | `#[unsafe(safe)]` | your promise that the `where` conditions make every launch sound |

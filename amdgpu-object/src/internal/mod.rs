@@ -2,6 +2,7 @@
 //! this one's version exactly.
 
 mod compare;
+pub mod cpp;
 mod directives;
 mod handoff;
 pub mod names;

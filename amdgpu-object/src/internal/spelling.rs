@@ -77,6 +77,9 @@ impl<'a> Speller<'a> {
                     self.ours("", scalar.rust_name())
                 }
             }
+            Type::Vector { lane, lanes } if !lane.is_opencl_lane() => {
+                self.ours("vector::", &format!("{}x{lanes}", lane.rust_name()))
+            }
             Type::Vector { lane, lanes } => {
                 let (first, rest) = lane.c_name().split_at(1);
                 self.ours(

@@ -219,7 +219,7 @@ impl StructNames {
     }
 
     /// The alignment of a struct in Rust, where it must divide the size.
-    pub(super) fn align(&self, definition: Definition<'_>) -> u64 {
+    pub fn align(&self, definition: Definition<'_>) -> u64 {
         let layout = self.get(definition.id()).unwrap_or(definition).layout;
         1 << (layout.align.max(1) | layout.size).trailing_zeros()
     }

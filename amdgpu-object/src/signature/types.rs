@@ -25,11 +25,15 @@ pub enum Scalar {
     BF16,
     I128,
     U128,
+    F8E4M3,
+    F8E5M2,
+    F8E4M3Fnuz,
+    F8E5M2Fnuz,
 }
 
 /// In the enum's order: the scalar, its size, and its names in OpenCL C and Rust. Bundles store
 /// the C name, so it never changes.
-const SCALARS: [(Scalar, u64, &str, &str); 15] = [
+const SCALARS: [(Scalar, u64, &str, &str); 19] = [
     (Scalar::Bool, 1, "bool", "bool"),
     (Scalar::I8, 1, "char", "i8"),
     (Scalar::U8, 1, "uchar", "u8"),
@@ -45,6 +49,10 @@ const SCALARS: [(Scalar, u64, &str, &str); 15] = [
     (Scalar::BF16, 2, "__bf16", "BFloat16"),
     (Scalar::I128, 16, "__int128", "i128"),
     (Scalar::U128, 16, "unsigned __int128", "u128"),
+    (Scalar::F8E4M3, 1, "__hip_fp8_e4m3", "Fp8E4M3"),
+    (Scalar::F8E5M2, 1, "__hip_fp8_e5m2", "Fp8E5M2"),
+    (Scalar::F8E4M3Fnuz, 1, "__hip_fp8_e4m3_fnuz", "Fp8E4M3Fnuz"),
+    (Scalar::F8E5M2Fnuz, 1, "__hip_fp8_e5m2_fnuz", "Fp8E5M2Fnuz"),
 ];
 
 impl Scalar {
@@ -88,10 +96,12 @@ impl Scalar {
 
     /// Whether this is a signed or unsigned integer.
     pub const fn is_integer(self) -> bool {
-        !matches!(
-            self,
-            Self::Bool | Self::F16 | Self::BF16 | Self::F32 | Self::F64
-        )
+        matches!(self.rust_name().as_bytes()[0], b'i' | b'u')
+    }
+
+    /// Whether OpenCL C has vectors of it, which are named as `float4` is.
+    pub(crate) const fn is_opencl_lane(self) -> bool {
+        self as u8 > Self::Bool as u8 && self as u8 <= Self::F64 as u8
     }
 }
 
@@ -105,7 +115,7 @@ pub enum Type {
     Unknown,
     /// A number or a `bool`.
     Scalar(Scalar),
-    /// An OpenCL vector. One of 3 lanes has the size and alignment of 4.
+    /// An OpenCL vector, or small floats that HIP packs together. One of 3 lanes has the size and alignment of 4.
     Vector {
         /// The type of each lane.
         lane: Scalar,
@@ -213,6 +223,24 @@ impl Type {
         }
     }
 
+    /// A vector of `size` bytes. One that has no Rust type is an array, whose last lanes may be
+    /// padding.
+    #[doc(hidden)]
+    pub fn vector(lane: Scalar, lanes: u64, size: u64) -> Self {
+        let is_named = match lanes {
+            2 | 3 | 4 | 8 | 16 if lane.is_opencl_lane() => true,
+            2 if lane == Scalar::BF16 => true,
+            2 | 4 => lane.size() == 1 && lane != Scalar::Bool,
+            _ => false,
+        };
+        if is_named {
+            let lanes = lanes as u8;
+            Self::Vector { lane, lanes }
+        } else {
+            Self::array(Self::Scalar(lane), size / lane.size())
+        }
+    }
+
     /// A stored pointer to `pointee`.
     pub fn pointer(pointee: Self) -> Self {
         Self::Pointer(Box::new(pointee))
@@ -239,7 +267,7 @@ impl Type {
             ));
         }
         let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let lane = Scalar::from_c_name(stem)?;
+        let lane = Scalar::from_c_name(stem).filter(|lane| lane.is_opencl_lane())?;
         match &name[stem.len()..] {
             lanes @ ("2" | "3" | "4" | "8" | "16") => Some(Self::Vector {
                 lane,
@@ -281,7 +309,10 @@ impl fmt::Display for Type {
         match self {
             Self::Void | Self::Unknown => f.write_str("void"),
             Self::Scalar(scalar) => f.write_str(scalar.c_name()),
-            Self::Vector { lane, lanes } => write!(f, "{}{lanes}", lane.c_name()),
+            Self::Vector { lane, lanes } if lane.is_opencl_lane() => {
+                write!(f, "{}{lanes}", lane.c_name())
+            }
+            Self::Vector { lane, lanes } => write!(f, "{}x{lanes}", lane.c_name()),
             Self::Array { .. } => {
                 let mut inner = self;
                 let mut lens = String::new();

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use amdgpu_object::MAX_NESTING;
+use amdgpu_object::internal::cpp::float_class;
 use amdgpu_object::signature::{Field, LinkedStructs, Scalar, Struct, Type};
 
 use super::debug_info::{Node, Nodes, Resolved};
@@ -12,17 +13,6 @@ use super::debug_info::{Node, Nodes, Resolved};
 const MAX_FIELDS: usize = 1 << 14;
 /// How many structs a kernel may reach through stored pointers.
 const MAX_LINKED: usize = 256;
-
-/// Classes in HIP's and CUDA's headers that wrap small floats: the name, the lane, and how many.
-const FLOAT_CLASSES: [(&str, Scalar, u64); 7] = [
-    ("__half", Scalar::F16, 1),
-    ("__half2", Scalar::F16, 2),
-    ("hip_bfloat16", Scalar::BF16, 1),
-    ("__hip_bfloat16", Scalar::BF16, 1),
-    ("__hip_bfloat162", Scalar::BF16, 2),
-    ("__nv_bfloat16", Scalar::BF16, 1),
-    ("__nv_bfloat162", Scalar::BF16, 2),
-];
 
 /// Reads the types of one kernel. A type that is past a limit, or that no Rust type can mirror,
 /// becomes an array of bytes, so that nothing else is taken for it.
@@ -90,9 +80,8 @@ impl<'a> Reader<'a> {
         } = &resolved;
         let stated_align = *align;
         let size = node.bytes("size");
-        let float_class = FLOAT_CLASSES.iter().find(|class| class.0 == name);
         let mut natural_align = None;
-        let known = match (node.tag(), float_class) {
+        let known = match (node.tag(), float_class(name)) {
             _ if node.has_flag("DIFlagFwdDecl") => Some(Type::Unknown),
             _ if depth >= MAX_NESTING - 2 => None,
             // A pointer to local or private memory is an offset there.
@@ -114,9 +103,9 @@ impl<'a> Reader<'a> {
                 });
                 self.array(node, element, depth)
             }
-            (_, Some(&(_, lane, 1))) if size == lane.size() => Some(Type::Scalar(lane)),
-            (_, Some(&(_, lane, lanes))) if size == lanes * lane.size() => {
-                Some(vector(lane, lanes, size))
+            (_, Some((lane, 1))) if size == lane.size() => Some(Type::Scalar(lane)),
+            (_, Some((lane, lanes))) if size == u64::from(lanes) * lane.size() => {
+                Some(Type::Vector { lane, lanes })
             }
             _ if name.starts_with("HIP_vector_type<") => self.hip_vector(node, depth),
             ("structure_type" | "class_type", _)
@@ -260,7 +249,9 @@ impl<'a> Reader<'a> {
         }
         if node.has_flag("DIFlagVector") {
             return match (element, &lens[..]) {
-                (Type::Scalar(lane), &[lanes]) => Some(vector(lane, lanes, node.bytes("size"))),
+                (Type::Scalar(lane), &[lanes]) => {
+                    Some(Type::vector(lane, lanes, node.bytes("size")))
+                }
                 _ => None,
             };
         }
@@ -304,7 +295,7 @@ impl<'a> Reader<'a> {
             match lanes.get("value")?.strip_prefix("i32 ")?.parse().ok()? {
                 1 => Type::Scalar(lane),
                 3 => Type::array(Type::Scalar(lane), 3),
-                lanes => vector(lane, lanes, node.bytes("size")),
+                lanes => Type::vector(lane, lanes, node.bytes("size")),
             },
         )
     }
@@ -312,21 +303,6 @@ impl<'a> Reader<'a> {
 
 fn bytes(size: u64) -> Type {
     Type::array(Type::Scalar(Scalar::U8), size)
-}
-
-/// A vector of `size` bytes. One that OpenCL lacks is an array, whose last lanes may be padding.
-fn vector(lane: Scalar, lanes: u64, size: u64) -> Type {
-    let is_opencl_lane = !matches!(
-        lane,
-        Scalar::Bool | Scalar::BF16 | Scalar::I128 | Scalar::U128
-    );
-    match lanes {
-        2 | 3 | 4 | 8 | 16 if is_opencl_lane => Type::Vector {
-            lane,
-            lanes: lanes as u8,
-        },
-        _ => Type::array(Type::Scalar(lane), size / lane.size()),
-    }
 }
 
 /// A number, or a complex number as its two parts.

@@ -69,6 +69,7 @@ impl<const CAPACITY: usize> Difference<CAPACITY> {
     const fn vector(self, lane: Scalar, lanes: u8) -> Self {
         self.text("`")
             .text(lane.c_name())
+            .text(if lane.is_opencl_lane() { "" } else { "x" })
             .number(lanes as u64)
             .text("`")
     }

@@ -55,6 +55,10 @@ impl<'a> Walk<'a> {
             (Shape::Scalar(Scalar::U8), NodeKind::Scalar(Scalar::Bool)) => true,
             (Shape::Scalar(a) | Shape::Enum(_, a, _), NodeKind::Scalar(b)) => a as u8 == b as u8,
             (Shape::Vector(a, n), NodeKind::Vector(b, m)) => a as u8 == b as u8 && n == m,
+            // Generic code has no other way to name a vector of `T`.
+            (Shape::Array(element, _), NodeKind::Vector(b, _)) => {
+                matches!(element.shape, Shape::Scalar(a) if a as u8 == b as u8) && same_size
+            }
             (Shape::Scalar(Scalar::U64), NodeKind::Pointer) => {
                 matches!(self.device[at + 1].kind, NodeKind::Any)
             }

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use test_support::Consumer;
+use test_support::{Consumer, fails};
 
 #[test]
 fn each_mistake_is_reported_at_its_token_with_the_fix() {
@@ -32,6 +32,32 @@ fn each_mistake_is_reported_at_its_token_with_the_fix() {
                .source(amdgpu_build::Source::file("mixed.cl").targets(["gfx11"])).compile("mixed");"#,
     );
     consumer.assert_diagnostics(&read("signatures.rs"));
+}
+
+#[test]
+fn each_instance_that_does_not_match_is_a_compile_error() {
+    let consumer = Consumer::new("instances");
+    consumer.file("generic.hip", include_str!("../../kernels/generic.hip"));
+    consumer.build_script(r#"Build::new().targets(["gfx90c"]).file("generic.hip").compile("k");"#);
+    consumer.assert_diagnostics(include_str!("../../diagnostics/generics.rs"));
+
+    // With no trait, a caller's choice is known only once its own generics are.
+    consumer.file(
+        "src/main.rs",
+        "amdgpu_launch::kernel!(add_up<T in [f32, amdgpu_launch::Half], const N: u32 in [2, 4]>);
+        fn call<T: amdgpu_launch::DeviceData, const N: u32>(values: &[T]) {
+            let gpu = amdgpu_launch::Device::open().unwrap();
+            _ = unsafe { add_up::<T, N>(gpu.grid(1), values, &mut [0.0]) };
+        }
+        fn main() { call::<f64, 2>(&[]); call::<f32, 3>(&[]) }",
+    );
+    let errors = fails(&mut consumer.cargo("build"));
+    for words in [
+        "kernel `add_up` is declared only where `T` is one of `f32` and `amdgpu_launch::Half`",
+        "kernel `add_up` is declared only where `N` is one of `2` and `4`",
+    ] {
+        assert!(errors.contains(words), "{errors}");
+    }
 }
 
 #[test]

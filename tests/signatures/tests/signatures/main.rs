@@ -1,11 +1,14 @@
 //! `kernel!`, from the declaration to the result on a device.
 
+mod calls;
 mod declarations;
 mod diagnostics;
 mod echo;
 mod exact;
+mod generics;
 mod names;
 mod overflow;
 mod packaging;
 mod readme;
 mod settings;
+mod sharing;

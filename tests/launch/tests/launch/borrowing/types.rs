@@ -1,5 +1,5 @@
 #![allow(unused)]
-use amdgpu_launch::{Arg, Buffer, Device, Kernel, SliceArg};
+use amdgpu_launch::{Arg, Buffer, Device, InPlace, Kernel, PointerArg, SliceArg};
 
 fn written_through_a_shared_borrow(gpu: &Device, a: Buffer<u32>) {
     gpu.fill(&a, 0u32);
@@ -29,11 +29,18 @@ fn launched_in_safe_code(gpu: &Device, kernel: &Kernel) {
 
 struct LongerThanItIs;
 
-impl SliceArg<u32> for LongerThanItIs {
-    //~ impl SliceArg<u32> for LongerThanItIs | missing: `erase`
+impl PointerArg<u32> for LongerThanItIs {
+    //~ impl PointerArg<u32> for LongerThanItIs | missing: `erase`
     fn len(&self) -> usize {
         usize::MAX
     }
 }
+
+#[derive(Clone, Copy, amdgpu_launch::DeviceData)]
+#[repr(C)]
+struct Own(u32);
+
+impl SliceArg<Own> for InPlace<'_, Own> {}
+//~ impl SliceArg<Own> for InPlace<'_, Own> | missing: `seal`
 
 fn main() {}
