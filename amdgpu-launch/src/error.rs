@@ -42,6 +42,9 @@ pub enum ErrorKind {
     Fault,
     /// Any other failure of a HIP or HSA call.
     Runtime,
+    /// A HIP or CUDA kernel failed an `assert`, or called `abort`. The device gives this error from
+    /// then on, and opening it again gives a fresh one.
+    Assertion,
 }
 
 impl Error {

@@ -110,6 +110,8 @@ pub(crate) enum Op {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Exit {
     End,
+    /// It is about to end on purpose, wherever the rest of its group is.
+    Resign,
     /// It has used up its time slice.
     Yield,
     /// To the address in these slots.

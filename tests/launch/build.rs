@@ -22,6 +22,7 @@ fn main() {
         .source(source("printing.cl", "printing"))
         .source(source("lifecycle.cl", "lifecycle"))
         .source(source("shared.hip", "shared"))
+        .source(source("reporting.hip", "reporting"))
         .source(source("cooperative.hip", "cooperative"))
         .source(source("cooperative.hip", "cooperative_unoptimised").opt_level(0))
         .source(source("enqueue.cl", "enqueue"))

@@ -18,7 +18,7 @@ use crate::config::Language;
 use crate::error::{Result, bail};
 use crate::ir::correct::{self, BackEnd};
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Function, Module, patches, use_lists};
+use crate::ir::{self, Function, Module, patches, reporting, use_lists};
 
 /// Makes the back end print the optimised module before it does anything else.
 const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
@@ -72,6 +72,7 @@ pub(super) fn is_simple(unit: &Unit<'_>) -> bool {
 pub(super) fn run(session: &Session, works: Vec<JobResult<Work<'_>>>) -> Vec<JobResult<Compiled>> {
     let mut batch = Batch { session, works };
     batch.each(Work::link_files);
+    batch.each(Work::lower_reporting);
     batch.runs(Work::lower_printf, Work::take_module);
     batch.each(Work::link_libraries_early);
     batch.runs(Work::whole, Work::take_whole);
@@ -252,7 +253,19 @@ impl<'a> Work<'a> {
         Ok(ir::text(self.take(linked)))
     }
 
-    /// The optimiser turns `printf` into calls to the libraries, so it must run before they are
+    /// Puts our `assert` and `printf` in the place of HIP's.
+    fn lower_reporting(&mut self, _: &Session) -> JobResult<()> {
+        let mut files = self.unit.files.iter();
+        if let Code::Module(text) = &mut self.code
+            && files.any(|file| file.part.flags.language == Language::Hip)
+            && let Some(lowered) = reporting::lower(text)
+        {
+            *text = lowered;
+        }
+        Ok(())
+    }
+
+    /// The optimiser turns OpenCL's `printf` into calls to the libraries, so it must run before they are
     /// linked. They have a stub of that name, which would stop it.
     fn lower_printf(&self, session: &Session) -> JobResult<Option<Run>> {
         let Some(file) = self.unit.printer() else {

@@ -14,7 +14,7 @@ use crate::config::Language;
 use crate::error::Result;
 use crate::ir::inline_assembly::Named;
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Function, Kernel, Linkage, Module, patches, twins};
+use crate::ir::{self, Function, Kernel, Linkage, Module, patches, reporting, twins};
 
 /// A module's code up to this size takes no longer to compile than clang does to start.
 const SMALL: usize = 32_000;
@@ -101,6 +101,7 @@ impl Scan {
             }
         }
         scan.is_patched = scan.has_twins && !twins::are_only_other_exports(module);
+        scan.is_patched |= language == Language::Hip && reporting::is_needed(module);
         scan.is_simple = scan.size < SMALL && !module.functions.iter().any(Function::divides);
         scan.has_loops = scan.is_simple && module.functions.iter().any(Function::may_loop);
         if language == Language::Ir {

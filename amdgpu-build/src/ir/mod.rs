@@ -7,6 +7,7 @@ pub(crate) mod inline_assembly;
 pub(crate) mod kernels;
 mod module;
 pub(crate) mod patches;
+pub(crate) mod reporting;
 pub(crate) mod twins;
 mod types;
 pub(crate) mod use_lists;

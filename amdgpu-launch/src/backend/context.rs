@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use amdgpu_object::TargetId;
 
+use super::assertions::Assertions;
 use super::capabilities::Capabilities;
 use super::properties::Properties;
 use super::raw::RawDevice;
@@ -23,6 +24,7 @@ pub(crate) struct Context {
     pub trace: bool,
     /// The receiver of what kernels print.
     pub printer: Mutex<Printer>,
+    pub assertions: Assertions,
 }
 
 impl Context {
@@ -34,6 +36,7 @@ impl Context {
             properties,
             trace: env::is_on("AMDGPU_TRACE"),
             printer: Mutex::new(Arc::new(|text| print!("{text}"))),
+            assertions: Assertions::default(),
         }))
     }
 

@@ -6,6 +6,7 @@
 #[macro_use]
 mod library;
 
+pub(crate) mod assertions;
 pub(crate) mod capabilities;
 pub(crate) mod context;
 pub(crate) mod dispatch;

@@ -98,6 +98,7 @@ impl RawDevice for Arc<SimDevice> {
         Capabilities {
             answers_host_calls: false,
             checks_bounds: true,
+            is_immediate: true,
             has_managed_variables: false,
             max_dynamic_stack: None,
         }

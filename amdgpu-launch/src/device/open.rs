@@ -21,7 +21,7 @@ pub(crate) struct OpenDevice {
 }
 
 impl OpenDevice {
-    /// Opens a device, unless it is open already.
+    /// Opens a device, unless it is open already and has not failed an assertion.
     pub fn shared(properties: &Properties) -> Result<Arc<Self>> {
         static OPEN: Mutex<Vec<(Properties, Weak<OpenDevice>)>> = Mutex::new(Vec::new());
         let mut open = lock(&OPEN);
@@ -29,6 +29,7 @@ impl OpenDevice {
         for (known, device) in &*open {
             if known == properties
                 && let Some(device) = device.upgrade()
+                && device.home.context.assertions.check().is_ok()
             {
                 return Ok(device);
             }

@@ -84,7 +84,8 @@ impl Device {
 
     /// Blocks until all work so far is done, on every stream.
     pub fn synchronize(&self) -> Result<()> {
-        self.timeline.synchronize_device()?;
+        let waited = self.timeline.synchronize_device();
+        self.context().assertions.after(waited)?;
         self.open.allocator.free_all();
         Ok(())
     }
@@ -136,7 +137,7 @@ impl Device {
         })
     }
 
-    /// Sends what this device's kernels print with OpenCL's `printf` to `printer`, in place of
+    /// Sends what this device's kernels print with `printf` to `printer`, in place of
     /// standard output. It is called on the launching thread, before the launch returns.
     pub fn on_printf(&self, printer: impl Fn(&str) + Send + Sync + 'static) {
         let former = std::mem::replace(&mut *lock(&self.context().printer), Arc::new(printer));

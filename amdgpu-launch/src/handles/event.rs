@@ -17,12 +17,13 @@ pub struct Event {
 impl Event {
     /// Whether it has happened, without waiting.
     pub fn is_done(&self) -> Result<bool> {
-        self.mark.raw.is_reached()
+        let reached = self.mark.raw.is_reached();
+        self.device.context().assertions.after(reached)
     }
 
     /// Blocks until it has happened.
     pub fn synchronize(&self) -> Result<()> {
-        self.mark.wait()
+        self.device.context().assertions.after(self.mark.wait())
     }
 
     /// Waits for both events, and gives the time from `start` to this one by the device's clock,

@@ -159,7 +159,8 @@ impl Stream {
 
     /// Blocks until all work so far on this stream is done.
     pub fn synchronize(&self) -> Result<()> {
-        self.timeline.synchronize()?;
+        let waited = self.timeline.synchronize();
+        self.timeline.context.assertions.after(waited)?;
         self.open.allocator.free_idle();
         Ok(())
     }

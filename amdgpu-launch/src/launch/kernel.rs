@@ -95,7 +95,9 @@ impl LoadedKernel {
                 metadata.kernarg_segment_align
             );
         }
-        let prints = hidden.iter().any(|&(kind, _)| kind == Hidden::PrintfBuffer);
+        let prints = hidden.iter().any(|&(kind, _)| kind == Hidden::PrintfBuffer)
+            && !all.printf.is_empty()
+            || object.calls_hip_printf(metadata)?;
         Ok(Self {
             context: context.clone(),
             raw: module.kernel(object, metadata, &signature)?,
@@ -169,8 +171,9 @@ fn refuse_unmet_needs(
     if is_refused {
         bail!(
             Unsupported,
-            "it can call the host, as HIP's printf, assert and malloc do, and only the HIP back \
-                 end answers such calls; set AMDGPU_BACKEND=hip, or take those calls out"
+            "it can call the host, as HIP's malloc does, and its printf and assert unless \
+             amdgpu-build compiled them, and only the HIP back end answers such calls; set \
+             AMDGPU_BACKEND=hip, or take those calls out"
         );
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! OpenCL's `printf`: a buffer for the kernel to fill, which is printed when it ends.
+//! `printf`: a buffer for the kernel to fill, which is printed when it ends.
 
 use std::sync::{Arc, Mutex};
 
@@ -7,7 +7,7 @@ use amdgpu_object::printf::{self, BLANK, Formats, HEADER_BYTES};
 use crate::backend::context::Context;
 use crate::backend::location::Place;
 use crate::data::host_values::HostValues;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::lock::lock;
 use crate::memory::allocation::{Access, Allocation, Span};
 use crate::memory::allocator::Allocator;
@@ -42,7 +42,7 @@ impl Printing {
     }
 
     /// Runs `launch` with an empty buffer, waits for it, and prints. What a kernel printed before
-    /// it failed a check of the simulator is printed too.
+    /// it failed an assertion, or a check of the simulator, is printed too.
     #[cold]
     pub fn around(
         &self,
@@ -61,7 +61,7 @@ impl Printing {
         let records = self.read_records(timeline, &mut dirty);
         drop(dirty);
         let printed = records.and_then(|records| self.print(&timeline.context, &records));
-        launched.and(printed)
+        timeline.context.assertions.after(launched.and(printed))
     }
 
     fn header(&self) -> Span<'_> {
@@ -73,10 +73,20 @@ impl Printing {
     }
 
     fn read_records(&self, timeline: &Arc<Timeline>, dirty: &mut usize) -> Result<Vec<u8>> {
+        let read = |to: &mut [u8], from| match transfer::read_into(
+            timeline,
+            HostValues::new_mut(to),
+            from,
+        ) {
+            Err(cause) if cause.kind() == ErrorKind::Assertion => Ok(()),
+            copied => copied,
+        };
         let mut header = [0; HEADER_BYTES];
-        transfer::read_into(timeline, HostValues::new_mut(&mut header), self.header())?;
+        read(&mut header, self.header())?;
         *dirty = printf::used(header).min(CAPACITY) as usize;
-        transfer::read_to_vec(timeline, self.records(*dirty))
+        let mut records = vec![0; *dirty];
+        read(&mut records, self.records(*dirty))?;
+        Ok(records)
     }
 
     fn print(&self, context: &Context, records: &[u8]) -> Result<()> {

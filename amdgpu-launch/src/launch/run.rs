@@ -24,6 +24,8 @@ pub(crate) unsafe fn launch(
     shape: &Shape,
     args: &[Arg<'_>],
 ) -> Result<()> {
+    let context = &kernel.context;
+    context.assertions.known()?;
     // SAFETY: the caller's promise.
     let launched = unsafe {
         if args.iter().any(|arg| matches!(arg.kind, ArgKind::Host(_))) {
@@ -37,6 +39,9 @@ pub(crate) unsafe fn launch(
             submit_once(kernel, timeline, shape, args)
         }
     };
+    if launched.is_err() || context.capabilities.is_immediate {
+        context.assertions.check()?;
+    }
     launched.map_err(|cause| in_kernel(&kernel.info.name, cause))
 }
 

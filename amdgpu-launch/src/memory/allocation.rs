@@ -78,7 +78,7 @@ impl Drop for Allocation {
         let finished = if *self.exposed.get_mut() {
             self.home.synchronize_device()
         } else {
-            self.span().write().wait()
+            self.span().write().to_use().wait()
         };
         // After a fault the device may still be using it, so it is kept.
         if finished.is_ok() && self.owned {
@@ -190,6 +190,7 @@ impl<'a> Access<'a> {
 
     /// Blocks until the host may make this access.
     pub fn wait(self) -> Result<()> {
-        self.to_use().wait()
+        let context = &self.span.allocation.home.context;
+        context.assertions.after(self.to_use().wait())
     }
 }

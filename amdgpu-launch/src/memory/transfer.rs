@@ -35,7 +35,8 @@ pub(crate) fn write(timeline: &Arc<Timeline>, to: Span<'_>, bytes: &[u8]) -> Res
     } else {
         let mut state = begin(timeline, once(to.write().to_use()))?;
         // SAFETY: `begin` orders it and keeps `to` alive.
-        unsafe { state.raw.upload(to.start(), bytes) }
+        let copied = unsafe { state.raw.upload(to.start(), bytes) };
+        timeline.context.assertions.after(copied)
     }
 }
 
@@ -60,12 +61,15 @@ unsafe fn read(timeline: &Arc<Timeline>, to: *mut u8, from: Span<'_>) -> Result<
     }
     let mut state = begin(timeline, once(from.read().to_use()))?;
     // SAFETY: the caller's promise, and `begin` orders it.
-    unsafe { state.raw.download(to, from.start(), from.len)? };
-    timeline.note_done(state.end_ticket());
-    Ok(())
+    let copied = unsafe { state.raw.download(to, from.start(), from.len) };
+    if copied.is_ok() {
+        timeline.note_done(state.end_ticket());
+    }
+    timeline.context.assertions.after(copied)
 }
 
-/// Copies `from` over host values of the same size, if they were borrowed mutably.
+/// Copies `from` over host values of the same size, if they were borrowed mutably. A failed
+/// assertion is an error, and device memory is copied all the same.
 pub(crate) fn read_into(
     timeline: &Arc<Timeline>,
     to: HostValues<'_>,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use amdgpu_object::internal::closest;
+use amdgpu_object::internal::reporting::{ASSERT_VARIABLE, PRINTF_VARIABLE, connect};
 use amdgpu_object::signature::{Signature, Signatures};
 use amdgpu_object::{
     Bundle, CodeObject, CodeObjectVersion, DESCRIPTOR_SUFFIX, KernelMetadata, Metadata, Segment,
@@ -10,6 +11,7 @@ use amdgpu_object::{
 };
 
 use super::choose::choose;
+use crate::backend::assertions::Watch;
 use crate::backend::raw::RawModule;
 use crate::error::{Error, ErrorKind, Result, bail, error, list};
 use crate::launch::command::Command;
@@ -37,6 +39,8 @@ pub(crate) struct LoadedModule {
     metadata: Metadata,
     signatures: Signatures,
     printing: Option<Arc<Printing>>,
+    /// The report of its assertions, if it has any.
+    watch: Option<Watch>,
     /// `None` only during the drop.
     raw: Option<Box<dyn RawModule>>,
     /// The launches of its fini kernels, once its init kernels have run.
@@ -120,10 +124,22 @@ impl LoadedModule {
             );
         }
         let signatures = bundle.signatures().map_err(unreadable)?;
-        let printing = match &metadata.printf[..] {
-            [] => None,
-            formats => Some(Arc::new(Printing::new(allocator, formats)?)),
-        };
+        let mut elf = elf.to_vec();
+        let has_hip_printf = object.symbol(PRINTF_VARIABLE).is_some();
+        let mut printing = None;
+        if has_hip_printf || !metadata.printf.is_empty() {
+            let made = printing.insert(Arc::new(Printing::new(allocator, &metadata.printf)?));
+            if has_hip_printf {
+                let address = made.buffer().span.start().address;
+                connect(&mut elf, PRINTF_VARIABLE, address).map_err(unreadable)?;
+            }
+        }
+        let mut watch = None;
+        if object.symbol(ASSERT_VARIABLE).is_some() {
+            let made = watch.insert(allocator.with_room(|| Watch::new(context, &elf))?);
+            connect(&mut elf, ASSERT_VARIABLE, made.address()).map_err(unreadable)?;
+        }
+        let object = CodeObject::parse(&elf).map_err(unreadable)?;
         if context.trace {
             context.note(format_args!(
                 "load {label} object {target} {} of {} bytes",
@@ -138,16 +154,19 @@ impl LoadedModule {
             home: home.clone(),
             label,
             target,
-            elf: elf.to_vec(),
+            elf,
             metadata,
             signatures,
             printing,
+            watch,
             raw: Some(raw),
             fini: Vec::new(),
         };
         let init = module.commands_of_kind("init")?;
         let fini = module.commands_of_kind("fini")?;
-        module.run_all(init)?;
+        if !init.is_empty() {
+            context.assertions.after(module.run_all(init))?;
+        }
         module.fini = fini;
         Ok(module)
     }
@@ -330,7 +349,7 @@ impl Drop for LoadedModule {
         let finished = self.home.synchronize_device();
         if finished.and_then(|()| self.run_all(fini)).is_err() {
             // Its code may still be running.
-            std::mem::forget(self.raw.take());
+            std::mem::forget((self.raw.take(), self.watch.take()));
         }
     }
 }

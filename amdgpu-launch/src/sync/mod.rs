@@ -27,7 +27,7 @@
 //! | 5 | `Printing::dirty` | a kernel prints into its module's buffer, until that is read back |
 //! | 6 | `Timeline::state` | one operation claims its memory and is submitted |
 //! | 7 | `UseRecord::entries` | the record is read or changed |
-//! | 8 | `Timeline::siblings`, `Context::printer`, and those in `backend/` | one value is read or changed |
+//! | 8 | `Timeline::siblings`, `Context::printer`, `Assertions::reports`, and those in `backend/` | one value is read or changed |
 
 pub(crate) mod timeline;
 pub(crate) mod uses;

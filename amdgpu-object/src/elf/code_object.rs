@@ -176,7 +176,7 @@ impl<'a> CodeObject<'a> {
         self.bytes_at(name, None)
     }
 
-    fn bytes_at(&self, name: &str, size: Option<u64>) -> Result<&'a [u8]> {
+    pub(super) fn bytes_at(&self, name: &str, size: Option<u64>) -> Result<&'a [u8]> {
         let symbol = self.elf_symbol(name);
         let (index, symbol) = symbol
             .and_then(|symbol| Some((symbol.section_index()?, symbol)))

@@ -8,7 +8,8 @@ use crate::error::Result;
 use crate::metadata::{ArgMetadata, Hidden, KernelMetadata};
 use crate::target::CodeObjectVersion;
 
-/// Whether a kernel calls the host, as HIP's `printf`, `assert` and `malloc` do.
+/// Whether a kernel calls the host, as HIP's `malloc` does, and its `printf` and `assert` in an
+/// object from another build.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hostcall {
     /// It does not, though it may list the arguments for that.
@@ -55,11 +56,7 @@ impl CodeObject<'_> {
         {
             return Hostcall::No;
         }
-        // Without optimisation, or with an indirect call, a kernel lists every hidden argument.
-        if !args
-            .iter()
-            .any(|arg| arg.value_kind == "hidden_multigrid_sync_arg")
-        {
+        if !kernel.has_unknown_calls() {
             return Hostcall::Yes;
         }
         for symbol in self.symbols() {

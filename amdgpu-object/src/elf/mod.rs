@@ -7,6 +7,7 @@ mod launching;
 mod loadable;
 mod notes;
 mod references;
+pub mod reporting;
 mod resources;
 
 pub use code_object::{CodeObject, Symbol, SymbolKind};

@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 use super::code_object::{CodeObject, Symbol, SymbolKind};
 use super::image::Relocation;
+use super::reporting::PRINTF_VARIABLE;
 use crate::error::Result;
 use crate::metadata::{KernelMetadata, Metadata};
 use crate::target::Family;
@@ -199,6 +200,19 @@ impl CodeObject<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Whether `kernel` may call HIP's `printf`, as `amdgpu-build` compiles that.
+    pub fn calls_hip_printf(&self, kernel: &KernelMetadata) -> Result<bool> {
+        if self.symbol(PRINTF_VARIABLE).is_none() {
+            return Ok(false);
+        }
+        let calls_are_direct = self.symbol_bytes(PRINTF_VARIABLE)?.ends_with(&[0; 8]);
+        if kernel.has_unknown_calls() && !calls_are_direct {
+            return Ok(true);
+        }
+        let reached = Map::new(self)?.reachable(vec![self.entry(kernel)?]);
+        Ok(reached.iter().any(|symbol| symbol.name == PRINTF_VARIABLE))
     }
 
     /// Whether kernels may go on using a variable's first value after the host has overwritten it,

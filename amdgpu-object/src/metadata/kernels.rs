@@ -142,6 +142,13 @@ impl KernelMetadata {
         self.uses_dynamic_stack && version >= CodeObjectVersion::V5
     }
 
+    /// Whether the compiler may not have followed its calls. Without optimisation, or with an
+    /// indirect call, a kernel lists every hidden argument, of which this one has hardly any use.
+    pub(crate) fn has_unknown_calls(&self) -> bool {
+        let mut args = self.args.iter();
+        args.any(|arg| arg.value_kind == "hidden_multigrid_sync_arg")
+    }
+
     /// The arguments that the caller supplies.
     pub fn explicit_args(&self) -> impl Iterator<Item = &ArgMetadata> {
         self.args.iter().filter(|arg| !arg.is_hidden())

@@ -41,6 +41,9 @@ impl<'a> Conversion<'a> {
             ("ll", 64),
             ("l", 64),
             ("z", 64),
+            ("j", 64),
+            ("t", 64),
+            ("L", 64),
             ("", 32),
         ];
         let (rest, bits) = lengths

@@ -1,14 +1,18 @@
-//! OpenCL's buffered `printf`: the formats in the metadata, and the records that kernels write.
+//! Buffered `printf`: OpenCL's formats in the metadata, and the records that kernels write.
 //!
 //! A buffer is a [`header`], then records: a format's ID, and its arguments at the listed sizes.
+//! HIP's records have the [`PIECE_ID`], and bring their format along.
 
 mod conversion;
+mod pieces;
 mod record;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use self::conversion::Conversion;
+use self::pieces::Messages;
+pub use self::pieces::{PIECE_ID, PIECE_IS_LAST, PIECE_IS_TEXT, PIECE_LENGTH_SHIFT};
 use crate::error::{Result, bail, error};
 
 /// The size of a buffer's header.
@@ -26,7 +30,7 @@ pub fn header(capacity: u32) -> [u8; HEADER_BYTES] {
     (u64::from(capacity) << 32).to_le_bytes()
 }
 
-/// How many bytes of records follow this header.
+/// How many bytes of records follow this header, or more than its capacity if the buffer is full.
 pub fn used(header: [u8; HEADER_BYTES]) -> u32 {
     u64::from_le_bytes(header) as u32
 }
@@ -66,8 +70,16 @@ impl Formats {
     /// Appends the text of `records` to `out`. After an error, `out` has what came before it.
     pub fn decode(&self, mut records: &[u8], out: &mut Vec<u8>) -> Result<()> {
         let limit = out.len() + MAX_OUTPUT_BYTES;
-        while !records.is_empty() {
-            let id = u32::from_le_bytes(take(&mut records, 4)?.try_into().unwrap_or_default());
+        let len = records.len();
+        let mut messages = Messages::default();
+        // The room of a piece that did not fit stays blank.
+        while !records.is_empty() && !records.starts_with(&BLANK) {
+            let offset = len - records.len();
+            let id = take_word(&mut records)?;
+            if id == PIECE_ID {
+                messages.read_piece(offset, &mut records, out, limit)?;
+                continue;
+            }
             let format = self.0.get(&id).ok_or_else(|| {
                 error!(
                     "a printf record has the ID {id}, which no format has; a kernel wrote out of \
@@ -85,6 +97,18 @@ fn take<'a>(records: &mut &'a [u8], len: u64) -> Result<&'a [u8]> {
     records
         .split_off(..usize::try_from(len).unwrap_or(usize::MAX))
         .ok_or_else(|| error!("the last printf record is cut short"))
+}
+
+fn take_word(records: &mut &[u8]) -> Result<u32> {
+    let bytes = take(records, 4)?.try_into();
+    Ok(u32::from_le_bytes(bytes.unwrap_or_default()))
+}
+
+fn check_output(out: &[u8], limit: usize) -> Result<()> {
+    if out.len() > limit {
+        bail!("printf wrote over {MAX_OUTPUT_BYTES} bytes in one launch; print less");
+    }
+    Ok(())
 }
 
 impl Format {
@@ -157,9 +181,7 @@ impl Format {
             if let Some((conversion, arg)) = self.conversion(index).zip(arg) {
                 conversion.write(arg, out);
             }
-            if out.len() > limit {
-                bail!("printf wrote over {MAX_OUTPUT_BYTES} bytes in one launch; print less");
-            }
+            check_output(out, limit)?;
             from = place.end;
         }
         Ok(())

@@ -136,6 +136,7 @@ impl Worker {
                     wave.status = Status::Ended;
                     return Ok(());
                 }
+                Exit::Resign => wave.has_written = false,
                 Exit::SignalBarrier => {
                     (wave.signalled, wave.has_written) = (wave.signalled + 1, false)
                 }

@@ -86,6 +86,9 @@ impl Lowering<'_> {
         match opcode.name {
             "nop" => {}
             "endpgm" => self.ops.push(Op::Exit(Exit::End)),
+            // `amdgpu-build` puts this before the `s_endpgm` of a failed assertion.
+            "sleep" if immediate == 0 => self.ops.push(Op::Exit(Exit::Resign)),
+            "sleep" => {}
             "branch" => self.jump(),
             "getpc" => self.save_next_address(destination)?,
             "call" => {

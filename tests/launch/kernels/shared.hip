@@ -12,5 +12,6 @@ extern "C" __global__ void reverse(unsigned *data) {
 }
 
 extern "C" __global__ void call_the_host(int value) {
-    printf("%d\n", value);
+    if (value)
+        __ockl_fprintf_stderr_begin();
 }

@@ -73,6 +73,13 @@ kernel! {
     pub large_group(out: &mut [u32]);
     pub read_constructions(out: &mut u32);
     pub reverse(data: &mut [u32]);
+    pub add_below(limit: u32, data: &mut [u32]);
+    pub rotate_checked(data: &mut [u32]);
+    pub abort_at(item: u32);
+    pub complain(value: i32);
+    pub format(text: &[i8], width: i32, number: f64, results: &mut [i32]);
+    pub count_aloud();
+    pub repeat(text: &[i8], results: &mut [i32]);
     pub call_the_host(value: i32);
     pub store_sum(a: u8, out: &mut u32, b: u32);
 }

@@ -66,6 +66,7 @@ impl RawDevice for HipDevice {
         Capabilities {
             answers_host_calls: true,
             checks_bounds: false,
+            is_immediate: false,
             has_managed_variables: true,
             // HIP 6.2 cuts a larger one down to this, without a word.
             max_dynamic_stack: Some(16 << 10),

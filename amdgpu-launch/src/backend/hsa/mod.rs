@@ -72,6 +72,7 @@ impl RawDevice for Arc<HsaDevice> {
         Capabilities {
             answers_host_calls: false,
             checks_bounds: false,
+            is_immediate: false,
             has_managed_variables: false,
             max_dynamic_stack: None,
         }

@@ -9,7 +9,7 @@ mod ir;
 use amdgpu_object::Processor;
 use ir::correct::{self, BackEnd};
 use ir::inline_assembly::Named;
-use ir::{Module, kernels, patches, twins, use_lists};
+use ir::{Module, kernels, patches, reporting, twins, use_lists};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = &*String::from_utf8_lossy(bytes);
@@ -22,6 +22,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = kernels::constness(&module);
     kernels::settle_doubts(&mut kernels::writes(&module), &module);
     _ = ir::with_lasting_writes(text);
+    _ = reporting::lower(text);
     _ = Named::in_module(text);
     _ = twins::are_only_other_exports(&module);
     _ = use_lists::mend(text, &patches::linked(text));

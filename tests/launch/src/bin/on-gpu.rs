@@ -13,6 +13,7 @@ fn main() -> Result<()> {
             let gpu = backend.open(device.index)?;
             suite::run(&suite::ALL.concat(), &gpu);
             suite::soak::run(&gpu, 1_000_000)?;
+            suite::reporting::failures(&gpu)?;
             println!("all checks passed on {gpu}, with {}", device.runtime);
         }
     }

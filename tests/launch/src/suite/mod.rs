@@ -13,6 +13,7 @@ pub mod grids;
 pub mod memory;
 pub mod modules;
 pub mod order;
+pub mod reporting;
 pub mod soak;
 
 use amdgpu_launch::{Device, Result};
@@ -20,13 +21,14 @@ use amdgpu_launch::{Device, Result};
 /// A name, and a function that panics or gives an error unless the device behaves.
 pub type Check = (&'static str, fn(&Device) -> Result<()>);
 
-/// All checks but the [`soak`].
-pub const ALL: [&[Check]; 5] = [
+/// All checks but the [`soak`] and the [`reporting::failures`].
+pub const ALL: [&[Check]; 6] = [
     grids::CHECKS,
     arguments::CHECKS,
     memory::CHECKS,
     order::CHECKS,
     modules::CHECKS,
+    reporting::CHECKS,
 ];
 
 /// Runs checks in turn, naming each first.

@@ -114,16 +114,7 @@ fn kernels_that_need_a_special_launch_are_refused(gpu: &Device) -> Result<()> {
                 &[name, "this_grid().sync()"],
             );
         }
-        match module.kernel("sync_block") {
-            // Unoptimised HIP code may call the host, which is another matter.
-            Err(error)
-                if bundle.name().ends_with("unoptimised")
-                    && gpu.properties().backend == Backend::Hsa =>
-            {
-                assert!(error.to_string().contains("call the host"), "{error}");
-            }
-            kernel => runs(kernel?)?,
-        }
+        runs(module.kernel("sync_block")?)?;
     }
     for bundle in [bundle!("enqueue"), bundle!("enqueue_unoptimised")] {
         let module = gpu.load(bundle.bytes())?;

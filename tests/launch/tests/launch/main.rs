@@ -10,6 +10,7 @@ mod headers;
 mod interop;
 mod limits;
 mod printf;
+mod reporting;
 mod simulator;
 mod suite;
 

@@ -40,6 +40,14 @@ fn modules() {
 }
 
 #[test]
+fn reporting() {
+    on_each(Machine::all(), |gpu| {
+        suite::run(suite::reporting::CHECKS, gpu);
+        suite::reporting::failures(gpu)
+    });
+}
+
+#[test]
 fn order_holds_when_the_driver_is_slow() {
     let slow = machines(REAL, "gfx90c").map(|machine| machine.delay(Duration::from_millis(2)));
     passes(

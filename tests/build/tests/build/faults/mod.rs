@@ -3,6 +3,7 @@
 mod addresses;
 mod known;
 mod merges;
+mod reporting;
 mod sweep;
 mod twins;
 
