@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::help;
 use super::rewrite::OTHER_TARGET;
 use super::stage::{PRELUDE, Stage, StagedLine};
 use super::syntax;
@@ -36,16 +37,25 @@ pub(super) fn blame_target(messages: &str) -> bool {
 /// A line of a staged copy: the copy's index, and the line's index in it.
 type Place = (usize, usize);
 
-/// Rewrites the assembler's `output`, dropping repeats.
-pub(super) fn translate(output: &str, stage: &Stage) -> String {
+/// Rewrites the `output` of the assembler of this major `version`, dropping repeats.
+pub(super) fn translate(output: &str, stage: &Stage, version: u32) -> String {
     let messages = split(output.lines().take(MAX_LINES));
     if messages.is_empty() {
         return output.to_owned();
     }
-    let translator = Translator::new(stage);
+    let translator = Translator::new(stage, version);
+    // Nearly every line of such a file has an error.
+    if let Some(group) = with_notes(&messages).find(|group| help::is_about_clrx(&group[0])) {
+        return translator.group(group).concat();
+    }
+    let mut has_failed = false;
     let mut seen = HashSet::new();
     let mut shown = String::new();
     for group in with_notes(&messages) {
+        if has_failed && help::is_rest_of_block(&group[0]) {
+            continue;
+        }
+        has_failed |= group[0].text.starts_with("error");
         let rendered = translator.group(group);
         // One mistake in a macro is reported at every use.
         if seen.insert(rendered[0].clone()) && seen.len() <= MAX_SHOWN {
@@ -60,12 +70,13 @@ pub(super) fn translate(output: &str, stage: &Stage) -> String {
 
 struct Translator<'a> {
     stage: &'a Stage,
+    version: u32,
     /// The `.macro` lines, by name. Conditionals can give one name several.
     macros: HashMap<String, Vec<Place>>,
 }
 
 impl<'a> Translator<'a> {
-    fn new(stage: &'a Stage) -> Self {
+    fn new(stage: &'a Stage, version: u32) -> Self {
         let mut macros: HashMap<String, Vec<Place>> = HashMap::new();
         for (file, lines) in stage.files.iter().enumerate() {
             for (index, line) in lines.iter().enumerate() {
@@ -81,7 +92,11 @@ impl<'a> Translator<'a> {
                 }
             }
         }
-        Self { stage, macros }
+        Self {
+            stage,
+            version,
+            macros,
+        }
     }
 
     fn line(&self, (file, index): Place) -> Option<&'a StagedLine> {
@@ -181,35 +196,12 @@ impl<'a> Translator<'a> {
             self.stage.paths[line.origin.path].display(),
             line.origin.line,
         );
-        let help = help(message, column);
+        let help = help::help(message, column, self.version);
+        let help = help.map_or(String::new(), |help| format!("help: {help}\n"));
         match &line.replaces {
             Some(original) => format!("{path}:{number}: {text}\n{original}\n{help}"),
             None => format!("{path}:{number}:{column}: {text}\n{excerpt}{help}"),
         }
-    }
-}
-
-/// Explains the commonest errors for which LLVM gives no reason.
-fn help(message: &Diagnostic, column: &str) -> &'static str {
-    let shown = message.excerpt.first().copied().unwrap_or_default();
-    let split = column
-        .parse()
-        .ok()
-        .and_then(|column: usize| shown.split_at_checked(column.checked_sub(1)?));
-    let at_scalar_base =
-        split.is_some_and(|(before, from)| before.contains("global_") && from.starts_with("s["));
-    if at_scalar_base && message.text.ends_with("invalid operand for instruction") {
-        "help: with a scalar base, the offset is one VGPR. Old assemblers wanted a pair; name \
-         only its first\n"
-    } else if message.text.ends_with("invalid HSA metadata") {
-        "help: it needs amdhsa.version and amdhsa.kernels. Each kernel needs .name, .symbol, \
-         .kernarg_segment_size and _align, .group_ and .private_segment_fixed_size, \
-         .wavefront_size, \
-         .sgpr_count, .vgpr_count and .max_flat_workgroup_size, and each argument .size, .offset \
-         and \
-         .value_kind. Without the block, metadata is generated\n"
-    } else {
-        ""
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) struct Job<'a> {
     pub source: &'a Path,
     pub target: TargetId,
     pub code_object_version: CodeObjectVersion,
+    pub clang_version: u32,
     pub wave64: bool,
     pub debug: bool,
     pub include_dirs: &'a [PathBuf],

@@ -22,6 +22,7 @@ pub(super) struct Kernel {
     pub legacy: Option<Legacy>,
     /// Whether HIP can find it: as a global function, with a global descriptor.
     exported: bool,
+    is_weak: bool,
 }
 
 /// A kernel that has a header in place of a descriptor.
@@ -158,11 +159,15 @@ impl<'a> Probe<'a> {
             name,
             descriptor,
             legacy,
+            is_weak,
             ..
         } in &self.kernels
         {
-            text +=
-                &format!(".globl \"{name}\"\n.protected \"{name}\"\n.type \"{name}\",@function\n");
+            // LLVM lets no directive change a symbol's binding.
+            let binding = if *is_weak { ".weak" } else { ".globl" };
+            text += &format!(
+                "{binding} \"{name}\"\n.protected \"{name}\"\n.type \"{name}\",@function\n"
+            );
             let Some(legacy) = legacy else { continue };
             let padding = legacy.offset.next_multiple_of(header::SIZE) - legacy.offset;
             let kept = if headers_kept {
@@ -183,7 +188,7 @@ impl<'a> Probe<'a> {
             let (before, after) = (before.join(","), after[size_of::<i64>()..].join(","));
             text += &format!(
                 ".pushsection .rodata.descriptors,\"a\",@progbits\n.p2align 6\n\
-                 .globl \"{name}.kd\"\n.type \"{name}.kd\",@object\n.size \"{name}.kd\", {}\n\
+                 {binding} \"{name}.kd\"\n.type \"{name}.kd\",@object\n.size \"{name}.kd\", {}\n\
                  \"{name}.kd\":\n.byte {before}\n.quad {code}@rel64 - \"{name}.kd\" + {entry}\n\
                  .byte {after}\n.popsection\n",
                 KernelDescriptor::SIZE
@@ -280,6 +285,7 @@ fn modern_kernels(elf: &Elf) -> Result<Vec<Kernel>, String> {
             descriptor,
             legacy: None,
             exported: symbol.is_global() && symbols[name].kind() == SymbolKind::Text,
+            is_weak: symbols[name].is_weak(),
         });
     }
     Ok(kernels)
@@ -330,6 +336,7 @@ fn legacy_kernels(elf: &Elf, headers: Vec<Header>) -> Result<Vec<Kernel>, String
             descriptor,
             legacy: Some(legacy),
             exported: true,
+            is_weak: label.is_weak(),
         })
     };
     headers.into_iter().enumerate().map(kernel).collect()

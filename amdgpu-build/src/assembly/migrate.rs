@@ -112,6 +112,8 @@ struct Text {
     scopes: Vec<Scope>,
     /// The macros that have gained [`NAME_PARAMETER`].
     named_macros: Vec<String>,
+    /// The symbols that have been declared `.weak`, which LLVM will not make global.
+    weak: Vec<String>,
     /// The index of a final `.end`.
     end: Option<usize>,
     changes: usize,
@@ -189,6 +191,10 @@ impl Text {
                 last_label: None,
             });
         }
+        if line.keyword() == ".weak" {
+            let names = line.operands().split(',');
+            self.weak.extend(names.map(|name| name.trim().to_owned()));
+        }
         match line.keyword().as_str() {
             ".endm" | ".endmacro" if self.scopes.len() > 1 => drop(self.scopes.pop()),
             ".amdgpu_metadata" => self.has_modern_metadata = true,
@@ -248,6 +254,10 @@ impl Migration<'_> {
                 )])
             }
             _ if legacy::uses_symbols(line) => Some(vec![format!("{word} {operands}")]),
+            ".amdgpu_hsa_kernel" if !self.text.weak.contains(&operands) => {
+                let export = vec![format!(".globl {operands}")];
+                legacy::directive(line).map(|rest| [export, rest].concat())
+            }
             _ => legacy::directive(line),
         })
     }

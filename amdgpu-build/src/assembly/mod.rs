@@ -5,6 +5,7 @@
 //! source is assembled again with those in front.
 
 mod diagnostics;
+mod help;
 mod job;
 mod kernels;
 mod legacy;
@@ -172,7 +173,7 @@ impl Assembler<'_, '_> {
             args.push("-mwavefrontsize64".into());
         }
         let finished = (self.clang)(&args)?;
-        let messages = diagnostics::translate(&finished.text(), stage);
+        let messages = diagnostics::translate(&finished.text(), stage, self.job.clang_version);
         if !finished.status.success() {
             return Err(rejection(messages));
         }

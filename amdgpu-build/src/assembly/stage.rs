@@ -43,7 +43,7 @@ pub(super) struct StagedLine {
     /// The user's line, if `text` is not that.
     pub replaces: Option<String>,
     when: When,
-    /// Whether it is in a macro, a comment or a document, where a line marker cannot go.
+    /// Whether it is in a macro, a comment, a descriptor or a document, where a line marker cannot go.
     enclosed: bool,
 }
 
@@ -190,12 +190,15 @@ pub(super) fn include_places(
     source: &Path,
     include_dirs: &[PathBuf],
 ) -> Vec<PathBuf> {
-    let name = name.replace("\\\\", "/").replace('\\', "/");
+    // A backslash stands between folders in a file from Windows, and elsewhere is part of a name.
+    let literal = name.replace("\\\\", "\\");
+    let names = [literal.replace('\\', "/"), literal];
     let beside = [includer, source].into_iter().filter_map(Path::parent);
     let folders = beside
         .chain(include_dirs.iter().map(PathBuf::as_path))
         .chain([Path::new("")]);
-    let mut places: Vec<_> = folders.map(|folder| folder.join(&name)).collect();
+    let in_folder = |folder: &Path| names.each_ref().map(|name| folder.join(name));
+    let mut places: Vec<_> = folders.flat_map(in_folder).collect();
     places.dedup();
     places
 }
@@ -223,6 +226,7 @@ impl FileStager<'_> {
         }
         let mut rewriter = Rewriter::default();
         let mut nesting = 0;
+        let mut in_descriptor = false;
         for line in syntax::lines(text) {
             if let Some((number, path)) = line_marker(line.raw) {
                 // A marker in plain assembly would throw the numbering of diagnostics off.
@@ -244,7 +248,7 @@ impl FileStager<'_> {
                     .insert(if line.operands() == "0" { 64 } else { 32 });
             }
             let is_statement = rewriter.expects_statement();
-            let enclosed = nesting > 0 || line.starts_in_comment || !is_statement;
+            let enclosed = nesting > 0 || in_descriptor || line.starts_in_comment || !is_statement;
             let statements = match line.keyword().as_str() {
                 ".include" | ".incbin" if is_statement => self.include(&line, origin, nesting > 0),
                 _ => rewriter.rewrite(&line, nesting > 0, self.job),
@@ -270,6 +274,11 @@ impl FileStager<'_> {
                     when: When::Always,
                     enclosed,
                 }),
+            }
+            match line.word() {
+                ".amdhsa_kernel" => in_descriptor = true,
+                ".end_amdhsa_kernel" => in_descriptor = false,
+                _ => {}
             }
             nesting = 0.max(nesting + line.body_nesting());
             origin.line += 1;

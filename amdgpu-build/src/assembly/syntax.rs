@@ -77,12 +77,16 @@ impl Line<'_> {
     }
 }
 
-/// Splits decoded text into lines.
+/// Splits decoded text into lines, which end in LF, CRLF or CR.
 pub(super) fn lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
     let mut in_comment = false;
-    text.split_inclusive(|&byte| byte == b'\n').map(move |raw| {
-        let raw = raw.strip_suffix(b"\n").unwrap_or(raw);
-        let raw = raw.strip_suffix(b"\r").unwrap_or(raw);
+    let pieces = text.split_inclusive(|&byte| byte == b'\n');
+    let raw_lines = pieces.flat_map(|piece| {
+        let piece = piece.strip_suffix(b"\n").unwrap_or(piece);
+        let piece = piece.strip_suffix(b"\r").unwrap_or(piece);
+        piece.split(|&byte| byte == b'\r')
+    });
+    raw_lines.map(move |raw| {
         let starts_in_comment = in_comment;
         let code = blank_comments(raw, &mut in_comment);
         Line {

@@ -44,6 +44,7 @@ pub(super) fn assemble(session: &Session, part: &Part<'_>) -> JobResult<(Product
             source: Path::new(&part.path),
             target: part.flags.target,
             code_object_version: part.controls.version,
+            clang_version: session.toolchain.version(),
             wave64: part.controls.wave64,
             debug: part.settings.debug,
             include_dirs: &Vec::from_iter(folders.iter().map(PathBuf::from)),

@@ -93,10 +93,7 @@ pub(super) fn directive(line: &Line) -> Option<Vec<String>> {
     Some(match line.word() {
         ".hsa_code_object_version" | ".hsa_code_object_isa" => vec![],
         ".hsatext" => vec![".text".into()],
-        ".amdgpu_hsa_kernel" => vec![
-            format!(".globl {operands}"),
-            format!(".type {operands},@function"),
-        ],
+        ".amdgpu_hsa_kernel" => vec![format!(".type {operands},@function")],
         _ => return None,
     })
 }

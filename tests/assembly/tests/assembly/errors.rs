@@ -1,6 +1,6 @@
 //! What is refused, and where the message points.
 
-use crate::project::{Built, Project, kernel_around};
+use crate::project::{Built, Project, kernel_around, toolchain};
 
 #[track_caller]
 fn assert_has(message: &str, parts: &[&str]) {
@@ -205,4 +205,33 @@ fn doubtful_headers_build_with_a_warning() {
             "state their size with `kernarg_segment_byte_size`",
         ],
     );
+}
+
+#[test]
+fn what_this_clang_lacks_is_named() {
+    let project = Project::new();
+    let newer = kernel_around("global_load_b32 v0, v1, s[0:1] nv\n.prefalign 4").replace(
+        ".amdhsa_kernel k\n",
+        ".amdhsa_kernel k\n.amdhsa_inst_pref_size 1\n",
+    );
+    let mut build = project.build(&project.file("k.s", newer), "gfx1100 gfx1101");
+    let error = build.toolchain(toolchain("clang-19")).try_compile("k");
+    let error = error.unwrap_err().to_string();
+    assert_has(
+        &error,
+        &[
+            "clang 19 has no modifier `nv`",
+            "clang 19 has no directive `.prefalign`",
+            "clang 19 has no directive `.amdhsa_inst_pref_size`",
+        ],
+    );
+    // The rest of the block is right.
+    assert_eq!(error.matches("error:").count(), 3, "{error}");
+}
+
+#[test]
+fn clrx_is_recognised() {
+    let text = ".amdcl2\n.gpu Fiji\n.kernel k\n.config\n.dims x\n.text\ns_endpgm\n";
+    let error = Project::new().error(text, "gfx803");
+    assert_has(&error, &["k.s:1:1: error", "syntax of CLRX", "error:"]);
 }

@@ -1,5 +1,6 @@
 //! Modern and legacy assembly, from source to result.
 
+mod accepted;
 mod errors;
 mod legacy;
 mod modern;

@@ -68,6 +68,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         source: &source,
         target: object.target(),
         code_object_version: CodeObjectVersion::V4,
+        clang_version: 21,
         wave64: true,
         debug: false,
         include_dirs: &[],
