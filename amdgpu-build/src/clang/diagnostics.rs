@@ -41,6 +41,13 @@ impl Failure {
         }
     }
 
+    /// Adds a line to what the tool said.
+    pub fn add_line(&mut self, line: &str) {
+        if let Self::Rejected { text, .. } = self {
+            text.extend(["\n", line]);
+        }
+    }
+
     pub fn link(text: String) -> Self {
         Self::Rejected {
             kind: ErrorKind::Link,

@@ -13,6 +13,8 @@ use crate::sys::files::utf8;
 use crate::toolchain::Controls;
 
 pub(crate) const VERSION_FLAG: &str = "-mcode-object-version=";
+pub(crate) const OPENCL_1_2: &str = "-cl-std=CL1.2";
+pub(crate) const OPENCL_2_0: &str = "-cl-std=CL2.0";
 const FLUSH: &str = "-fdenormal-fp-math-f32=preserve-sign";
 const PRESERVE: &str = "-fdenormal-fp-math-f32=ieee";
 
@@ -34,6 +36,8 @@ pub(crate) struct Flags {
     pub chosen: Vec<String>,
     /// The response files whose contents are among those.
     pub response_files: BTreeSet<String>,
+    /// Whether the user gave `-save-temps`, which clang itself is not to see.
+    pub saves_temps: bool,
 }
 
 impl Flags {
@@ -46,7 +50,15 @@ impl Flags {
         let mut chosen = typed_flags(language, &target, &values)?;
         let mut response_files = BTreeSet::new();
         let raw = raw_flags(session, &values)?;
-        chosen.extend(words::expand(raw, &mut response_files)?);
+        let mut saves_temps = false;
+        for flag in words::expand(raw, &mut response_files)? {
+            if !is_save_temps(&flag) {
+                chosen.push(flag);
+                continue;
+            }
+            saves_temps = true;
+            chosen.pop_if(|before| before.starts_with("-X"));
+        }
         check_version(session, &target, &chosen)?;
         let include_dirs = values.include_dirs.iter().map(|dir| session.argument(dir));
         Ok(Self {
@@ -56,6 +68,7 @@ impl Flags {
             values,
             chosen,
             response_files,
+            saves_temps,
         })
     }
 
@@ -244,14 +257,10 @@ fn typed_flags(language: Language, target: &TargetId, values: &Values) -> Result
     }
     if language == Language::OpenCl {
         flags.push(String::from(match values.opencl_version {
-            Some(OpenClVersion::V1_2) => "-cl-std=CL1.2",
-            Some(OpenClVersion::V2_0) | None => "-cl-std=CL2.0",
+            Some(OpenClVersion::V1_2) => OPENCL_1_2,
+            Some(OpenClVersion::V2_0) | None => OPENCL_2_0,
             Some(OpenClVersion::V3_0) => "-cl-std=CL3.0",
         }));
-        // With no inlining, a C99 `inline` function would have no definition.
-        if level == 0 {
-            flags.push("-fgnu89-inline".into());
-        }
     }
     for plugin in &values.pass_plugins {
         let plugin = std::path::absolute(plugin).map_err(Error::io("find", plugin))?;
@@ -280,6 +289,12 @@ fn raw_flags(session: &Session, values: &Values) -> Result<Vec<String>> {
         flags.push(utf8(Path::new(flag))?.to_owned());
     }
     Ok(flags)
+}
+
+/// Whether a flag is one of clang's spellings of `-save-temps`, or of AMD's OpenCL compiler's.
+fn is_save_temps(flag: &str) -> bool {
+    let name = flag.split('=').next().unwrap_or(flag);
+    matches!(name, "-save-temps" | "--save-temps" | "-save-temps-all")
 }
 
 /// Refuses a code object version with a better message than clang's own.

@@ -7,4 +7,5 @@ pub(crate) mod flags;
 pub(crate) mod includes;
 pub(crate) mod session;
 pub(crate) mod settings;
+pub(crate) mod wide_chars;
 mod words;

@@ -22,6 +22,7 @@ pub(crate) struct Session {
     pub current_dir: PathBuf,
     pub environment_flags: Vec<OsString>,
     pub linker: OnceLock<Result<PathBuf>>,
+    pub(super) wide_char_size: OnceLock<u32>,
     scratch: Temporary,
 }
 
@@ -39,6 +40,7 @@ impl Session {
             out_dir: out_dir.to_owned(),
             current_dir: current_dir.map_err(Error::io("find", "the current folder"))?,
             linker: OnceLock::new(),
+            wide_char_size: OnceLock::new(),
             scratch,
         })
     }

@@ -80,6 +80,14 @@ impl Settings {
             macros,
         } = product.value()?;
         let command = Command(command);
+        // Our own runs could not share a process, and would fill the package with files.
+        if command.last("-save-temps=").is_some() {
+            return Err(Failure::compile(
+                "error: a wrapper, a configuration file or the compiler's variable adds \
+                 -save-temps. Pass it as a flag instead, or set AMDGPU_CLANG to a plain clang"
+                    .into(),
+            ));
+        }
 
         let mut user_folders = Vec::new();
         let mut system_folders = Vec::new();

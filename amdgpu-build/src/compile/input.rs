@@ -9,6 +9,7 @@ use crate::cache::{digest, hex};
 use crate::config::{Language, Source};
 use crate::error::Result;
 use crate::sys::files;
+use crate::toolchain::bitcode;
 
 /// The folder, in the output folder, to which sources given as text are written.
 pub(crate) const STRING_SOURCES: &str = "amdgpu-sources";
@@ -58,6 +59,15 @@ impl<'a> Input<'a> {
     /// The source, as the user named it.
     pub fn name(&self) -> String {
         self.source.path.display().to_string()
+    }
+
+    /// The major version of the LLVM that made a file of IR, if the file says.
+    pub fn llvm_version(&self) -> Option<u32> {
+        bitcode::producer(&self.path).or_else(|| {
+            let text = String::from_utf8(files::read(&self.path).ok()?).ok()?;
+            let (_, version) = text.rsplit_once("clang version ")?;
+            version.split('.').next()?.parse().ok()
+        })
     }
 
     pub fn is_for(&self, target: &TargetId) -> Result<bool> {

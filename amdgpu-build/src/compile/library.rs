@@ -12,6 +12,7 @@ use crate::clang::batch::link_modules;
 use crate::clang::diagnostics::JobResult;
 use crate::clang::flags::{NO_PASSES, strings};
 use crate::clang::session::Session;
+use crate::clang::wide_chars;
 use crate::sys::files::utf8;
 use crate::sys::temporary::Temporary;
 
@@ -39,6 +40,7 @@ pub(super) fn cut(session: &Session, called: BTreeSet<&str>) -> JobResult<Tempor
             "-fno-ident",
         ]));
         args.extend(strings(&NO_PASSES));
+        args.extend(wide_chars::flag(session));
         args.extend(link_modules(&functions));
         session.clang(&args, &[utf8(&source)?])
     })?;

@@ -6,6 +6,7 @@
 //! shares out what is left. Only [assembly](assemble) goes another way.
 
 mod assemble;
+mod attempts;
 mod dependencies;
 mod front_end;
 mod input;
@@ -13,6 +14,7 @@ mod intermediates;
 mod library;
 mod part;
 mod prebuilt;
+mod remedies;
 mod route;
 mod scan;
 mod schedule;
@@ -40,8 +42,10 @@ pub(crate) struct Order<'a> {
     pub bundle: &'a str,
     pub target: TargetId,
     pub inputs: Vec<&'a Input<'a>>,
-    /// The folder for the bundle's intermediates, if they are wanted.
-    pub keep: Option<PathBuf>,
+    /// The folder for the bundle's intermediates.
+    pub intermediates: PathBuf,
+    /// Whether they are wanted even if no flag asks for them.
+    pub keeps_intermediates: bool,
 }
 
 /// A relocatable object, and what is known of its sources.
@@ -70,13 +74,14 @@ pub(crate) fn objects(
     let wanted = orders.iter().map(|order| part::Wanted {
         target: order.target,
         inputs: &order.inputs,
-        keep: order.keep.as_deref(),
+        intermediates: &order.intermediates,
+        keeps_intermediates: order.keeps_intermediates,
     });
     let parts = part::prepare(session, options, wanted)?;
     let (assembly, compiled): (Vec<_>, Vec<_>) = parts
         .into_iter()
         .partition(|part| part.flags.language == Language::Assembly);
-    let files = survey::scan_all(session, compiled)?;
+    let files = attempts::scan_all(session, compiled)?;
 
     let mut failures = Failures::default();
     let mut units = Vec::new();

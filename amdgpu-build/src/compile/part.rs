@@ -1,6 +1,7 @@
 //! One source for one target, with the options in effect and the arguments that compile it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::hash::Hash;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -8,11 +9,13 @@ use amdgpu_object::{CodeObjectVersion, TargetId};
 
 use super::input::Input;
 use super::intermediates::Intermediates;
+use super::remedies::{DEFINE_INLINES, Remedy};
 use crate::cache::{Inputs, Key, Trace, digest, hex};
-use crate::clang::diagnostics::Failures;
+use crate::clang::diagnostics::{Failure, Failures, JobResult};
 use crate::clang::flags::{Flags, VERSION_FLAG, strings};
 use crate::clang::session::Session;
 use crate::clang::settings::Settings;
+use crate::clang::wide_chars;
 use crate::config::{Language, Values};
 use crate::error::Result;
 use crate::ir::patches;
@@ -22,7 +25,8 @@ use crate::toolchain::Controls;
 pub(super) struct Wanted<'a> {
     pub target: TargetId,
     pub inputs: &'a [&'a Input<'a>],
-    pub keep: Option<&'a Path>,
+    pub intermediates: &'a Path,
+    pub keeps_intermediates: bool,
 }
 
 #[derive(Clone)]
@@ -38,6 +42,10 @@ pub(super) struct Part<'a> {
     /// The arguments that compile the file, but for the target and the kind of output.
     pub args: Vec<String>,
     pub keep: Intermediates,
+    /// The remedies that are left to try.
+    pub remedies: Vec<Remedy>,
+    /// What the source exports, where the arguments make clang export more.
+    exports: Option<BTreeSet<String>>,
     response_files: Arc<Inputs>,
 }
 
@@ -55,15 +63,24 @@ pub(super) fn prepare<'a>(
         let hip_files = inputs
             .filter(|input| input.language == Language::Hip)
             .count();
-        let kept = Intermediates::of_each(wanted.keep, wanted.target, wanted.inputs);
-        for (&input, keep) in wanted.inputs.iter().zip(kept) {
-            if input.language == Language::Prebuilt {
-                continue;
+        let mut sources = Vec::new();
+        for &input in wanted.inputs {
+            if input.language != Language::Prebuilt {
+                let mut values = Values::default();
+                values.overlay(options, &wanted.target)?;
+                values.overlay(&input.source.values, &wanted.target)?;
+                sources.push((
+                    input,
+                    Flags::new(session, input.language, wanted.target, values)?,
+                ));
             }
-            let mut values = Values::default();
-            values.overlay(options, &wanted.target)?;
-            values.overlay(&input.source.values, &wanted.target)?;
-            let flags = Flags::new(session, input.language, wanted.target, values)?;
+        }
+        let keeps =
+            wanted.keeps_intermediates || sources.iter().any(|(_, flags)| flags.saves_temps);
+        let folder = keeps.then_some(wanted.intermediates);
+        let inputs: Vec<_> = sources.iter().map(|(input, _)| *input).collect();
+        let kept = Intermediates::of_each(folder, wanted.target, &inputs);
+        for ((input, flags), keep) in sources.into_iter().zip(kept) {
             let question = Settings::question(session, &flags);
             let answer = *known.entry(question).or_insert_with_key(|question| {
                 questions.push((flags.clone(), question.clone()));
@@ -72,9 +89,7 @@ pub(super) fn prepare<'a>(
             drafts.push((order, input, flags, keep, answer, hip_files));
         }
     }
-    let answers = session.pool.map(&questions, |(flags, question)| {
-        Settings::ask(session, flags, question).map(Arc::new)
-    });
+    let answers = ask(session, &questions);
 
     let mut failures = Failures::default();
     let mut parts = Vec::new();
@@ -98,6 +113,8 @@ pub(super) fn prepare<'a>(
             path,
             controls: settings.controls,
             args: flags.front_end(session, input.language, &own),
+            remedies: Remedy::all_for(input.language, &flags.values),
+            exports: None,
             response_files: session.memo.record(&response_files).into(),
             flags,
             settings,
@@ -106,6 +123,25 @@ pub(super) fn prepare<'a>(
     }
     failures.finish()?;
     Ok(parts)
+}
+
+fn ask(session: &Session, questions: &[(Flags, Vec<String>)]) -> Vec<JobResult<Arc<Settings>>> {
+    let mut jobs: Vec<_> = questions.iter().map(Some).collect();
+    // The scans will need this answer too, and it is no wait beside the others.
+    if questions
+        .iter()
+        .any(|(flags, _)| flags.language != Language::Assembly)
+    {
+        jobs.push(None);
+    }
+    let answers = session.pool.map(&jobs, |job| {
+        let Some((flags, question)) = job else {
+            wide_chars::size(session);
+            return None;
+        };
+        Some(Settings::ask(session, flags, question).map(Arc::new))
+    });
+    answers.into_iter().flatten().collect()
 }
 
 /// The macros and headers that a language has before the user's own.
@@ -122,6 +158,7 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
         if flags.values.max_workgroup_size.is_some() {
             own.extend(patches::limit_marks());
         }
+        own.extend(wide_chars::flag(session));
     }
     if flags.language == Language::Hip {
         own.extend(strings(&["-include", "__clang_hip_runtime_wrapper.h"]));
@@ -157,6 +194,12 @@ impl Part<'_> {
         self.input.name()
     }
 
+    /// What the parts of one source have in common, if they differ in their target alone.
+    pub fn identity(&self) -> impl Hash + Eq {
+        let input = std::ptr::from_ref(self.input);
+        (input, &self.args, &self.exports, self.remedies.len())
+    }
+
     /// The arguments that compile the file for its target, and then `more`.
     pub fn arguments(&self, more: &[&str]) -> Vec<String> {
         [self.flags.machine(), self.args.clone(), strings(more)].concat()
@@ -172,6 +215,9 @@ impl Part<'_> {
                 .unwrap_or(0)
                 .to_le_bytes(),
         );
+        for name in self.exports.iter().flatten() {
+            key = key.with(name);
+        }
         if self.settings.debug {
             key = key
                 .with(session.current_dir.as_os_str().as_encoded_bytes())
@@ -202,10 +248,16 @@ impl Part<'_> {
             version: session.toolchain.version(),
             uniform_groups: self.settings.uniform_groups,
             max_workgroup_size: self.flags.values.max_workgroup_size,
+            exports: self.exports.as_ref(),
         });
-        Ok(patches::front_end(text, opencl, &|name| {
-            libraries.mentions(name)
-        }))
+        let in_library = |name: &str| libraries.mentions(name);
+        let wide_char_size = wide_chars::size(session);
+        Ok(patches::front_end(
+            text,
+            opencl,
+            &in_library,
+            wide_char_size,
+        ))
     }
 
     /// Builds for the code object version that an IR file was made for.
@@ -216,8 +268,21 @@ impl Part<'_> {
         self.args.push(flag);
     }
 
-    /// Declares the built-ins that only the full OpenCL header has.
-    pub fn include_full_header(&mut self) {
-        self.args.extend(strings(&["-include", "opencl-c.h"]));
+    pub fn remedy_for(&self, failure: &Failure) -> Option<Remedy> {
+        let mut remedies = self.remedies.iter().copied();
+        remedies.find(|remedy| remedy.suits(failure))
+    }
+
+    pub fn apply(&mut self, remedy: Remedy) {
+        remedy.apply(&mut self.args);
+        self.remedies.retain(|other| *other != remedy);
+    }
+
+    /// Has clang define every `inline` function. `exports` are the symbols that it defined before.
+    pub fn define_inlines(&mut self, exports: BTreeSet<String>) {
+        // The user's own macros of those names come later, and win.
+        self.args.splice(..0, strings(&DEFINE_INLINES));
+        self.exports = Some(exports);
+        self.remedies.clear();
     }
 }

@@ -14,16 +14,19 @@ use crate::clang::batch::{self, Form, Run, link_libraries, link_modules};
 use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::flags::{self, NO_PASSES, strings};
 use crate::clang::session::Session;
+use crate::clang::wide_chars;
 use crate::config::Language;
 use crate::error::{Result, bail};
 use crate::ir::correct::{self, BackEnd};
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Function, Module, patches, reporting, use_lists};
+use crate::ir::{self, Function, Module, inline, patches, reporting, use_lists};
 
 /// Makes the back end print the optimised module before it does anything else.
 const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
 /// Makes the optimiser hide all but the kernels, which drops their twins with no patch.
 const ONLY_KERNELS: [&str; 2] = ["-mllvm", "-amdgpu-internalize-symbols"];
+/// Makes the optimiser keep the body of each `inline` function that it has not inlined everywhere.
+const KEEP_INLINES: [&str; 2] = ["-mllvm", "-avail-extern-to-local"];
 /// The first clang that links libraries into an input of IR.
 const LINKS_INTO_IR: u32 = 18;
 
@@ -146,10 +149,7 @@ impl<'a> Work<'a> {
         let lead = self.unit.lead();
         let run = match &self.code {
             Code::Source => {
-                let mut args = [&lead.arguments(&[]), more].concat();
-                if self.unit.files[0].scan.has_twins {
-                    args.extend(strings(&ONLY_KERNELS));
-                }
+                let args = self.source_arguments(session, more);
                 Run::on_file(args, form, &lead.path).expecting(&self.unit.files[0].scan.warnings)
             }
             Code::Module(text) => self.run_on(session, text, form, more)?,
@@ -158,8 +158,33 @@ impl<'a> Work<'a> {
         Ok(Some(run.alone_if(self.unit.runs_alone())))
     }
 
+    /// The arguments that optimise the unit's one source as its patched IR would be.
+    fn source_arguments(&self, session: &Session, more: &[String]) -> Vec<String> {
+        let scan = &self.unit.files[0].scan;
+        let mut args = [&self.unit.lead().arguments(&[]), more].concat();
+        if scan.has_twins {
+            args.extend(strings(&ONLY_KERNELS));
+        }
+        args.extend(self.inline_flags(session));
+        args
+    }
+
+    /// The arguments that keep the bodies of `inline` functions, where no patch must.
+    fn inline_flags(&self, session: &Session) -> Vec<String> {
+        match self.unit.files[..] {
+            [file]
+                if file.scan.has_inlines
+                    && session.toolchain.version() >= inline::KEPT_BY_OPTION =>
+            {
+                strings(&KEEP_INLINES)
+            }
+            _ => Vec::new(),
+        }
+    }
+
     fn run_on(&self, session: &Session, text: &str, form: Form, more: &[String]) -> Result<Run> {
         let mut args = [&self.unit.back_end(), more].concat();
+        args.extend(self.inline_flags(session));
         if self.unit.has_steps() && session.toolchain.version() >= 17 {
             args.push("-fverify-intermediate-code".into());
         }
@@ -198,10 +223,7 @@ impl<'a> Work<'a> {
             return result;
         }
         let lead = self.unit.lead();
-        let mut args = [lead.arguments(&[]), link_libraries(&self.libraries)].concat();
-        if self.unit.files[0].scan.has_twins {
-            args.extend(strings(&ONLY_KERNELS));
-        }
+        let args = self.source_arguments(session, &link_libraries(&self.libraries));
         match (result, Run::on_file(args, form, &lead.path).run(session)) {
             (Ok(Product { bytes, .. }), Ok(Product { warnings, .. })) => {
                 Ok(Product { bytes, warnings })
@@ -220,7 +242,16 @@ impl<'a> Work<'a> {
         let Code::Files(files) = &mut self.code else {
             return Ok(());
         };
-        let files = std::mem::take(files);
+        let mut files = std::mem::take(files);
+        let is_defined = |name: &str| self.unit.files.iter().any(|file| file.scan.defines(name));
+        for (text, file) in files.iter_mut().zip(&self.unit.files) {
+            if file.scan.has_inlines
+                && self.inline_flags(session).is_empty()
+                && let Some(kept) = inline::keep_bodies(text, is_defined)
+            {
+                *text = kept;
+            }
+        }
         if files.len() == 1 && !self.unit.has_steps() {
             self.code = Code::Module(patches::linked(&files[0]));
             return Ok(());
@@ -247,6 +278,7 @@ impl<'a> Work<'a> {
         }
         let paths: Vec<_> = files.iter().map(|file| file.to_path_buf()).collect();
         let mut args = flags::empty_module(&self.unit.lead().flags.target, self.unit.controls);
+        args.extend(wide_chars::flag(session));
         args.extend(link_modules(&paths));
         args.extend(link_libraries(libraries));
         let linked = Run::on_file(args, Form::Ir, "-").run(session)?;

@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::part::Part;
+use super::remedies::Remedy;
 use crate::cache::{Key, Product};
 use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::flags::{NO_PASSES, strings};
@@ -14,7 +15,7 @@ use crate::config::Language;
 use crate::error::Result;
 use crate::ir::inline_assembly::Named;
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Function, Kernel, Linkage, Module, patches, reporting, twins};
+use crate::ir::{self, Function, Kernel, Linkage, Module, inline, patches, reporting, twins};
 
 /// A module's code up to this size takes no longer to compile than clang does to start.
 const SMALL: usize = 32_000;
@@ -44,6 +45,10 @@ pub(crate) struct Scan {
     pub(super) has_twins: bool,
     /// Whether a simple source has a loop.
     pub(super) has_loops: bool,
+    /// Whether a function has a body only for inlining.
+    pub(super) has_inlines: bool,
+    /// Whether a function that is only declared may be an `inline` one that clang left out.
+    pub(super) may_lack_inlines: bool,
 }
 
 impl Scan {
@@ -75,10 +80,20 @@ impl Scan {
                 part.name()
             )));
         }
+        if let Some([alias, kernel]) = kernels::alias(&module) {
+            return Err(Failure::compile(format!(
+                "error: `{alias}` in {} is an alias of the kernel `{kernel}`, and no clang gives an \
+                 alias the descriptor that a launch needs. Make it a kernel of its own that calls \
+                 the same code",
+                part.name()
+            )));
+        }
         let mut scan = Self::of(text, &module, part.flags.language);
+        scan.may_lack_inlines = may_lack_inlines(session, part, &module)?;
         scan.is_patched |= patched.is_some();
+        scan.is_patched |= scan.has_inlines && version < inline::KEPT_BY_OPTION;
         scan.warnings = made.warnings;
-        Ok(Product::of(&Some(scan)))
+        Ok(Product::of(&Ok::<_, Remedy>(scan)))
     }
 
     fn of(text: &str, module: &Module<'_>, language: Language) -> Self {
@@ -88,6 +103,7 @@ impl Scan {
             writes: kernels::writes(module),
             assembly: Named::in_module(text),
             has_twins: twins::any(module),
+            has_inlines: module.functions.iter().any(inline::is_for_inlining),
             ..Self::default()
         };
         for (name, linkage) in module.symbols() {
@@ -122,7 +138,41 @@ impl Scan {
         declared.map(|(name, _)| name.as_str())
     }
 
-    pub(super) fn uses_printf(&self) -> bool {
-        self.declared().any(|name| name == "printf")
+    /// The names that the source defines for other files.
+    pub(super) fn defined(&self) -> impl Iterator<Item = &str> {
+        let symbols = self.symbols.iter();
+        let defined = symbols.filter(|(_, linkage)| *linkage != Linkage::Declared);
+        defined.map(|(name, _)| name.as_str())
     }
+
+    pub(super) fn declares(&self, name: &str) -> bool {
+        self.declared().any(|declared| declared == name)
+    }
+
+    pub(super) fn defines(&self, name: &str) -> bool {
+        self.defined().any(|defined| defined == name)
+    }
+
+    pub(super) fn uses_printf(&self) -> bool {
+        self.declares("printf")
+    }
+}
+
+fn may_lack_inlines(session: &Session, part: &Part<'_>, module: &Module<'_>) -> Result<bool> {
+    if part.flags.language != Language::OpenCl {
+        return Ok(false);
+    }
+    let libraries = session.toolchain.device_libraries()?;
+    for function in module.functions.iter().filter(|each| each.body.is_none()) {
+        let name = function.name;
+        let is_reserved = name.starts_with("_Z") || name.starts_with("__");
+        // An optimised build leaves out only what is `noinline`, and need not search the library.
+        let is_built_in = name.starts_with("llvm.")
+            || name == "printf"
+            || is_reserved && (part.settings.level != "-O0" || libraries.mentions(name));
+        if !is_built_in {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

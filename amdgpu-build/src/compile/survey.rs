@@ -13,14 +13,15 @@ use amdgpu_object::CodeObjectVersion;
 
 use super::dependencies::{assembler_inputs, preprocessed};
 use super::part::Part;
+use super::remedies::Remedy;
 use super::scan::Scan;
 use crate::cache::{Inputs, Key, Product, digest};
-use crate::clang::diagnostics::{Failure, Failures, JobResult};
+use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::includes::{Includes, PROBES, depfile_flags, read_depfile};
 use crate::clang::session::Session;
 use crate::clang::settings::Settings;
 use crate::config::Language;
-use crate::error::{ErrorKind, Result};
+use crate::error::ErrorKind;
 use crate::sys::files::utf8;
 use crate::sys::jobs::alike;
 
@@ -58,44 +59,15 @@ impl File<'_> {
 }
 
 #[derive(Clone)]
-struct Found {
-    /// `None` if the source needs the full OpenCL header.
-    scan: Option<Arc<Scan>>,
+pub(super) struct Found {
+    /// The scan, or what to try since the source has errors.
+    pub scan: Result<Arc<Scan>, Remedy>,
     inputs: Arc<Inputs>,
     text: Vec<u8>,
 }
 
-pub(super) fn scan_all<'a>(session: &Session, mut parts: Vec<Part<'a>>) -> Result<Vec<File<'a>>> {
-    let mut results = survey(session, &Vec::from_iter(&parts));
-    let lacks_header = |result: &JobResult<Found>| matches!(result, Ok(Found { scan: None, .. }));
-    let mut again = Vec::new();
-    for (part, result) in parts.iter_mut().zip(&mut results) {
-        if lacks_header(result) {
-            part.include_full_header();
-            again.push((&*part, result));
-        }
-    }
-    let (parts_again, slots): (Vec<_>, Vec<_>) = again.into_iter().unzip();
-    for (slot, result) in slots.into_iter().zip(survey(session, &parts_again)) {
-        *slot = result;
-    }
-
-    let mut failures = Failures::default();
-    let mut files = Vec::new();
-    for (part, result) in parts.into_iter().zip(results) {
-        let input = part.input;
-        let target = part.flags.target;
-        let file = result.and_then(|found| finish(session, part, found));
-        files.extend(failures.check(|| input.name(), target, file));
-    }
-    failures.finish()?;
-    Ok(files)
-}
-
-fn survey(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>> {
-    let mut groups = alike(0..parts.len(), |index| {
-        (std::ptr::from_ref(parts[index].input), &parts[index].args)
-    });
+pub(super) fn survey(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>> {
+    let mut groups = alike(0..parts.len(), |index| parts[index].identity());
     groups.sort_by_key(|group| Reverse(parts[group[0]].input.size));
     let mut poisons = HashMap::new();
     let mut tries = Vec::new();
@@ -184,13 +156,16 @@ fn scan_for_all(
     match traced {
         Ok((_, inputs)) if inputs.is_open && !is_ir => Ok(None),
         Ok((product, inputs)) => Ok(Some(Found {
-            scan: product.value::<Option<Scan>>()?.map(Arc::new),
+            scan: product.value::<Result<Scan, _>>()?.map(Arc::new),
             inputs: inputs.into(),
             text: Vec::new(),
         })),
         Err(Failure::Rejected { text, .. }) if !is_ir => {
             // An ordinary error will be mended, and its source must then get another try.
-            if text.contains("poisoned identifier") || text.contains("'amd_") {
+            if ["poisoned identifier", "'amd_", "'dot_", "address space"]
+                .iter()
+                .any(|sign| text.contains(sign))
+            {
                 session.memo.store(&refusal, None, &Product::default());
             }
             Ok(None)
@@ -209,11 +184,7 @@ fn scan_by_text(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>>
     let usable = (0..parts.len()).filter(|index| results[*index].is_ok());
     let groups = alike(usable, |index| {
         let text = results[index].as_ref().ok().map(|found| &found.text);
-        (
-            std::ptr::from_ref(parts[index].input),
-            &parts[index].args,
-            text,
-        )
+        (parts[index].identity(), text)
     });
     let firsts = session.pool.map(&groups, |group| scan(&results, group[0]));
 
@@ -250,35 +221,37 @@ fn preprocess(session: &Session, part: &Part<'_>) -> JobResult<Found> {
         product
     })?;
     Ok(Found {
-        scan: None,
+        scan: Ok(Arc::default()),
         inputs: inputs.into(),
         text: product.bytes,
     })
 }
 
-fn scan_text(session: &Session, part: &Part<'_>, found: &Found) -> JobResult<Option<Arc<Scan>>> {
-    let key = Scan::key(session, part)?.with(&found.text);
+fn scan_text(
+    session: &Session,
+    part: &Part<'_>,
+    found: &Found,
+) -> JobResult<Result<Arc<Scan>, Remedy>> {
+    let key = Scan::key(session, part)?
+        .with(&found.text)
+        .with(format!("{:?}", part.remedies));
     let key = found.inputs.extend(key);
     let product = session.memo.cached(&key, [&*found.inputs], || {
-        let has_full_header = part.args.iter().any(|arg| arg == "opencl-c.h");
-        match Scan::run(session, part, &[]) {
-            // AMD's extensions are declared only in the full header, which is slow to parse.
-            Err(Failure::Rejected { text, .. })
-                if part.flags.language.is_opencl()
-                    && !has_full_header
-                    && text.contains("'amd_") =>
-            {
-                Ok(Product::of(&None::<Scan>))
-            }
-            result => result,
-        }
+        Scan::run(session, part, &[]).or_else(|failure| match part.remedy_for(&failure) {
+            Some(remedy) => Ok(Product::of(&Err::<Scan, _>(remedy))),
+            None => Err(failure),
+        })
     })?;
-    Ok(product.value::<Option<Scan>>()?.map(Arc::new))
+    Ok(product.value::<Result<Scan, _>>()?.map(Arc::new))
 }
 
 /// Applies what the scan found to the way that a part is compiled.
-fn finish<'a>(session: &Session, mut part: Part<'a>, found: Found) -> JobResult<File<'a>> {
-    let scan = found.scan.unwrap_or_default();
+pub(super) fn finish<'a>(
+    session: &Session,
+    mut part: Part<'a>,
+    found: Found,
+) -> JobResult<File<'a>> {
+    let scan = found.scan.expect("each remedy has been applied");
     // A function's own processor overrides the command line's, with no warning.
     let processor = part.flags.target.processor().name();
     if let Some(other) = scan.processors.iter().find(|name| *name != processor) {

@@ -33,7 +33,7 @@ pub enum Denormals {
 pub enum OpenClVersion {
     /// OpenCL C 1.2.
     V1_2,
-    /// OpenCL C 2.0, the default.
+    /// OpenCL C 2.0. With no version set, a source gets this unless it compiles only as 1.2.
     V2_0,
     /// OpenCL C 3.0.
     V3_0,

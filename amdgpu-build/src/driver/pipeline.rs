@@ -186,19 +186,16 @@ impl<'a> Pipeline<'a> {
 
     /// Adds an order for each of the plan's targets that has no object ready.
     fn add_orders<'p>(&self, plan: &'p Plan<'p>, orders: &mut Vec<Order<'p>>) -> Result<()> {
-        let mut keep = None;
-        if self.build.keep_intermediates {
-            let folder = self.out_dir.join(format!("{}.intermediates", plan.name));
-            drop(fs::remove_dir_all(&folder));
-            keep = Some(folder);
-        }
+        let intermediates = self.out_dir.join(format!("{}.intermediates", plan.name));
+        drop(fs::remove_dir_all(&intermediates));
         for &target in &plan.targets {
             if plan.ready_object(target)?.is_none() {
                 orders.push(Order {
                     bundle: &plan.name,
                     target,
                     inputs: plan.inputs_for(target).collect(),
-                    keep: keep.clone(),
+                    intermediates: intermediates.clone(),
+                    keeps_intermediates: self.build.keep_intermediates,
                 });
             }
         }

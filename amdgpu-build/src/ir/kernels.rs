@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use amdgpu_object::KernelMetadata;
 use amdgpu_object::signature::{Access, ParamKind, Signature};
 
-use super::module::{Module, unescape};
+use super::module::{Module, split_name, unescape};
 use super::types::{DebugInfo, Kernel};
 use super::writes::{Analysis, Verdict};
 
@@ -22,6 +22,26 @@ pub(crate) fn declarations(module: &Module<'_>) -> BTreeMap<String, Kernel> {
         }
     }
     kernels
+}
+
+/// The names of an exported alias and of the kernel that it stands for, if there is such an alias.
+pub(crate) fn alias(module: &Module<'_>) -> Option<[String; 2]> {
+    for (name, definition) in &module.globals {
+        let mut keywords = definition.split(' ');
+        let kinds = ["internal", "private", "global", "constant", "alias"];
+        if keywords.find(|word| kinds.contains(word)) != Some("alias") {
+            continue;
+        }
+        let aliasee = definition
+            .split_once('@')
+            .map(|(_, rest)| split_name(rest).0);
+        if let Some(&index) = aliasee.and_then(|aliasee| module.by_name.get(aliasee))
+            && module.functions[index].is_kernel()
+        {
+            return Some([name, module.functions[index].name].map(|name| unescape(name).into()));
+        }
+    }
+    None
 }
 
 /// Whether each exported variable is a constant, from a module with debug information.

@@ -3,6 +3,7 @@
 mod body;
 pub(crate) mod correct;
 mod edits;
+pub(crate) mod inline;
 pub(crate) mod inline_assembly;
 pub(crate) mod kernels;
 mod module;

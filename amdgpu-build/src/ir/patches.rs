@@ -1,7 +1,9 @@
 //! Changes to the front end's IR, for what no flag of clang's can ask for.
 
+use std::collections::BTreeSet;
+
 use super::module::{Function, Linkage, Module};
-use super::{correct, twins, use_lists};
+use super::{correct, inline, twins, use_lists};
 
 /// The attribute of a kernel that assumes full work-groups. Clang 23 gives it no value.
 const FULL_GROUPS: [&str; 2] = [
@@ -19,12 +21,14 @@ const OPENCL_FENCE: &str = "_Z22atomic_work_item_fencej12memory_order12memory_sc
 
 /// What an OpenCL source was asked to be built with.
 #[derive(Clone, Copy)]
-pub(crate) struct OpenCl {
+pub(crate) struct OpenCl<'a> {
     /// Clang's major version.
     pub version: u32,
     pub uniform_groups: bool,
     /// The front end must have been given the [`limit_marks`] if this is set.
     pub max_workgroup_size: Option<u32>,
+    /// The only functions to export beside the kernels, if the front end has exported more.
+    pub exports: Option<&'a BTreeSet<String>>,
 }
 
 /// The macros that set a stated limit of 256 apart from the default, which looks the same in IR.
@@ -42,13 +46,18 @@ pub(crate) fn assumes_full_groups(module: &Module<'_>, kernel: &Function<'_>) ->
 }
 
 /// The patched module, unless it needs no change. `in_library` tells whether the device libraries
-/// have a function.
+/// have a function, and `wide_char_size` is what they state as the size of `wchar_t`.
 pub(crate) fn front_end(
     text: &str,
-    opencl: Option<OpenCl>,
+    opencl: Option<OpenCl<'_>>,
     in_library: &dyn Fn(&str) -> bool,
+    wide_char_size: u32,
 ) -> Option<String> {
-    let corrected = opencl.and_then(|opencl| correct::front_end(text, opencl.version));
+    let mut corrected = opencl.and_then(|opencl| correct::front_end(text, opencl.version));
+    if let Some(exports) = opencl.and_then(|opencl| opencl.exports) {
+        corrected =
+            inline::export_only(corrected.as_deref().unwrap_or(text), exports).or(corrected);
+    }
     let corrected = corrected.map(|corrected| use_lists::mend(text, &corrected));
     let text = corrected.as_deref().unwrap_or(text);
     let module = Module::parse(text);
@@ -57,6 +66,14 @@ pub(crate) fn front_end(
         replacements.extend(group_sizes(&module, opencl));
         replacements.extend(initialisers(&module));
         replacements.extend(recursion(&module));
+    }
+    // Only calls of the C library's functions depend on this, and the linker insists on one value.
+    if let Some(size) = module
+        .flag("wchar_size")
+        .filter(|size| *size != wide_char_size)
+    {
+        replacements
+            .push([size, wide_char_size].map(|size| format!("\"wchar_size\", i32 {size}}}")));
     }
     for (name, linkage) in module.symbols() {
         let renamed = match &*name {
@@ -90,7 +107,7 @@ pub(crate) fn linked(text: &str) -> String {
 /// A text to replace, and its replacement.
 type Replacement = [String; 2];
 
-fn group_sizes(module: &Module<'_>, opencl: OpenCl) -> Vec<Replacement> {
+fn group_sizes(module: &Module<'_>, opencl: OpenCl<'_>) -> Vec<Replacement> {
     let mut replacements = Vec::new();
     // Clang assumes full work-groups in OpenCL 1.2, and has no flag against that.
     let mut kernels = module.functions.iter().filter(|each| each.is_kernel());

@@ -132,7 +132,7 @@ fn run_lld(
             let mut text = with_names(text);
             if text.contains("undefined") {
                 text += "Add the file that defines it to this bundle. \
-                         A C99 `inline` function also needs `static`.";
+                         Only its own file can call a plain `inline` function.";
             }
             Err(Failure::link(text))
         }

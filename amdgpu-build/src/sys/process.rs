@@ -8,7 +8,7 @@ use super::env;
 use crate::error::{Error, Result, error};
 
 /// Settings for the host's compilers, or for another toolchain, that clang would obey.
-const FOREIGN_VARIABLES: [&str; 11] = [
+const FOREIGN_VARIABLES: [&str; 12] = [
     "CPATH",
     "C_INCLUDE_PATH",
     "CPLUS_INCLUDE_PATH",
@@ -20,6 +20,8 @@ const FOREIGN_VARIABLES: [&str; 11] = [
     "HIP_PATH",
     "HIP_DEVICE_LIB_PATH",
     "LLD_REPRODUCE",
+    // Nix's wrapper would add flags for the host, such as `-fzero-call-used-regs`.
+    "NIX_HARDENING_ENABLE",
 ];
 
 /// A runaway assembler macro can make messages without end.

@@ -29,7 +29,7 @@ impl Bits<'_> {
 }
 
 /// The major version of the LLVM that wrote the file at `path`.
-pub(super) fn producer(path: &Path) -> Option<u32> {
+pub(crate) fn producer(path: &Path) -> Option<u32> {
     let mut bytes = Vec::new();
     File::open(path)
         .ok()?

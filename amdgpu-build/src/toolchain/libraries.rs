@@ -106,6 +106,12 @@ impl DeviceLibraries {
             .or_insert_with(|| names.contains(name))
     }
 
+    /// A library that is quick to read, for what they all have in common.
+    pub(crate) fn smallest(&self) -> PathBuf {
+        let small = Some(self.file("oclc_abi_version_500")).filter(|file| file.is_file());
+        small.unwrap_or_else(|| self.file("ocml"))
+    }
+
     /// The libraries with the functions, in link order.
     pub(crate) fn functions(&self) -> Result<Vec<PathBuf>> {
         let mut files = vec![self.required("opencl", "OpenCL")?];

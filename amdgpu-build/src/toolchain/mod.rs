@@ -195,6 +195,14 @@ impl Toolchain {
             );
         }
         if toolchain.processors.is_empty() {
+            let mut lines = report.lines();
+            if let Some(refusal) = lines.find(|line| line.contains("error: unsupported option")) {
+                bail!(
+                    Toolchain,
+                    "{clang} is given an option that is not for GPUs: `{refusal}`. If a wrapper \
+                     adds it, as Nix's does, set AMDGPU_CLANG to the clang that it wraps"
+                );
+            }
             bail!(Toolchain, "{clang} was built without the AMDGPU target");
         }
         toolchain.libraries = toolchain.find_libraries(libraries);

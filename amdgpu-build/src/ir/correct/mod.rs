@@ -4,8 +4,10 @@
 //! needs no change. [`front_end`] comes before the library is linked, and [`optimised`] just
 //! before code generation.
 
-mod assumptions;
+mod bases;
+mod casts;
 mod division;
+mod dot_products;
 mod halves;
 mod integer;
 mod merges;
@@ -77,7 +79,9 @@ impl BackEnd {
 pub(crate) fn front_end(text: &str, version: u32) -> Option<String> {
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
-    assumptions::correct(&module, &mut edits);
+    bases::correct(&module, &mut edits);
+    casts::correct(&module, &mut edits);
+    dot_products::correct(&module, &mut edits);
     halves::correct(&module, &mut edits);
     work_dim::correct(&module, &mut edits);
     if private::VERSIONS.contains(&version) {

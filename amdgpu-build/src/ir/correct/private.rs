@@ -62,7 +62,6 @@ fn is_suspect(instruction: &Instruction<'_>) -> bool {
     match instruction.opcode {
         "store" => text.starts_with(" ptr %") || text.starts_with(" volatile ptr %"),
         "ptrtoint" | "ret" => text.starts_with(" ptr %"),
-        "bitcast" => text.starts_with(" ptr "),
         "icmp" | "select" | "phi" => text.contains(" ptr "),
         "call" => text.contains(" asm "),
         _ => false,
@@ -116,7 +115,6 @@ impl<'a> Casts<'a, '_> {
             "ret" if self.function.prefix.trim_end().ends_with(PRIVATE) => {
                 self.cast_operand(instruction, operand(0), GENERIC, PRIVATE)
             }
-            "bitcast" => self.correct_bitcast(instruction),
             "call" => self.correct_assembly(instruction),
             _ => None,
         }
@@ -137,14 +135,6 @@ impl<'a> Casts<'a, '_> {
             };
         }
         false
-    }
-
-    fn correct_bitcast(&mut self, cast: &Instruction<'a>) -> Option<()> {
-        let (from, to) = cast.cast();
-        if pointer_kind(from)? != pointer_kind(to)? {
-            self.edits.replace(cast.opcode, "addrspacecast".to_owned());
-        }
-        Some(())
     }
 
     /// Only `flat_` instructions take generic pointers. The two kinds differ in their number of

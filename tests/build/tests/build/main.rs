@@ -1,5 +1,6 @@
 //! Tests of `amdgpu-build` with real compilers.
 
+mod accepted;
 mod cache;
 mod cargo;
 mod effective;

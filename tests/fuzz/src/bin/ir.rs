@@ -19,6 +19,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = module.flag("code_object_version");
     module.symbols().for_each(drop);
     _ = kernels::declarations(&module);
+    _ = kernels::alias(&module);
     _ = kernels::constness(&module);
     kernels::settle_doubts(&mut kernels::writes(&module), &module);
     _ = ir::with_lasting_writes(text);
@@ -32,8 +33,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         version: 22,
         uniform_groups: false,
         max_workgroup_size: Some(512),
+        exports: Some(&Default::default()),
     };
-    _ = patches::front_end(text, Some(opencl), &|_| true);
+    _ = patches::front_end(text, Some(opencl), &|_| true, 2);
+    _ = ir::inline::keep_bodies(text, |_| false);
     for (name, optimises) in [("gfx803", true), ("gfx1100", false)] {
         let back_end = BackEnd {
             version: 21,

@@ -151,3 +151,52 @@ fn an_address_can_be_assumed_to_be_aligned() {
         _ => Vec::new(),
     });
 }
+
+#[test]
+fn a_pointer_to_the_first_object_or_to_none_converts_to_its_base_and_back() {
+    let text = "
+        struct A { uint x; };
+        struct B { uint y; };
+        struct C : A, B {};
+        uint by_value(C s) { private B *q = &s; private B &r = s; return q->y * 10 + r.y; }
+        #define CONVERSIONS(space) \\
+            uint up(space C *c) { space B *b = c; return b ? b->y : 1; } \\
+            uint down(space B *b) { space C *c = static_cast<space C *>(b); return c ? c->x : 2; }
+        CONVERSIONS(private)
+        CONVERSIONS(local)
+        kernel void in_private(global uint *p) {
+            C c[2];
+            c[p[2]].x = p[0];
+            c[p[2]].y = p[1];
+            private C *first = p[2] ? nullptr : c, *none = p[2] ? c : nullptr;
+            p[0] = up(first);
+            p[1] = down(first);
+            p[2] = up(none);
+            p[3] = down(none);
+            p[4] = by_value(*first);
+        }
+        kernel void in_local(global uint *p) {
+            local C c;
+            c.x = p[0];
+            c.y = p[1];
+            local C *none = p[2] ? &c : nullptr;
+            local B *b = &c;
+            p[0] = up(&c);
+            p[1] = down(&c);
+            p[2] = up(none);
+            p[3] = down(none);
+            p[4] = b->y * 11;
+        }";
+    for_each_setting(&["gfx1100"], |setting| {
+        let program = Program::new(setting, "k.clcpp", text);
+        let mut wrong = Vec::new();
+        for kernel in ["in_private", "in_local"] {
+            let mut data = [5u32, 7, 0, 0, 0];
+            let result = program.run(kernel, [1; 2], &mut data);
+            if result.is_err() || data != [7, 5, 1, 2, 77] {
+                wrong.push(format!("{kernel}: {result:?} {data:?}"));
+            }
+        }
+        wrong
+    });
+}

@@ -3,7 +3,7 @@
 use amdgpu_build::Source;
 
 use super::{Program, for_each_setting};
-use crate::project::{Project, assert_mentions};
+use crate::project::{Project, assert_mentions, every_clang};
 
 #[test]
 fn a_renamed_kernel_runs_or_is_refused() {
@@ -67,4 +67,24 @@ fn a_kernel_calls_kernels_of_every_kind() {
         }
         vec![format!("{result:?} {data:?}")]
     });
+}
+
+#[test]
+fn an_alias_of_a_kernel_is_refused_by_name() {
+    let text = "
+        uint one(void) { return 1; }
+        uint also_one(void) __attribute__((alias(\"one\")));
+        kernel void first(global uint *p) { p[0] = also_one(); }";
+    let alias = "kernel void second(global uint *p) __attribute__((alias(\"first\")));";
+    for toolchain in every_clang() {
+        let project = Project::new();
+        let compile = |text: String| {
+            let mut build = project.build("gfx900");
+            build.toolchain(toolchain.clone());
+            build.source(Source::string("k.cl", text)).try_compile("k")
+        };
+        compile(text.to_owned()).unwrap();
+        let error = compile(format!("{text}\n{alias}")).unwrap_err();
+        assert_mentions(error, &["`second` in k.cl", "alias of the kernel `first`"]);
+    }
 }

@@ -1,0 +1,177 @@
+//! Scans each part until it has the [arguments that its source needs](super::remedies).
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::part::Part;
+use super::remedies::{Remedy, errors_in_source};
+use super::scan::Scan;
+use super::survey::{self, File, Found};
+use crate::clang::diagnostics::{Failure, Failures, JobResult};
+use crate::clang::session::Session;
+use crate::config::Language;
+use crate::error::Result;
+
+/// A part, and what its latest scan gave.
+struct Attempt<'a> {
+    part: Part<'a>,
+    result: JobResult<Found>,
+}
+
+impl Attempt<'_> {
+    fn scan(&self) -> Option<&Arc<Scan>> {
+        self.result.as_ref().ok()?.scan.as_ref().ok()
+    }
+
+    fn remedy(&self) -> Option<Remedy> {
+        match &self.result {
+            Ok(found) => found.scan.as_ref().err().copied(),
+            Err(failure) => self.part.remedy_for(failure),
+        }
+    }
+
+    /// Whether the two are in one code object, and one uses what the other defines.
+    fn is_linked_to(&self, other: &Self) -> bool {
+        let (Some(own), Some(others)) = (self.scan(), other.scan()) else {
+            return false;
+        };
+        let calls = |caller: &Scan, callee: &Scan| caller.declared().any(|f| callee.defines(f));
+        self.part.order == other.part.order && (calls(own, others) || calls(others, own))
+    }
+}
+
+pub(super) fn scan_all<'a>(session: &Session, parts: Vec<Part<'a>>) -> Result<Vec<File<'a>>> {
+    let scanned = scan_each(session, parts.into_iter().enumerate().collect());
+    let mut attempts: Vec<_> = scanned.into_iter().map(|(_, attempt)| attempt).collect();
+    apply_remedies(session, &mut attempts);
+    define_inlines(session, &mut attempts);
+
+    let mut failures = Failures::default();
+    let mut files = Vec::new();
+    for Attempt { part, mut result } in attempts {
+        if let (Err(failure), Language::Ir) = (&mut result, part.flags.language) {
+            failure.add_line(&version_note(session, &part));
+        }
+        let input = part.input;
+        let target = part.flags.target;
+        let file = result.and_then(|found| survey::finish(session, part, found));
+        files.extend(failures.check(|| input.name(), target, file));
+    }
+    failures.finish()?;
+    Ok(files)
+}
+
+/// What to say of IR that clang cannot read. Its own message shows only where it stopped.
+fn version_note(session: &Session, part: &Part<'_>) -> String {
+    let own = session.toolchain.version();
+    match part.input.llvm_version() {
+        Some(made) if made > own => format!(
+            "note: this IR was made by LLVM {made}, which clang {own} cannot read; set \
+             AMDGPU_CLANG to clang {made} or later, or make the IR with LLVM {own}"
+        ),
+        Some(_) => String::new(),
+        None => format!(
+            "note: clang {own} cannot read the IR of a later LLVM; if this is such, set \
+             AMDGPU_CLANG to that LLVM's clang"
+        ),
+    }
+}
+
+/// Scans parts, each of which comes with its index among the attempts.
+fn scan_each<'a>(session: &Session, parts: Vec<(usize, Part<'a>)>) -> Vec<(usize, Attempt<'a>)> {
+    let results = survey::survey(session, &Vec::from_iter(parts.iter().map(|(_, part)| part)));
+    let attempt = |((index, part), result)| (index, Attempt { part, result });
+    parts.into_iter().zip(results).map(attempt).collect()
+}
+
+fn apply_remedies(session: &Session, attempts: &mut [Attempt<'_>]) {
+    // The parts that are now OpenCL 1.2, each as it was before.
+    let mut earlier = HashMap::new();
+    // Those among them that did compile before, each with the source that it had to follow.
+    let mut leaders = HashMap::new();
+    loop {
+        let mut again = Vec::new();
+        for (index, attempt) in attempts.iter().enumerate() {
+            let mut remedy = attempt.remedy();
+            // A pointer with no address space has another size in 1.2, so callers must agree.
+            if remedy.is_none() && attempt.part.remedies.contains(&Remedy::OpenCl12) {
+                let older = earlier
+                    .keys()
+                    .filter(|at| attempt.is_linked_to(&attempts[**at]));
+                if let Some(&leader) = older.min() {
+                    leaders.insert(index, leader);
+                    remedy = Some(Remedy::OpenCl12);
+                }
+            }
+            let Some(remedy) = remedy else { continue };
+            let mut part = attempt.part.clone();
+            if remedy == Remedy::OpenCl12 {
+                earlier.insert(index, part.clone());
+            }
+            part.apply(remedy);
+            again.push((index, part));
+        }
+        if again.is_empty() {
+            break;
+        }
+        for (index, attempt) in scan_each(session, again) {
+            attempts[index] = attempt;
+        }
+    }
+
+    let mut failed = Vec::new();
+    for (index, mut part) in earlier {
+        if attempts[index].result.is_ok() {
+            continue;
+        }
+        if let Some(&leader) = leaders.get(&index) {
+            attempts[index].result = Err(mixed_versions(&attempts[leader].part, &part));
+        } else {
+            part.remedies.clear();
+            failed.push((index, part));
+        }
+    }
+    // A source that is right in neither version is taken to be for the one with fewer errors.
+    for (index, newer) in scan_each(session, failed) {
+        match (&mut attempts[index].result, &newer.result) {
+            (Err(older), Err(newer))
+                if (1..errors_in_source(newer)).contains(&errors_in_source(older)) =>
+            {
+                older.add_line(
+                    "note: these errors are for OpenCL C 1.2, and 2.0 gives more; \
+                     `opencl_version` chooses one",
+                );
+            }
+            _ => attempts[index] = newer,
+        }
+    }
+}
+
+fn mixed_versions(older: &Part<'_>, newer: &Part<'_>) -> Failure {
+    Failure::compile(format!(
+        "error: {} compiles only as OpenCL C 1.2, and {} only as 2.0, and they share symbols. If \
+         every pointer that they share names its address space, give each its `opencl_version`",
+        older.name(),
+        newer.name()
+    ))
+}
+
+/// Has clang define the `inline` functions of each source that calls one which it left out.
+fn define_inlines(session: &Session, attempts: &mut [Attempt<'_>]) {
+    let mut again = Vec::new();
+    for (index, attempt) in attempts.iter().enumerate() {
+        if let Some(scan) = attempt.scan().filter(|scan| scan.may_lack_inlines) {
+            let mut part = attempt.part.clone();
+            part.define_inlines(scan.defined().map(String::from).collect());
+            again.push((index, part));
+        }
+    }
+    for (index, attempt) in scan_each(session, again) {
+        if let (Some(before), Some(after)) = (attempts[index].scan(), attempt.scan())
+            && before.declared().any(|name| !after.declares(name))
+            && before.defined().all(|name| after.defines(name))
+        {
+            attempts[index] = attempt;
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! Further arguments for the OpenCL sources that need them, and that vendors' compilers accept.
+//!
+//! Each would slow down or change some other source, so it is added only once clang has shown that
+//! a source does not build without it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::clang::diagnostics::{self, Failure};
+use crate::clang::flags::{OPENCL_1_2, OPENCL_2_0, strings};
+use crate::config::{Language, Values};
+
+/// What may make a source compile, after an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Remedy {
+    /// AMD's extensions are declared only in the full header, which is slow to parse.
+    FullHeader,
+    /// The declarations of `cl_khr_integer_dot_product`. A source that tests for the extension and
+    /// has another way keeps that.
+    DotProducts,
+    /// The language that `clBuildProgram` compiles by default. A pointer with no address space is
+    /// private there, and generic in 2.0, so neither accepts all of the other's programs.
+    OpenCl12,
+}
+
+/// The arguments that make clang define every `inline` function, as it does the others. Without
+/// them it leaves out those that it will not inline: all of them, at `-O0`.
+pub(super) const DEFINE_INLINES: [&str; 4] = [
+    "-Dinline=__attribute__((__unused__))",
+    "-D__inline=inline",
+    "-D__inline__=inline",
+    // This serves a source that undefines those. Alone, it would lose each `extern inline`.
+    "-fgnu89-inline",
+];
+
+impl Remedy {
+    /// Those that a source may get, in the order in which they are considered.
+    pub fn all_for(language: Language, values: &Values) -> Vec<Self> {
+        let mut all = Vec::new();
+        if language.is_opencl() {
+            all.extend([Self::FullHeader, Self::DotProducts]);
+        }
+        if language == Language::OpenCl && values.opencl_version.is_none() {
+            all.push(Self::OpenCl12);
+        }
+        all
+    }
+
+    /// Whether this is worth a try after `failure`.
+    pub fn suits(self, failure: &Failure) -> bool {
+        let Failure::Rejected {
+            text, wrong_target, ..
+        } = failure
+        else {
+            return false;
+        };
+        match self {
+            Self::FullHeader => text.contains("'amd_"),
+            Self::DotProducts => [
+                "'dot'",
+                "'dot_4x8packed",
+                "'dot_acc_sat",
+                "integer_dot_prod",
+            ]
+            .iter()
+            .any(|sign| text.contains(sign)),
+            Self::OpenCl12 => !wrong_target && errors_in_source(failure) > 0,
+        }
+    }
+
+    pub fn apply(self, args: &mut Vec<String>) {
+        match self {
+            Self::FullHeader => args.extend(strings(&["-include", "opencl-c.h"])),
+            Self::DotProducts => args.extend(strings(&[
+                "-Dcl_khr_integer_dot_product",
+                "-D__opencl_c_integer_dot_product_input_4x8bit",
+                "-D__opencl_c_integer_dot_product_input_4x8bit_packed",
+            ])),
+            // The default comes before the user's flags, so a version among those still wins.
+            Self::OpenCl12 => {
+                if let Some(default) = args.iter_mut().find(|arg| *arg == OPENCL_2_0) {
+                    *default = OPENCL_1_2.to_owned();
+                }
+            }
+        }
+    }
+}
+
+/// The number of errors that are on a line of a file. A crash or a bad flag gives none.
+pub(super) fn errors_in_source(failure: &Failure) -> usize {
+    let Failure::Rejected { text, .. } = failure else {
+        return 0;
+    };
+    let mut count = 0;
+    for diagnostic in diagnostics::split(text.lines()) {
+        let is_error = ["error: ", "fatal error: "].map(|kind| diagnostic.text.starts_with(kind));
+        count += usize::from(is_error.contains(&true) && diagnostic.location.contains(':'));
+    }
+    count
+}
