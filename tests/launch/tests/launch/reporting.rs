@@ -2,8 +2,9 @@
 
 use std::ffi::CString;
 
-use amdgpu_launch::ErrorKind::Assertion;
-use amdgpu_launch::{Device, bundle};
+use amdgpu_launch::ErrorKind::{Assertion, Fault};
+use amdgpu_launch::{Arg, Device, bundle};
+use amdgpu_object::internal::reporting::{ASSERT_VARIABLE, PRINTF_VARIABLE};
 use launch_tests::kernels::*;
 use launch_tests::refused;
 use launch_tests::suite::reporting::{characters, listen};
@@ -68,11 +69,33 @@ fn a_failed_device_gives_all_its_memory_back() {
 fn a_failure_outlives_its_module() {
     on_each(machines([HSA], "gfx90c"), |gpu| {
         let module = gpu.load(bundle!("reporting").bytes())?;
-        let args = &mut [amdgpu_launch::Arg::value(&0u32)];
+        let args = &mut [Arg::value(&0u32)];
         // SAFETY: it touches no memory.
         unsafe { module.kernel("abort_at")?.launch(gpu.grid(1), args)? };
         drop(module);
         refused(gpu.synchronize(), Assertion, &["`abort`"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn under_another_launcher_nothing_is_printed_and_a_failure_traps() {
+    // Under other names the variables stay null, as they do for a launcher that knows neither.
+    let mut bytes = bundle!("reporting").bytes().to_vec();
+    for at in 0..bytes.len() {
+        let names = [ASSERT_VARIABLE, PRINTF_VARIABLE].map(str::as_bytes);
+        if names.iter().any(|name| bytes[at..].starts_with(name)) {
+            bytes[at] = b'x';
+        }
+    }
+    on_each(machines([Runtime::Sim], "gfx90c"), |gpu| {
+        let printed = listen(gpu);
+        let kernel = gpu.load(&bytes)?.kernel("complain")?;
+        // SAFETY: it only prints.
+        let launch = |value: i32| unsafe { kernel.launch(gpu.grid(1), &mut [Arg::value(&value)]) };
+        launch(1)?;
+        refused(launch(0), Fault, &["trap 2"]);
+        assert_eq!(printed(), "");
         Ok(())
     });
 }

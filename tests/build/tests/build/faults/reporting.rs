@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use amdgpu_build::{Build, CodeObjectVersion, Source};
+use amdgpu_build::{Build, CodeObjectVersion, Output, Source};
 use amdgpu_launch::sim::Simulator;
 use amdgpu_launch::{Arg, ErrorKind};
 use amdgpu_object::{CodeObject, Hostcall};
@@ -71,6 +71,20 @@ fn assert_and_printf_work_across_files() {
     });
 }
 
+/// What these kernels print, with one work-item each.
+fn printed_by(output: &Output, target: &str, kernels: &[&str]) -> String {
+    let gpu = Simulator::new(target).open().unwrap();
+    let (sender, printed) = mpsc::channel();
+    gpu.on_printf(move |text| _ = sender.send(text.to_owned()));
+    let module = gpu.load_file(output.path()).unwrap();
+    for name in kernels {
+        let kernel = module.kernel(name).unwrap();
+        // SAFETY: the simulator checks every access.
+        unsafe { kernel.launch(gpu.grid(1), &mut []).unwrap() };
+    }
+    printed.try_iter().collect()
+}
+
 #[test]
 fn a_kernel_prints_through_a_pointer_that_another_stored() {
     let text = r#"#include <hip/hip_runtime.h>
@@ -80,16 +94,24 @@ fn a_kernel_prints_through_a_pointer_that_another_stored() {
         extern "C" __global__ void call() { chosen(); }"#;
     let project = Project::new();
     let output = project.compile("gfx1201", "k.hip", text).unwrap();
-    let gpu = Simulator::new("gfx1201").open().unwrap();
-    let (sender, printed) = mpsc::channel();
-    gpu.on_printf(move |text| _ = sender.send(text.to_owned()));
-    let module = gpu.load_file(output.path()).unwrap();
-    for name in ["choose", "call"] {
-        let kernel = module.kernel(name).unwrap();
-        // SAFETY: the simulator checks every access.
-        unsafe { kernel.launch(gpu.grid(1), &mut []).unwrap() };
-    }
-    assert_eq!(printed.try_iter().collect::<String>(), "hello\n");
+    assert_eq!(
+        printed_by(&output, "gfx1201", &["choose", "call"]),
+        "hello\n"
+    );
+}
+
+#[test]
+fn opencl_and_hip_print_into_one_buffer() {
+    let opencl = r#"void second(int);
+        kernel void k() { printf("1 %d\n", 10); second(20); printf("3 %d\n", 30); }"#;
+    let hip = r#"#include <hip/hip_runtime.h>
+        extern "C" __device__ void second(int n) { printf("2 %d\n", n); }"#;
+    let project = Project::new();
+    let mut build = project.build("gfx942");
+    build.source(Source::string("k.cl", opencl));
+    build.source(Source::string("second.hip", hip)).debug(true);
+    let output = build.try_compile("kernels").unwrap();
+    assert_eq!(printed_by(&output, "gfx942", &["k"]), "1 10\n2 20\n3 30\n");
 }
 
 #[test]
