@@ -34,6 +34,7 @@
 //! | Feature | Effect |
 //! |---|---|
 //! | `decompress` | On by default: loads compressed bundles. Without it, loading one is an error. |
+//! | `demangle` | On by default: finds C++ variables, and the C++ kernels of files from other builds, by their source names as well as their symbols. |
 //! | `sim` | Adds the simulator, which is used when the machine has no AMD GPU, and the `sim` module. |
 //! | `half` | Lets `half::f16` and `half::bf16` stand for [`Half`] and [`BFloat16`]. |
 //! | `float8` | Lets `float8::F8E4M3` and `float8::F8E5M2` stand for [`Fp8E4M3`] and [`Fp8E5M2`]. |

@@ -18,6 +18,7 @@
 //! | Feature | Effect |
 //! |---|---|
 //! | `decompress`, on by default | Reads bundles that are compressed with zlib or zstd. |
+//! | `demangle`, on by default | Gives a C++ kernel its source name even if no signature is stored for it. |
 //! | `compress` | Adds `compress`, which writes clang's compressed bundle format. |
 #![forbid(unsafe_code)]
 

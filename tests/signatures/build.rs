@@ -33,6 +33,7 @@ fn main() -> std::io::Result<()> {
             "kernels/twin.cl",
             "kernels/exact.hip",
             "kernels/generic.hip",
+            "kernels/mangled.s",
             "kernels/settings.cl",
         ])
         .compile_each();

@@ -15,7 +15,7 @@ use crate::memory::transfer;
 use crate::module::loaded::Variable;
 
 impl Module {
-    /// The `global`, `constant` or `__device__` variable with this symbol, as one or more `T`.
+    /// The `global`, `constant` or `__device__` variable with this symbol or C++ name, as one or more `T`.
     /// Only the size can be checked.
     pub fn global<T: DeviceData>(&self, name: &str) -> Result<Global<T>> {
         let Variable {

@@ -1,8 +1,9 @@
 //! A bundle loaded on a device: its life from init to fini, and its kernels and variables.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use amdgpu_object::internal::closest;
+use amdgpu_object::internal::cpp::{SourceNames, demangled};
 use amdgpu_object::internal::reporting::{ASSERT_VARIABLE, PRINTF_VARIABLE, connect};
 use amdgpu_object::signature::{Signature, Signatures};
 use amdgpu_object::{
@@ -38,6 +39,8 @@ pub(crate) struct LoadedModule {
     elf: Vec<u8>,
     metadata: Metadata,
     signatures: Signatures,
+    /// Its kernels by their C++ names, from the first look-up that needs them.
+    kernel_names: OnceLock<SourceNames>,
     printing: Option<Arc<Printing>>,
     /// The report of its assertions, if it has any.
     watch: Option<Watch>,
@@ -157,6 +160,7 @@ impl LoadedModule {
             elf,
             metadata,
             signatures,
+            kernel_names: OnceLock::new(),
             printing,
             watch,
             raw: Some(raw),
@@ -221,18 +225,21 @@ impl LoadedModule {
             return self.prepare(kernel);
         }
         let Self { label, target, .. } = self;
-        let found: Vec<_> = self
-            .kernels()
-            .filter(|(known, _)| *known == name)
-            .map(|(_, kernel)| kernel)
-            .collect();
+        let names = self.kernel_names.get_or_init(|| {
+            let mut names = SourceNames::default();
+            for (name, kernel) in self.kernels() {
+                names.insert(name, &kernel.name);
+            }
+            names
+        });
+        let found = names.find(name);
         let elsewhere = self
             .signatures
             .variants(name)
             .iter()
             .flat_map(|variant| &variant.targets);
-        match found[..] {
-            [kernel] => self.prepare(kernel),
+        match found {
+            [symbol] => self.kernel_named(symbol),
             [] if elsewhere.clone().next().is_some() => bail!(
                 NotFound,
                 "{label} has the kernel `{name}` for {}, but not for {target}; build its \
@@ -247,7 +254,7 @@ impl LoadedModule {
             _ => bail!(
                 NotFound,
                 "`{name}` names several kernels of {label}; use one of {}",
-                list(found.iter().map(|kernel| &kernel.name))
+                list(found)
             ),
         }
     }
@@ -270,7 +277,7 @@ impl LoadedModule {
         .map_err(|cause| in_kernel(&name, cause))
     }
 
-    /// The exported variable with this symbol.
+    /// The exported variable with this symbol, or with this name in its source.
     pub fn variable(&self, name: &str) -> Result<Variable> {
         let label = &self.label;
         let object = CodeObject::parse(&self.elf)?;
@@ -279,30 +286,15 @@ impl LoadedModule {
                 && symbol.kind == SymbolKind::Data
                 && !symbol.name.ends_with(DESCRIPTOR_SUFFIX)
         };
-        let Some(symbol) = object
-            .symbols()
-            .find(|symbol| symbol.name == name && is_variable(symbol))
-        else {
-            let names = object
-                .symbols()
-                .filter(is_variable)
-                .map(|symbol| symbol.name);
-            bail!(
-                NotFound,
-                "{label} exports no variable `{name}`; {}",
-                suggestion(name, names)
-            );
-        };
-        if object.is_managed(name) {
+        let symbols: Vec<_> = object.symbols().filter(is_variable).collect();
+        let symbol = find_variable(&symbols, name, label)?;
+        if object.is_managed(symbol.name) {
             bail!(
                 Unsupported,
                 "`{name}` is a `__managed__` variable; make it `__device__` to reach it from Rust"
             );
         }
-        if !object
-            .segments()
-            .any(|segment| is_inside(&symbol, &segment))
-        {
+        if !object.segments().any(|segment| is_inside(symbol, &segment)) {
             bail!(
                 InvalidObject,
                 "variable `{name}` claims {} bytes, which go beyond {label}; correct its `.size`",
@@ -310,13 +302,43 @@ impl LoadedModule {
             );
         }
         Ok(Variable {
-            address: self.raw().variable(name)?,
+            address: self.raw().variable(symbol.name)?,
             size: symbol.size,
-            is_constant: match self.signatures.is_const(name) {
+            is_constant: match self.signatures.is_const(symbol.name) {
                 Some(is_const) => is_const,
-                None => object.is_constant(&self.metadata, &symbol)?,
+                None => object.is_constant(&self.metadata, symbol)?,
             },
         })
+    }
+}
+
+fn find_variable<'s, 'a>(
+    symbols: &'s [Symbol<'a>],
+    name: &str,
+    label: &str,
+) -> Result<&'s Symbol<'a>> {
+    if let Some(symbol) = symbols.iter().find(|symbol| symbol.name == name) {
+        return Ok(symbol);
+    }
+    let mut names = SourceNames::default();
+    let mut written = Vec::new();
+    for symbol in symbols {
+        let name = demangled(symbol.name).unwrap_or_else(|| symbol.name.to_owned());
+        names.insert(&name, symbol.name);
+        written.push(name);
+    }
+    match names.find(name) {
+        [symbol] => find_variable(symbols, symbol, label),
+        [] => bail!(
+            NotFound,
+            "{label} exports no variable `{name}`; {}",
+            suggestion(name, written.iter().map(String::as_str))
+        ),
+        several => bail!(
+            NotFound,
+            "`{name}` names several variables of {label}; use one of {}",
+            list(several)
+        ),
     }
 }
 

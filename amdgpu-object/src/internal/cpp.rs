@@ -62,6 +62,43 @@ pub fn float_class(name: &str) -> Option<(Scalar, u8)> {
     Some((row.0, row.1))
 }
 
+/// The source name of a mangled C++ symbol, with no parameter list.
+#[cfg(feature = "demangle")]
+pub fn demangled(symbol: &str) -> Option<String> {
+    // Without this prefix, `f` would be read as the type `float`.
+    if !symbol.starts_with("_Z") {
+        return None;
+    }
+    let options = cpp_demangle::DemangleOptions::new()
+        .no_params()
+        .no_return_type();
+    let mut name = Bounded(String::new());
+    let parsed = cpp_demangle::Symbol::new(symbol).ok()?;
+    parsed.structured_demangle(&mut name, &options).ok()?;
+    Some(name.0)
+}
+
+/// Stands in for the demangler.
+#[cfg(not(feature = "demangle"))]
+pub fn demangled(_symbol: &str) -> Option<String> {
+    None
+}
+
+/// A name in the making. A short symbol can stand for a name of any length.
+#[cfg(feature = "demangle")]
+struct Bounded(String);
+
+#[cfg(feature = "demangle")]
+impl std::fmt::Write for Bounded {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        if self.0.len() > 1 << 14 {
+            return Err(std::fmt::Error);
+        }
+        self.0.push_str(text);
+        Ok(())
+    }
+}
+
 /// Symbols, by each way to write their names in the source.
 #[derive(Debug, Default)]
 pub struct SourceNames(HashMap<String, Vec<String>>);
@@ -91,7 +128,21 @@ impl SourceNames {
 
     /// The symbols for which `name` is the name, or a short form of it.
     pub fn symbols(&self, name: &str) -> &[String] {
-        self.0.get(&comparable(name)).map_or(&[], Vec::as_slice)
+        let name = comparable(name);
+        // A demangled name writes an integer's type in another way than the compiler does.
+        let symbols = self
+            .0
+            .get(&name)
+            .or_else(|| self.0.get(&plain_numbers(&name)));
+        symbols.map_or(&[], Vec::as_slice)
+    }
+
+    /// The same, but a whole name wins over the short forms of others.
+    pub fn find(&self, name: &str) -> &[String] {
+        match self.symbols(&format!("::{name}")) {
+            [] => self.symbols(name),
+            whole => whole,
+        }
     }
 }
 

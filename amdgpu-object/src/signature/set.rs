@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::kernel::Signature;
+use crate::internal::cpp::demangled;
 use crate::target::TargetId;
 
 /// Each kernel's signature on each target.
@@ -29,7 +30,10 @@ impl Signatures {
         self.insert_variant(vec![target], signature);
     }
 
-    pub(crate) fn insert_variant(&mut self, targets: Vec<TargetId>, signature: Signature) {
+    pub(crate) fn insert_variant(&mut self, targets: Vec<TargetId>, mut signature: Signature) {
+        if signature.source_name.is_none() {
+            signature.source_name = demangled(&signature.name);
+        }
         let variants = self.kernels.entry(signature.name.clone()).or_default();
         match variants
             .iter_mut()

@@ -102,7 +102,7 @@ const ROWS: &[Row] = &[
     row("gfx12-generic", [12, 0, 0], 0x59, NEITHER, None),
 ];
 
-/// Chip names that LLVM or the Linux driver uses, and the Instinct cards.
+/// Chip names that LLVM, the Linux driver or AMD's OpenCL drivers use, and the Instinct cards.
 #[rustfmt::skip]
 const ALIASES: &[(&str, &str)] = &[
     ("carrizo", "gfx801"), ("iceland", "gfx802"), ("tonga", "gfx802"), ("fiji", "gfx803"),
@@ -114,6 +114,9 @@ const ALIASES: &[(&str, &str)] = &[
     ("navi24", "gfx1034"), ("navi31", "gfx1100"), ("navi32", "gfx1101"), ("navi33", "gfx1102"),
     ("mi100", "gfx908"), ("mi210", "gfx90a"), ("mi250", "gfx90a"), ("mi250x", "gfx90a"),
     ("mi300a", "gfx942"), ("mi300x", "gfx942"), ("navi44", "gfx1200"), ("navi48", "gfx1201"),
+    ("bristol ridge", "gfx801"), ("bristol", "gfx801"), ("ellesmere", "gfx803"), ("baffin", "gfx803"),
+    ("lexa", "gfx803"), ("polaris22", "gfx803"), ("rembrandt", "gfx1035"), ("raphael", "gfx1036"),
+    ("phoenix", "gfx1103"),
 ];
 
 impl Processor {

@@ -12,6 +12,9 @@ fn ids_parse_as_people_type_them() {
         ("GFX90A:XNACK-:sramecc+", "gfx90a:sramecc+:xnack-"),
         (" Fiji\r\n", "gfx803"),
         ("polaris10", "gfx803"),
+        ("Ellesmere", "gfx803"),
+        ("Baffin", "gfx803"),
+        ("Bristol Ridge", "gfx801"),
         ("gfx906:sram-ecc+", "gfx906:sramecc+"),
         (
             "amdgcn-amd-amdhsa--gfx9-4-generic:xnack+",

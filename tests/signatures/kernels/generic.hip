@@ -55,3 +55,6 @@ __global__ void shape(unsigned *out) {
 // Another bundle has this struct too.
 struct View { float *data; };
 extern "C" __global__ void second(View view, float *out) { *out = view.data[1]; }
+
+namespace math { __device__ int level = 7; }
+namespace other { __device__ int level = 9; }

@@ -6,6 +6,7 @@ mod diagnostics;
 mod echo;
 mod exact;
 mod generics;
+mod lookup;
 mod names;
 mod overflow;
 mod packaging;
