@@ -57,7 +57,7 @@ impl Flags {
                 continue;
             }
             saves_temps = true;
-            chosen.pop_if(|before| before.starts_with("-X"));
+            chosen.pop_if(|before| before.starts_with("-X") && !before.contains('='));
         }
         check_version(session, &target, &chosen)?;
         let include_dirs = values.include_dirs.iter().map(|dir| session.argument(dir));

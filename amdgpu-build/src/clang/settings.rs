@@ -38,6 +38,7 @@ pub(crate) struct Settings {
     pub has_plugin: bool,
     /// Whether OpenCL kernels are to assume full work-groups.
     pub uniform_groups: bool,
+    pub is_opencl_1: bool,
     pub is_opencl_3: bool,
     /// The values of `-mllvm`.
     pub llvm_options: Vec<String>,
@@ -112,6 +113,9 @@ impl Settings {
             has_plugin: command.has("-load") || command.last("-fpass-plugin=").is_some(),
             uniform_groups: command.has("-cl-uniform-work-group-size")
                 || command.has("-foffload-uniform-block"),
+            is_opencl_1: command
+                .last("-cl-std=")
+                .is_some_and(|version| version.to_lowercase().starts_with("cl1.")),
             is_opencl_3: command
                 .last("-cl-std=")
                 .is_some_and(|version| version.ends_with("3.0") || version.ends_with("2021")),

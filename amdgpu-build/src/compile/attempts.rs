@@ -1,10 +1,10 @@
 //! Scans each part until it has the [arguments that its source needs](super::remedies).
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::part::Part;
-use super::remedies::{Remedy, errors_in_source};
+use super::remedies::{Remedy, seems_to_be_1_2};
 use super::scan::Scan;
 use super::survey::{self, File, Found};
 use crate::clang::diagnostics::{Failure, Failures, JobResult};
@@ -28,6 +28,11 @@ impl Attempt<'_> {
             Ok(found) => found.scan.as_ref().err().copied(),
             Err(failure) => self.part.remedy_for(failure),
         }
+    }
+
+    /// Whether a pointer with no address space is generic, and so has another size than in 1.2.
+    fn has_generic_pointers(&self) -> bool {
+        self.part.flags.language != Language::Ir && !self.part.settings.is_opencl_1
     }
 
     /// Whether the two are in one code object, and one uses what the other defines.
@@ -86,22 +91,25 @@ fn scan_each<'a>(session: &Session, parts: Vec<(usize, Part<'a>)>) -> Vec<(usize
 
 fn apply_remedies(session: &Session, attempts: &mut [Attempt<'_>]) {
     // The parts that are now OpenCL 1.2, each as it was before.
-    let mut earlier = HashMap::new();
-    // Those among them that did compile before, each with the source that it had to follow.
-    let mut leaders = HashMap::new();
+    let mut earlier = BTreeMap::new();
+    // The parts that did compile as they were, each with the one whose version it must follow.
+    let mut leaders = BTreeMap::new();
     loop {
         let mut again = Vec::new();
         for (index, attempt) in attempts.iter().enumerate() {
             let mut remedy = attempt.remedy();
-            // A pointer with no address space has another size in 1.2, so callers must agree.
-            if remedy.is_none() && attempt.part.remedies.contains(&Remedy::OpenCl12) {
-                let older = earlier
+            if attempt.has_generic_pointers()
+                && !earlier.contains_key(&index)
+                && let Some(&leader) = earlier
                     .keys()
-                    .filter(|at| attempt.is_linked_to(&attempts[**at]));
-                if let Some(&leader) = older.min() {
-                    leaders.insert(index, leader);
-                    remedy = Some(Remedy::OpenCl12);
-                }
+                    .find(|at| attempt.is_linked_to(&attempts[**at]))
+            {
+                leaders.insert(index, leader);
+                remedy = attempt
+                    .part
+                    .remedies
+                    .contains(&Remedy::OpenCl12)
+                    .then_some(Remedy::OpenCl12);
             }
             let Some(remedy) = remedy else { continue };
             let mut part = attempt.part.clone();
@@ -119,29 +127,30 @@ fn apply_remedies(session: &Session, attempts: &mut [Attempt<'_>]) {
         }
     }
 
-    let mut failed = Vec::new();
-    for (index, mut part) in earlier {
-        if attempts[index].result.is_ok() {
-            continue;
-        }
-        if let Some(&leader) = leaders.get(&index) {
-            attempts[index].result = Err(mixed_versions(&attempts[leader].part, &part));
-        } else {
-            part.remedies.clear();
-            failed.push((index, part));
+    for (index, leader) in leaders {
+        if earlier.remove(&index).is_none() || attempts[index].result.is_err() {
+            let failure = mixed_versions(&attempts[leader].part, &attempts[index].part);
+            attempts[index].result = Err(failure);
         }
     }
-    // A source that is right in neither version is taken to be for the one with fewer errors.
-    for (index, newer) in scan_each(session, failed) {
+    earlier.retain(|index, _| attempts[*index].result.is_err());
+    choose_errors(session, attempts, earlier);
+}
+
+/// Gives each part that is right in neither version the errors of the one that it seems to be
+/// written in. `earlier` has them as they were before 1.2.
+fn choose_errors<'a>(
+    session: &Session,
+    attempts: &mut [Attempt<'a>],
+    mut earlier: BTreeMap<usize, Part<'a>>,
+) {
+    earlier.values_mut().for_each(|part| part.remedies.clear());
+    for (index, newer) in scan_each(session, Vec::from_iter(earlier)) {
         match (&mut attempts[index].result, &newer.result) {
-            (Err(older), Err(newer))
-                if (1..errors_in_source(newer)).contains(&errors_in_source(older)) =>
-            {
-                older.add_line(
-                    "note: these errors are for OpenCL C 1.2, and 2.0 gives more; \
-                     `opencl_version` chooses one",
-                );
-            }
+            (Err(older), Err(newer)) if seems_to_be_1_2(older, newer) => older.add_line(
+                "note: these errors are for OpenCL C 1.2, and 2.0 gives more; `opencl_version` \
+                 chooses one",
+            ),
             _ => attempts[index] = newer,
         }
     }
@@ -149,8 +158,9 @@ fn apply_remedies(session: &Session, attempts: &mut [Attempt<'_>]) {
 
 fn mixed_versions(older: &Part<'_>, newer: &Part<'_>) -> Failure {
     Failure::compile(format!(
-        "error: {} compiles only as OpenCL C 1.2, and {} only as 2.0, and they share symbols. If \
-         every pointer that they share names its address space, give each its `opencl_version`",
+        "error: {} compiles only as OpenCL C 1.2, and shares symbols with {}, which cannot be \
+         1.2. If every pointer that they share names its address space, set `opencl_version` for \
+         the first",
         older.name(),
         newer.name()
     ))

@@ -113,7 +113,7 @@ pub(super) fn prepare<'a>(
             path,
             controls: settings.controls,
             args: flags.front_end(session, input.language, &own),
-            remedies: Remedy::all_for(input.language, &flags.values),
+            remedies: Remedy::all_for(&flags),
             exports: None,
             response_files: session.memo.record(&response_files).into(),
             flags,

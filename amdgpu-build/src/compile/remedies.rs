@@ -6,8 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::clang::diagnostics::{self, Failure};
-use crate::clang::flags::{OPENCL_1_2, OPENCL_2_0, strings};
-use crate::config::{Language, Values};
+use crate::clang::flags::{Flags, OPENCL_1_2, OPENCL_2_0, strings};
+use crate::config::Language;
 
 /// What may make a source compile, after an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,12 +34,19 @@ pub(super) const DEFINE_INLINES: [&str; 4] = [
 
 impl Remedy {
     /// Those that a source may get, in the order in which they are considered.
-    pub fn all_for(language: Language, values: &Values) -> Vec<Self> {
+    pub fn all_for(flags: &Flags) -> Vec<Self> {
+        let language = flags.language;
+        // The first of these is the default.
+        let versions = flags
+            .chosen
+            .iter()
+            .filter(|flag| flag.starts_with("-cl-std="));
+        let is_chosen = flags.values.opencl_version.is_some() || versions.count() > 1;
         let mut all = Vec::new();
         if language.is_opencl() {
             all.extend([Self::FullHeader, Self::DotProducts]);
         }
-        if language == Language::OpenCl && values.opencl_version.is_none() {
+        if language == Language::OpenCl && !is_chosen {
             all.push(Self::OpenCl12);
         }
         all
@@ -85,8 +92,14 @@ impl Remedy {
     }
 }
 
+/// Whether a source that fails in both versions fails in 2.0 partly for being written in 1.2.
+pub(super) fn seems_to_be_1_2(in_1_2: &Failure, in_2_0: &Failure) -> bool {
+    matches!(in_2_0, Failure::Rejected { text, .. } if text.contains("address space"))
+        && (1..errors_in_source(in_2_0)).contains(&errors_in_source(in_1_2))
+}
+
 /// The number of errors that are on a line of a file. A crash or a bad flag gives none.
-pub(super) fn errors_in_source(failure: &Failure) -> usize {
+fn errors_in_source(failure: &Failure) -> usize {
     let Failure::Rejected { text, .. } = failure else {
         return 0;
     };

@@ -101,12 +101,23 @@ fn files_that_call_each_other_get_one_version() {
     let build = build_of(&project, &[("caller.cl", CALLER), ("old.cl", FOR_1_2)]);
     assert_eq!(run(&build, &["k"], [4, 0]), [5, 120]);
 
-    let new = [CALLER, FOR_2_0].concat();
-    let build = build_of(&project, &[("new.cl", &new), ("old.cl", FOR_1_2)]);
-    assert_mentions(
-        build.try_compile("k").unwrap_err(),
-        &["old.cl compiles only as OpenCL C 1.2", "new.cl only as 2.0"],
-    );
+    let cpp = CALLER.replace("__OPENCL_C_VERSION__", "0");
+    for caller in [
+        Source::string("new.cl", [CALLER, FOR_2_0].concat()),
+        Source::string("new.cl", CALLER)
+            .flag("-cl-std=CL2.0")
+            .clone(),
+        Source::string("new.clcpp", format!("extern \"C\" {cpp}")),
+    ] {
+        let mut build = build_of(&project, &[("old.cl", FOR_1_2)]);
+        assert_mentions(
+            build.source(caller).try_compile("k").unwrap_err(),
+            &[
+                "old.cl compiles only as OpenCL C 1.2",
+                "symbols with new.cl",
+            ],
+        );
+    }
 }
 
 #[test]
