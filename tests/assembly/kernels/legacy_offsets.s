@@ -5,6 +5,7 @@
 
 .text
 .p2align 8
+.weak measuring
 .amdgpu_hsa_kernel measuring
 measuring:
     .amd_kernel_code_t

@@ -29,11 +29,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = use_lists::mend(text, &patches::linked(text));
 
     // Between them these have every patch and every correction.
+    let exports = std::collections::BTreeSet::new();
     let opencl = patches::OpenCl {
         version: 22,
         uniform_groups: false,
         max_workgroup_size: Some(512),
-        exports: Some(&Default::default()),
+        exports: Some(&exports),
     };
     _ = patches::front_end(text, Some(opencl), &|_| true, 2);
     _ = ir::inline::keep_bodies(text, |_| false);
