@@ -58,10 +58,7 @@ pub(super) fn expand(
             let arms = instances.iter().filter_map(|(choice, instance)| {
                 Some((choice.clone(), embedded(krate, instance.kernel()?, shared)))
             });
-            (
-                Some(quote!(#[allow(unreachable_code)])),
-                launch(generics::select(krate, declaration, arms)),
-            )
+            (None, launch(generics::select(krate, declaration, arms)))
         }
         Body::Absent => (Some(unused), absent(krate, name)),
         Body::StandIn => (Some(unused), quote!(#krate::__private::stand_in())),

@@ -16,7 +16,7 @@ use crate::text::{listed, param_label};
 /// How many kernels one declaration may stand for.
 const MAX_INSTANCES: usize = 4096;
 
-/// The kernels for one choice of members: several only where a name is ambiguous.
+/// The kernels for one choice of members: several only for C++ overloads.
 pub(super) struct Found<'a> {
     /// The index of each parameter's member.
     choice: Vec<usize>,
@@ -61,29 +61,35 @@ pub(super) fn find<'a>(
     for choice in choices(head, generics)? {
         let members = chosen(generics, &choice);
         let names: Vec<_> = patterns.iter().map(|form| form.names(&members)).collect();
-        let mut first_name = None;
-        let mut kernels: Vec<Kernel<'a>> = Vec::new();
-        for bundle in bundles {
-            for name in names.iter().flatten() {
-                for kernel in Kernel::called(bundle, name) {
-                    first_name.get_or_insert(name);
-                    kernels.push(kernel);
-                }
+        let mut hits = Vec::new();
+        for name in names.iter().flatten() {
+            let mut kernels = Vec::new();
+            for bundle in bundles {
+                kernels.extend(Kernel::called(bundle, name));
             }
-        }
-        match first_name {
-            Some(name) => {
-                let homes = kernels.iter().map(|kernel| kernel.bundle);
-                single_bundle(homes, &format!("kernel `{name}`"), head.device_name().1)?;
-                found.push(Found {
-                    choice,
+            let homes = kernels.iter().map(|kernel| kernel.bundle);
+            single_bundle(homes, &format!("kernel `{name}`"), head.device_name().1)?;
+            if !kernels.is_empty() {
+                hits.push(Found {
+                    choice: choice.clone(),
                     name: name.clone(),
                     kernels,
                 });
             }
-            None if head.optional.is_some() => {}
-            None => return Err(missing(bundles, declaration, &members, &patterns)),
         }
+        if hits.len() > 1 {
+            let message = format!(
+                "{} all fit {}; {}",
+                listed(hits.iter().map(|hit| &hit.name)),
+                settings(generics, &members),
+                naming_advice(generics, &members),
+            );
+            return Err(Error::new(head.device_name().1, message));
+        }
+        if hits.is_empty() && head.optional.is_none() {
+            return Err(missing(bundles, declaration, &members, &patterns));
+        }
+        found.extend(hits);
     }
     Ok(found)
 }
@@ -117,10 +123,6 @@ fn missing(
     members: &[&Member],
     patterns: &[Pattern],
 ) -> Error {
-    let mut settings = Vec::new();
-    for (generic, member) in declaration.generics.iter().zip(members) {
-        settings.push(format!("{} = {}", generic.name, member.label()));
-    }
     let mut wanted = Vec::new();
     let mut kin = Vec::new();
     for pattern in patterns {
@@ -131,17 +133,29 @@ fn missing(
     }
     let message = format!(
         "no kernel for {}: the bundle {} lacks {}, and of that kind has {}\n\
-         Build that kernel, or leave the member out. If its name differs, write `#[symbol = \
-         \"name_{{{}}}\"]`, or `{} => \"spelling\"` in the list. With `#[optional]`, a missing \
-         kernel is an error at launch",
-        listed(settings),
+         Build that kernel, or leave the member out. With `#[optional]`, a missing kernel is an \
+         error at launch. If it has another name, {}",
+        settings(&declaration.generics, members),
         listed(bundles.iter().map(|bundle| &bundle.name)),
         wanted.join(" and "),
         listed(kin),
-        declaration.generics[0].name,
-        members[0].label(),
+        naming_advice(&declaration.generics, members),
     );
     Error::new(declaration.head.device_name().1, message)
+}
+
+fn settings(generics: &[Generic], members: &[&Member]) -> String {
+    let pairs = generics.iter().zip(members);
+    listed(pairs.map(|(generic, member)| format!("{} = {}", generic.name, member.label())))
+}
+
+fn naming_advice(generics: &[Generic], members: &[&Member]) -> String {
+    format!(
+        "give the form of the names, as in `#[symbol = \"name_{{{}}}\"]`, or a member's spelling, as \
+         in `{} => \"word\"`",
+        generics[0].name,
+        members[0].label()
+    )
 }
 
 /// The plain declaration of one kernel of `declaration`.

@@ -137,6 +137,9 @@ impl<'a> Block<'_, 'a> {
             instances::name_types(&mut params, names)?;
             declaration.params = Some(params);
         }
+        if found.is_empty() {
+            return Ok(Target::Absent);
+        }
         let mut all = Vec::new();
         for kernels in found {
             all.push(instances::instance(declaration, kernels)?);

@@ -27,6 +27,17 @@ kernel! { #[symbol = "swap"] e<T in [BFloat16 => "f16"]>(pair: &mut [T; 2]) }
 //~ [T; 2] | the device has `half2`, Rust has an array of 2 `BFloat16`
 kernel! { swap<T in [f32, Half]> }
 //~ swap | parameter `pair` differs among these kernels | write the parameters out
+kernel! { twice<T in [i64]> }
+//~ twice | `twice<long>` and `twice<long long>` all fit `T = i64` | `i64 => "word"`
+kernel! { #[symbol = "twice"] chosen<T in [i64 => "long long"]> }
+kernel! { #[optional] #[unsafe(safe)] unbuilt<T in [f32], let n: u32 in [1]>(x: &[T]) }
+macro_rules! declare { ($($t:ty),*) => { kernel!(#[symbol = "add_up"] by_macro<T in [$($t),*], const N: u8 in [2]>); } }
+declare!(f32, amdgpu_launch::Half);
+trait Summed { type Total: DeviceData; }
+impl Summed for Half { type Total = f32; }
+kernel! { #[symbol = "add_up"] summed<T: Summed in [Half], const N: u8 in [2]>(x: &[T], total: &mut <T as Summed>::Total) }
+mod typo { amdgpu_launch::kernel! { scale<let kind: u8 in [FLOAT => "f32"]> } }
+//~ FLOAT | cannot find value `FLOAT`
 
 type Real = f32;
 kernel! { #[symbol = "scale"] f<T in [f32, Real => "f32"]>(by: T, from: &[T], to: &mut [T], bias: &[f32]) }

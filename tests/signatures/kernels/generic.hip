@@ -36,6 +36,10 @@ template __global__ void width<int, true>(Span<int>, int *);
 template __global__ void width<long long, false>(Span<long long>, long long *);
 template __global__ void width<long long, true>(Span<long long>, long long *);
 
+template <typename T> __global__ void twice(T *x) {}
+template __global__ void twice<long>(long *);
+template __global__ void twice<long long>(long long *);
+
 extern "C" {
 __global__ void uneg_u32(unsigned *x) { *x = -*x; }
 __global__ void ushift_left_u32(unsigned *x) { *x <<= 1; }
