@@ -40,6 +40,11 @@ template <typename T> __global__ void twice(T *x) {}
 template __global__ void twice<long>(long *);
 template __global__ void twice<long long>(long long *);
 
+enum Format { Q4 = 2, Q8 = 8 };
+template <Format F, short Step> __global__ void format(int *out) { *out = F * Step; }
+template __global__ void format<Q4, -1>(int *);
+template __global__ void format<Q8, -1>(int *);
+
 extern "C" {
 __global__ void uneg_u32(unsigned *x) { *x = -*x; }
 __global__ void ushift_left_u32(unsigned *x) { *x <<= 1; }

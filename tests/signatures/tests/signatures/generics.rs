@@ -36,6 +36,7 @@ kernel! {
     width<T in [i32, i64], let backwards: bool in [false, true]>(span: Span<T>, out: &mut T);
     #[symbol = "u{op}_{T}"]
     unary<T in [u32], let op: Op in [Op::Neg, Op::ShiftLeft, Op::Double => "shift_left"]>;
+    format<let format: u8 in [2, 8], const STEP: i16 in [-1]>(out: &mut i32);
     swap<T in [f32, f16]>(pair: &mut [T; 2]);
 }
 
@@ -122,6 +123,10 @@ fn values(gpu: &Device) -> Result<()> {
         let error = unary::<u32>(one, Op::Square, &mut x).unwrap_err();
         assert!(error.to_string().contains("and it is Square"), "{error}");
     }
+    let mut product = 0;
+    // SAFETY: the kernel writes one value.
+    unsafe { format::<-1>(one, 8, &mut product)? };
+    assert_eq!(product, -8);
     assert_eq!((narrow, wide, x[0] as i32), (7, 3 - (1 << 40), -20));
     Ok(())
 }
