@@ -129,7 +129,7 @@ fn a_stand_in_serves_only_documentation() {
     );
     succeeds(without_compiler("doc --no-deps").env("DOCS_RS", "1"));
     let page = fs::read_to_string(Consumer::target_dir().join("doc/documented/fn.k.html")).unwrap();
-    assert_mentions(page, &["SliceMutArg", "i32"]);
+    assert_mentions(page, &["PointerMutArg", "i32"]);
     fails(without_compiler("build").env("DOCS_RS", "1"));
 
     consumer.build();
