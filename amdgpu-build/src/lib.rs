@@ -12,7 +12,7 @@
 //! | Extension | Input |
 //! |---|---|
 //! | `.cl`, `.clcpp` | OpenCL C 1.2, 2.0 or 3.0; C++ for OpenCL |
-//! | `.hip` | HIP device code |
+//! | `.hip`, `.cu` | HIP; CUDA C++ |
 //! | `.ll`, `.bc` | LLVM IR |
 //! | `.s`, `.S` | Assembly, with modern or code object v2 directives |
 //! | `.co`, `.hsaco`, `.o`, `.hipfb` | Prebuilt code objects and bundles |
@@ -50,15 +50,26 @@ mod toolchain;
 
 pub use amdgpu_object::{CodeObjectVersion, KernelResources, Processor, TargetId};
 pub use config::{
-    Build, DEFAULT_TARGETS, Denormals, Ir, OpenClVersion, Options, Progress, Source, WaveSize,
+    Build, DEFAULT_TARGETS, Denormals, Ir, Language, OpenClVersion, Options, Progress, Source,
+    WaveSize,
 };
 pub use driver::Output;
 pub use error::{Error, ErrorKind, Result};
-pub use toolchain::{DeviceLibraries, Toolchain};
+pub use toolchain::{DeviceLibraries, HipHeaders, Toolchain};
 
 /// What `cargo amdgpu` needs. It is no part of the API, and may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::assembly::{migrate, stated_target};
     pub use crate::sys::env::data_dir;
+
+    /// The flags that find HIP's and the C++ library's headers.
+    pub fn hip_header_flags(toolchain: &crate::Toolchain) -> &[String] {
+        toolchain.hip_header_flags()
+    }
+
+    /// Whether clang has somewhere to look for the C++ library's headers.
+    pub fn has_cpp_library(toolchain: &crate::Toolchain) -> bool {
+        toolchain.has_cpp_library()
+    }
 }

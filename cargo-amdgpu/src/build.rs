@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use amdgpu_build::{Build, Denormals, OpenClVersion, WaveSize};
+use amdgpu_build::{Build, Denormals, Language, OpenClVersion, Source, WaveSize};
 use amdgpu_object::{Bundle, CodeObjectVersion};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -13,9 +13,18 @@ use crate::input::Found;
 use crate::inspect::BundleReport;
 use crate::output::{self, list};
 
+const LANGUAGES: [(&str, Language); 6] = [
+    ("opencl", Language::OpenCl),
+    ("clcpp", Language::OpenClCpp),
+    ("hip", Language::Hip),
+    ("cuda", Language::Cuda),
+    ("ir", Language::Ir),
+    ("assembly", Language::Assembly),
+];
+
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The sources, which are linked together: .cl, .clcpp, .hip, .ll, .bc, .s, .S or prebuilt
+    /// The sources, which are linked together: .cl, .clcpp, .hip, .cu, .ll, .bc, .s, .S or prebuilt
     #[arg(required = true)]
     files: Vec<PathBuf>,
     /// Where to write the bundle, or with .co or .hsaco, one target's bare code object
@@ -26,6 +35,12 @@ pub struct Args {
     /// else all common GPUs]
     #[arg(short, long, visible_alias = "targets", value_name = "LIST")]
     target: Vec<String>,
+    /// The language of every source [default: from each one's extension]
+    #[arg(short = 'x', long, ignore_case = true, value_parser = one_of(LANGUAGES))]
+    language: Option<Language>,
+    /// An instance of a kernel template to build, such as 'scale<float, 4>', for one source
+    #[arg(long, value_name = "NAME")]
+    instance: Vec<String>,
     #[command(flatten)]
     preprocessing: Preprocessing,
     /// The optimisation level [default: 3]
@@ -97,7 +112,7 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
     let value = move |name: String| {
         choices
             .into_iter()
-            .find(|choice| choice.0 == name)
+            .find(|choice| choice.0.eq_ignore_ascii_case(&name))
             .map_or(choices[0].1, |choice| choice.1)
     };
     PossibleValuesParser::new(choices.map(|choice| choice.0)).map(value)
@@ -204,8 +219,12 @@ pub fn only_object(build: &mut Build) -> Result<Vec<u8>> {
 impl Args {
     fn configure(&self) -> Build {
         let mut build = self.preprocessing.build();
+        for file in &self.files {
+            let mut source = Source::file(file);
+            self.language.map(|language| source.language(language));
+            build.source(source.instances(&self.instance));
+        }
         build
-            .files(&self.files)
             .flags(&self.flags)
             .debug(self.debug)
             .fast_math(self.fast_math)

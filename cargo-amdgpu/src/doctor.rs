@@ -13,9 +13,23 @@ use crate::input::{Found, Input};
 use crate::output::{self, BAD, DOUBTFUL, GOOD, HEADING, list};
 use crate::{build, setup};
 
-/// Needs the device libraries, and shows that arguments and results get through.
-const TRIAL: &str =
-    "kernel void trial(global uint *out) { out[get_global_id(0)] = get_global_id(0) + 1; }";
+/// A source's name and text.
+type Trial = (&'static str, &'static str);
+
+/// Each needs the device libraries, and shows that arguments and results get through.
+const OPENCL: Trial = (
+    "trial.cl",
+    "kernel void trial(global uint *out) { out[get_global_id(0)] = get_global_id(0) + 1; }",
+);
+const HIP: Trial = (
+    "trial.hip",
+    "#include <hip/hip_runtime.h>
+    #include <hip/hip_fp16.h>
+    extern \"C\" __global__ void trial(unsigned *out) {
+        unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+        out[i] = __half2float(__hadd(__float2half(i), __float2half(1)));
+    }",
+);
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -50,7 +64,8 @@ struct Finding {
 struct Examination {
     findings: Vec<Finding>,
     section: &'static str,
-    can_build: bool,
+    /// The trials that the toolchain has what it takes for.
+    trials: Vec<Trial>,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -141,14 +156,25 @@ impl Examination {
             .filter_map(|name| Processor::from_name(name));
         let (known, lacking): (Vec<_>, Vec<_>) =
             defaults.partition(|&processor| setup::compiles_for(&toolchain, processor));
-        self.can_build = true;
+        self.trials.push(OPENCL);
+        match toolchain.hip_headers() {
+            Ok(headers) if headers.are_complete() => self.note("HIP headers", Verdict::Ok, headers),
+            Ok(headers) => self.note(
+                "HIP headers",
+                Verdict::Note,
+                format_args!("{headers} lacks bfloat16 or 8-bit floats; run `cargo amdgpu setup`"),
+            ),
+            Err(cause) => self.note("HIP headers", missing, cause),
+        }
+        self.trials.extend(toolchain.hip_headers().map(|_| HIP));
         if let Some(&newest) = known.last() {
-            let built = build_trial(newest.into(), CodeObjectVersion::V4);
-            self.check(
-                "trial build",
-                built.map(|_| format!("a kernel compiles and links for {newest}")),
-                missing,
-            );
+            for trial in std::mem::take(&mut self.trials) {
+                let built = build_trial(trial, newest.into(), CodeObjectVersion::V4);
+                let built = built.map(|_| format!("{} compiles and links for {newest}", trial.0));
+                if self.check("trial build", built, missing) {
+                    self.trials.push(trial);
+                }
+            }
         }
         if !lacking.is_empty() {
             self.note(
@@ -199,11 +225,15 @@ impl Examination {
         }
         for device in devices {
             match device.target.parse::<TargetId>() {
-                Ok(target) if self.can_build => {
-                    let ran = run_trial(device, target, CodeObjectVersion::V4);
+                Ok(target) if !self.trials.is_empty() => {
+                    let mut trials = self.trials.iter();
+                    let ran = trials.try_for_each(|&trial| {
+                        run_trial(trial, device, target, CodeObjectVersion::V4)
+                    });
+                    let names = list(self.trials.iter().map(|trial| trial.0));
                     self.check(
                         device,
-                        ran.map(|()| "a trial kernel gave the right result"),
+                        ran.map(|()| format!("{names} gave the right result")),
                         Verdict::Problem,
                     );
                 }
@@ -234,9 +264,9 @@ impl Examination {
                     CodeObject::parse(bundle.object(&target).unwrap_or_default())?.version();
                 // Loading the user's own object would run its init kernels.
                 if let Some(device) =
-                    device.filter(|_| version > CodeObjectVersion::V4 && self.can_build)
+                    device.filter(|_| version > CodeObjectVersion::V4 && !self.trials.is_empty())
                 {
-                    run_trial(device, target, version).with_context(|| {
+                    run_trial(OPENCL, device, target, version).with_context(|| {
                         format!(
                             "it would get the {target} object, but a trial kernel like that fails"
                         )
@@ -282,17 +312,26 @@ impl Examination {
     }
 }
 
-fn build_trial(target: TargetId, version: CodeObjectVersion) -> Result<Vec<u8>> {
+fn build_trial(
+    (name, text): Trial,
+    target: TargetId,
+    version: CodeObjectVersion,
+) -> Result<Vec<u8>> {
     let mut build = Build::new();
     build
-        .source(Source::string("trial.cl", TRIAL))
+        .source(Source::string(name, text))
         .targets([target.to_string()])
         .code_object_version(version);
     build::compile(build.no_cache())
 }
 
-fn run_trial(device: &Properties, target: TargetId, version: CodeObjectVersion) -> Result<()> {
-    let bundle = build_trial(target, version)?;
+fn run_trial(
+    trial: Trial,
+    device: &Properties,
+    target: TargetId,
+    version: CodeObjectVersion,
+) -> Result<()> {
+    let bundle = build_trial(trial, target, version)?;
     let gpu = device.backend.open(device.index)?;
     let mut out = [0u32; 3];
     let kernel = gpu.load(&bundle)?.kernel("trial")?;
@@ -300,7 +339,8 @@ fn run_trial(device: &Properties, target: TargetId, version: CodeObjectVersion) 
     unsafe { kernel.launch(gpu.grid(out.len()), &mut [Arg::slice_mut(&mut out)])? };
     ensure!(
         out == [1, 2, 3],
-        "a trial kernel wrote {out:?} in place of [1, 2, 3]"
+        "{} wrote {out:?} in place of [1, 2, 3]",
+        trial.0
     );
     Ok(())
 }

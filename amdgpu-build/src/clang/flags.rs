@@ -75,7 +75,7 @@ impl Flags {
     /// The arguments that select the target.
     pub fn machine(&self) -> Vec<String> {
         match self.language {
-            Language::Hip => vec![
+            Language::Hip | Language::Cuda => vec![
                 "--cuda-device-only".into(),
                 format!("--offload-arch={}", self.target),
             ],
@@ -96,7 +96,7 @@ impl Flags {
             ],
             Language::OpenClCpp => &["-xclcpp", "-cl-kernel-arg-info"],
             // Other objects may call a HIP file's functions, and the host may read its variables.
-            Language::Hip => &[
+            Language::Hip | Language::Cuda => &[
                 "-xhip",
                 "-std=c++17",
                 "-mllvm",
@@ -104,8 +104,8 @@ impl Flags {
             ],
             _ => &IR,
         }));
-        if language == Language::Hip {
-            args.extend_from_slice(session.toolchain.hip_header_flags());
+        if language.is_hip() {
+            args.extend(session.headers.flags(&session.toolchain, language));
         }
         args.push(format!("-fmacro-prefix-map={}=.", session.out_dir));
         args.extend(self.include_flags());
@@ -226,7 +226,7 @@ fn typed_flags(language: Language, target: &TargetId, values: &Values) -> Result
                 "max_workgroup_size is {size}; give a size from 1 to 1024"
             )
         }
-        Some(size) if language == Language::Hip => {
+        Some(size) if language.is_hip() => {
             flags.push(format!("--gpu-max-threads-per-block={size}"));
         }
         _ => {}
@@ -245,7 +245,7 @@ fn typed_flags(language: Language, target: &TargetId, values: &Values) -> Result
     }
     if language.is_compiled() {
         match (values.fast_math, language) {
-            (Some(true), Language::Hip) => flags.push("-ffast-math".into()),
+            (Some(true), Language::Hip | Language::Cuda) => flags.push("-ffast-math".into()),
             (Some(true), _) => flags.push("-cl-fast-relaxed-math".into()),
             _ => {}
         }

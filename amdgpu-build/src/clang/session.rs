@@ -6,6 +6,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use super::diagnostics::{Failure, JobResult, without_noise};
+use super::headers::Headers;
 use crate::cache::{Key, Memo, Product, Store};
 use crate::error::{Error, Result};
 use crate::sys::files::{self, utf8};
@@ -16,6 +17,7 @@ use crate::toolchain::Toolchain;
 
 pub(crate) struct Session {
     pub toolchain: Toolchain,
+    pub headers: Headers,
     pub memo: Memo,
     pub pool: Pool,
     pub out_dir: String,
@@ -27,7 +29,13 @@ pub(crate) struct Session {
 }
 
 impl Session {
-    pub fn new(toolchain: Toolchain, store: Store, pool: Pool, out_dir: &Path) -> Result<Self> {
+    pub fn new(
+        toolchain: Toolchain,
+        headers: Headers,
+        store: Store,
+        pool: Pool,
+        out_dir: &Path,
+    ) -> Result<Self> {
         let out_dir = utf8(out_dir)?;
         let parent = std::env::temp_dir();
         let scratch = Temporary::folder(&parent).map_err(Error::io("make a folder in", &parent))?;
@@ -35,6 +43,7 @@ impl Session {
         Ok(Self {
             environment_flags: toolchain.environment_flags()?,
             toolchain,
+            headers,
             memo: Memo::new(store, out_dir, &scratch),
             pool,
             out_dir: out_dir.to_owned(),

@@ -238,7 +238,7 @@ impl Command {
                 || wave == Some("+wavefrontsize64"),
             version: version.ok_or_else(|| unsupported_version(number))?,
         };
-        if flags.language == Language::Hip {
+        if flags.language.is_hip() {
             controls.unsafe_math =
                 self.has("-funsafe-math-optimizations") || self.has("-menable-unsafe-fp-math");
             controls.finite_only = self.has("-ffinite-math-only");

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::hip;
 use super::part::Part;
-use super::remedies::{Remedy, seems_to_be_1_2};
+use super::remedies::{Remedy, errors_in_source, seems_to_be_1_2};
 use super::scan::Scan;
 use super::survey::{self, File, Found};
 use crate::clang::diagnostics::{Failure, Failures, JobResult};
@@ -54,8 +55,10 @@ pub(super) fn scan_all<'a>(session: &Session, parts: Vec<Part<'a>>) -> Result<Ve
     let mut failures = Failures::default();
     let mut files = Vec::new();
     for Attempt { part, mut result } in attempts {
-        if let (Err(failure), Language::Ir) = (&mut result, part.flags.language) {
-            failure.add_line(&version_note(session, &part));
+        match (&mut result, part.flags.language) {
+            (Err(failure), Language::Ir) => failure.add_line(&version_note(session, &part)),
+            (Err(failure), _) => hip::explain(session, &part, failure),
+            (Ok(_), _) => {}
         }
         let input = part.input;
         let target = part.flags.target;
@@ -94,6 +97,8 @@ fn apply_remedies(session: &Session, attempts: &mut [Attempt<'_>]) {
     let mut earlier = BTreeMap::new();
     // The parts that did compile as they were, each with the one whose version it must follow.
     let mut leaders = BTreeMap::new();
+    // The parts that now have hipRTC's headers, each as it was before.
+    let mut without_headers = BTreeMap::new();
     loop {
         let mut again = Vec::new();
         for (index, attempt) in attempts.iter().enumerate() {
@@ -113,9 +118,11 @@ fn apply_remedies(session: &Session, attempts: &mut [Attempt<'_>]) {
             }
             let Some(remedy) = remedy else { continue };
             let mut part = attempt.part.clone();
-            if remedy == Remedy::OpenCl12 {
-                earlier.insert(index, part.clone());
-            }
+            match remedy {
+                Remedy::OpenCl12 => earlier.insert(index, part.clone()),
+                Remedy::HipRtc => without_headers.insert(index, part.clone()),
+                _ => None,
+            };
             part.apply(remedy);
             again.push((index, part));
         }
@@ -133,12 +140,13 @@ fn apply_remedies(session: &Session, attempts: &mut [Attempt<'_>]) {
             attempts[index].result = Err(failure);
         }
     }
+    earlier.append(&mut without_headers);
     earlier.retain(|index, _| attempts[*index].result.is_err());
     choose_errors(session, attempts, earlier);
 }
 
-/// Gives each part that is right in neither version the errors of the one that it seems to be
-/// written in. `earlier` has them as they were before 1.2.
+/// Gives each part that is right in neither dialect the errors of the one that it seems to be
+/// written in. `earlier` has them as they were before 1.2, or before hipRTC's headers.
 fn choose_errors<'a>(
     session: &Session,
     attempts: &mut [Attempt<'a>],
@@ -146,7 +154,13 @@ fn choose_errors<'a>(
 ) {
     earlier.values_mut().for_each(|part| part.remedies.clear());
     for (index, newer) in scan_each(session, Vec::from_iter(earlier)) {
+        let is_hip = newer.part.flags.language.is_hip();
         match (&mut attempts[index].result, &newer.result) {
+            (Err(with), Err(without)) if is_hip => {
+                if errors_in_source(with) >= errors_in_source(without) {
+                    attempts[index] = newer;
+                }
+            }
             (Err(older), Err(newer)) if seems_to_be_1_2(older, newer) => older.add_line(
                 "note: these errors are for OpenCL C 1.2, and 2.0 gives more; `opencl_version` \
                  chooses one",

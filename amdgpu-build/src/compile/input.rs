@@ -7,7 +7,7 @@ use amdgpu_object::TargetId;
 use super::prebuilt::Prebuilt;
 use crate::cache::{digest, hex};
 use crate::config::{Language, Source};
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::sys::files;
 use crate::toolchain::bitcode;
 
@@ -17,6 +17,8 @@ pub(crate) const STRING_SOURCES: &str = "amdgpu-sources";
 pub(crate) struct Input<'a> {
     pub source: &'a Source,
     pub path: PathBuf,
+    /// The file that asks for the instances of templates. It is compiled after the source.
+    pub instances: Option<PathBuf>,
     pub language: Language,
     pub size: usize,
     pub prebuilt: Option<Prebuilt>,
@@ -24,7 +26,10 @@ pub(crate) struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn load(source: &'a Source, out_dir: &Path) -> Result<Self> {
-        let language = Language::of(&source.path)?;
+        let language = match source.language {
+            Some(language) => language,
+            None => Language::of(&source.path)?,
+        };
         let bytes = match &source.text {
             Some(text) => text.clone().into_bytes(),
             None => files::read(&source.path)?,
@@ -36,12 +41,12 @@ impl<'a> Input<'a> {
             _ => None,
         };
         if source.text.is_some() || unmarked.is_some() {
-            let bytes = unmarked.unwrap_or(&bytes);
-            let folder = out_dir.join(STRING_SOURCES).join(&hex(digest(bytes))[..16]);
-            path = folder.join(path.file_name().unwrap_or_default());
-            if !files::read(&path).is_ok_and(|known| known == bytes) {
-                files::write(&path, bytes)?;
-            }
+            path = save(out_dir, &path, unmarked.unwrap_or(&bytes))?;
+        }
+        let mut instances = None;
+        if !source.instances.is_empty() {
+            let text = instantiation(source, language)?;
+            instances = Some(save(out_dir, &path, text.as_bytes())?);
         }
         let prebuilt = match language {
             Language::Prebuilt => Some(Prebuilt::parse(&path, &bytes)?),
@@ -50,6 +55,7 @@ impl<'a> Input<'a> {
         Ok(Self {
             source,
             path,
+            instances,
             language,
             size: bytes.len(),
             prebuilt,
@@ -74,4 +80,36 @@ impl<'a> Input<'a> {
         let has_object = |prebuilt: &Prebuilt| prebuilt.object_for(target).is_some();
         Ok(self.source.is_for(target)? && self.prebuilt.as_ref().is_none_or(has_object))
     }
+}
+
+/// Writes `bytes` under the file name of `path`, and gives their place.
+fn save(out_dir: &Path, path: &Path, bytes: &[u8]) -> Result<PathBuf> {
+    let folder = out_dir.join(STRING_SOURCES).join(&hex(digest(bytes))[..16]);
+    let path = folder.join(path.file_name().unwrap_or_default());
+    if !files::read(&path).is_ok_and(|known| known == bytes) {
+        files::write(&path, bytes)?;
+    }
+    Ok(path)
+}
+
+/// Host code that takes the address of each instance, which makes clang build it.
+fn instantiation(source: &Source, language: Language) -> Result<String> {
+    if !language.is_hip() {
+        bail!(
+            Config,
+            "{} is given `instances`, but only HIP and CUDA have kernel templates; remove the call",
+            source.path.display()
+        );
+    }
+    let mut text = "__host__ inline void __amdgpu_instances() {\n".to_owned();
+    for name in &source.instances {
+        if name.contains(['\n', '\r', ';']) {
+            bail!(
+                Config,
+                "{name:?} is not one instance's name, as \"scale<float, 4>\" is"
+            );
+        }
+        text += &format!("{{ auto instance = &{name}; (void)instance; }}\n");
+    }
+    Ok(text + "}\n")
 }

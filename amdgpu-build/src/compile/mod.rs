@@ -9,6 +9,7 @@ mod assemble;
 mod attempts;
 mod dependencies;
 mod front_end;
+mod hip;
 mod input;
 mod intermediates;
 mod library;
@@ -103,7 +104,10 @@ pub(crate) fn objects(
         .iter()
         .zip(schedule::compile(session, &units, advance))
     {
-        let object = result.map(|compiled| compiled_object(unit, compiled));
+        let mut object = result.map(|compiled| compiled_object(unit, compiled));
+        if let Err(failure) = &mut object {
+            hip::explain(session, unit.lead(), failure);
+        }
         add(unit.lead().order, unit.name(), object);
     }
     let assembled = session.pool.map(&assembly, |part| {

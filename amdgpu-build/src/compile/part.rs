@@ -60,9 +60,7 @@ pub(super) fn prepare<'a>(
     let mut known = HashMap::new();
     for (order, wanted) in wanted.enumerate() {
         let inputs = wanted.inputs.iter();
-        let hip_files = inputs
-            .filter(|input| input.language == Language::Hip)
-            .count();
+        let hip_files = inputs.filter(|input| input.language.is_hip()).count();
         let mut sources = Vec::new();
         for &input in wanted.inputs {
             if input.language != Language::Prebuilt {
@@ -98,10 +96,15 @@ pub(super) fn prepare<'a>(
         let Some(settings) = failures.check(|| input.name(), flags.target, answer) else {
             continue;
         };
-        let path = session.argument(&input.path)?;
+        let mut path = session.argument(&input.path)?;
         let mut own = own_flags(session, &flags, &settings);
-        if input.language == Language::Hip {
+        if input.language.is_hip() {
             own.push(unit_id(session, &path, &flags, hip_files));
+        }
+        let mut args = flags.front_end(session, input.language, &own);
+        if let Some(instances) = &input.instances {
+            let source = std::mem::replace(&mut path, session.argument(instances)?);
+            args.extend(["-include".to_owned(), source]);
         }
         let response_files = Trace {
             read: flags.response_files.clone(),
@@ -112,9 +115,9 @@ pub(super) fn prepare<'a>(
             input,
             path,
             controls: settings.controls,
-            args: flags.front_end(session, input.language, &own),
             remedies: Remedy::all_for(&flags),
             exports: None,
+            args,
             response_files: session.memo.record(&response_files).into(),
             flags,
             settings,
@@ -160,8 +163,8 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
         }
         own.extend(wide_chars::flag(session));
     }
-    if flags.language == Language::Hip {
-        own.extend(strings(&["-include", "__clang_hip_runtime_wrapper.h"]));
+    if flags.language.is_hip() {
+        own.extend(strings(&["-include", "amdgpu/prelude.h"]));
         // Clang 22 dropped these names, which HIP's headers used before ROCm 7.
         if session.toolchain.version() >= 22 {
             let lanes = if settings.controls.wave64 { 64 } else { 32 };
@@ -172,6 +175,16 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
                  __builtin_amdgcn_rcph(_Float16_2(v).x),__builtin_amdgcn_rcph(_Float16_2(v).y)})",
             ]));
         }
+    }
+    if flags.language == Language::Cuda {
+        // nvcc has no word for the others, and only a warning for narrowing.
+        own.extend(strings(&[
+            "-D__AMDGPU_CUDA__",
+            "-Wno-c++11-narrowing",
+            "-Wno-pass-failed",
+            "-Wno-unused-result",
+            "-Wno-unused-value",
+        ]));
     }
     own.extend(defines);
     own

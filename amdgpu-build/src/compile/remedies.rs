@@ -1,4 +1,4 @@
-//! Further arguments for the OpenCL sources that need them, and that vendors' compilers accept.
+//! Further arguments for the sources that need them, and that vendors' compilers accept.
 //!
 //! Each would slow down or change some other source, so it is added only once clang has shown that
 //! a source does not build without it.
@@ -20,6 +20,10 @@ pub(super) enum Remedy {
     /// The language that `clBuildProgram` compiles by default. A pointer with no address space is
     /// private there, and generic in 2.0, so neither accepts all of the other's programs.
     OpenCl12,
+    /// The headers that hipRTC gives every source.
+    HipRtc,
+    /// A `.cu` file that includes HIP's headers has been ported, and expects HIP's warps.
+    PortedToHip,
 }
 
 /// The arguments that make clang define every `inline` function, as it does the others. Without
@@ -49,6 +53,11 @@ impl Remedy {
         if language == Language::OpenCl && !is_chosen {
             all.push(Self::OpenCl12);
         }
+        match language {
+            Language::Hip => all.push(Self::HipRtc),
+            Language::Cuda => all.push(Self::PortedToHip),
+            _ => {}
+        }
         all
     }
 
@@ -71,6 +80,10 @@ impl Remedy {
             .iter()
             .any(|sign| text.contains(sign)),
             Self::OpenCl12 => !wrong_target && errors_in_source(failure) > 0,
+            Self::HipRtc => {
+                !wrong_target && errors_in_source(failure) > 0 && !text.contains("' file not found")
+            }
+            Self::PortedToHip => text.contains("this source asks for HIP's headers"),
         }
     }
 
@@ -82,6 +95,9 @@ impl Remedy {
                 "-D__opencl_c_integer_dot_product_input_4x8bit",
                 "-D__opencl_c_integer_dot_product_input_4x8bit_packed",
             ])),
+            // `amdgpu/prelude.h` reads these macros.
+            Self::HipRtc => args.push("-D__AMDGPU_HIPRTC__".to_owned()),
+            Self::PortedToHip => args.push("-U__AMDGPU_CUDA__".to_owned()),
             // The default comes before the user's flags, so a version among those still wins.
             Self::OpenCl12 => {
                 if let Some(default) = args.iter_mut().find(|arg| *arg == OPENCL_2_0) {
@@ -99,7 +115,7 @@ pub(super) fn seems_to_be_1_2(in_1_2: &Failure, in_2_0: &Failure) -> bool {
 }
 
 /// The number of errors that are on a line of a file. A crash or a bad flag gives none.
-fn errors_in_source(failure: &Failure) -> usize {
+pub(super) fn errors_in_source(failure: &Failure) -> usize {
     let Failure::Rejected { text, .. } = failure else {
         return 0;
     };

@@ -448,7 +448,7 @@ impl<'a> Work<'a> {
     fn take_object(&mut self, session: &Session, result: JobResult<Product>) -> JobResult<()> {
         // HIP's driver would go on to link an object.
         let form = match self.unit.lead().flags.language {
-            Language::Hip => Form::Assembly,
+            Language::Hip | Language::Cuda => Form::Assembly,
             _ => Form::Object,
         };
         let product = self.located(session, result, form)?;

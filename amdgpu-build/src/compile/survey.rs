@@ -12,6 +12,7 @@ use std::sync::Arc;
 use amdgpu_object::CodeObjectVersion;
 
 use super::dependencies::{assembler_inputs, preprocessed};
+use super::hip;
 use super::part::Part;
 use super::remedies::Remedy;
 use super::scan::Scan;
@@ -220,6 +221,7 @@ fn preprocess(session: &Session, part: &Part<'_>) -> JobResult<Found> {
         }
         product
     })?;
+    hip::check_one_release(part, &inputs)?;
     Ok(Found {
         scan: Ok(Arc::default()),
         inputs: inputs.into(),

@@ -8,7 +8,7 @@ mod source;
 pub(crate) mod targets;
 
 pub use builder::{Build, Progress};
-pub(crate) use language::Language;
+pub use language::Language;
 pub use options::{Denormals, Ir, OpenClVersion, Options, WaveSize};
 pub(crate) use options::{IrStep, Values};
 pub use source::Source;

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use amdgpu_object::TargetId;
 
+use super::language::Language;
 use super::options::{Values, option_methods};
 use super::targets::Selection;
 use crate::error::Result;
@@ -24,6 +25,8 @@ pub struct Source {
     pub(crate) path: PathBuf,
     pub(crate) text: Option<String>,
     pub(crate) bundle_name: Option<String>,
+    pub(crate) language: Option<Language>,
+    pub(crate) instances: Vec<String>,
     only: Vec<Selection>,
     except: Vec<Selection>,
     pub(crate) values: Values,
@@ -36,6 +39,8 @@ impl Source {
             path: path.as_ref().to_owned(),
             text: None,
             bundle_name: None,
+            language: None,
+            instances: Vec::new(),
             only: Vec::new(),
             except: Vec::new(),
             values: Values::default(),
@@ -48,6 +53,24 @@ impl Source {
             text: Some(text.into()),
             ..Self::file(file_name)
         }
+    }
+
+    /// States the language, whatever the extension.
+    pub fn language(&mut self, language: Language) -> &mut Self {
+        self.language = Some(language);
+        self
+    }
+
+    /// Builds these instances of the kernel templates in a HIP or CUDA source. Each is written as
+    /// it would be at the end of the file.
+    ///
+    /// ```
+    /// # use amdgpu_build::Source;
+    /// Source::file("kernels/scale.cu").instances(["scale<float, 4>", "scale<half, 8>"]);
+    /// ```
+    pub fn instances(&mut self, names: impl IntoIterator<Item: Into<String>>) -> &mut Self {
+        self.instances.extend(names.into_iter().map(Into::into));
+        self
     }
 
     /// Builds this source only for those of the build's targets that are listed here, by family

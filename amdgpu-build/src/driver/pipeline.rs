@@ -13,8 +13,9 @@ use super::plan::{self, Plan};
 use super::watched::Watched;
 use crate::cache::Store;
 use crate::clang::diagnostics::Failures;
+use crate::clang::headers::Headers;
 use crate::clang::session::Session;
-use crate::compile::{self, Object, Order};
+use crate::compile::{self, Object, Order, STRING_SOURCES};
 use crate::config::{Build, Language, Progress, Source, targets};
 use crate::error::{Result, bail, list};
 use crate::link;
@@ -124,8 +125,12 @@ impl<'a> Pipeline<'a> {
         }
         self.progress = Mutex::new(Progress { done: 0, total });
 
+        let inputs = plans.iter().flat_map(|plan| &plan.inputs);
+        let languages: Vec<_> = inputs.map(|input| input.language).collect();
+        let headers = Headers::write(&toolchain, &languages, &self.out_dir.join(STRING_SOURCES))?;
         let session = Session::new(
             toolchain,
+            headers,
             store.clone(),
             Pool::new(build.jobs),
             self.out_dir,

@@ -2,6 +2,7 @@
 
 pub(crate) mod bitcode;
 mod conventions;
+mod hip;
 mod libraries;
 mod search;
 
@@ -18,6 +19,7 @@ use crate::cache::{Digest, Key, Location, Store};
 use crate::error::{Error, Result, bail, error};
 use crate::sys::{env, files, process};
 use conventions::Invocation;
+pub use hip::HipHeaders;
 pub(crate) use libraries::Controls;
 pub use libraries::DeviceLibraries;
 use search::INSTALL_HINT;
@@ -43,6 +45,7 @@ pub struct Toolchain {
     /// The variable that the search found it by, if that is not always watched.
     pub(crate) found_by: Option<&'static str>,
     pub(crate) identity: Digest,
+    hip_headers: OnceLock<Result<HipHeaders>>,
     hip_header_flags: OnceLock<Vec<String>>,
 }
 
@@ -180,6 +183,7 @@ impl Toolchain {
                 .collect(),
             libraries: Err(error!(Toolchain, "")),
             found_by: None,
+            hip_headers: OnceLock::new(),
             hip_header_flags: OnceLock::new(),
             identity: key
                 .with(stamp)
@@ -297,6 +301,13 @@ impl Toolchain {
         self.libraries.as_ref().map_err(Error::clone)
     }
 
+    /// The headers for HIP and CUDA sources, or an error that lists the places tried.
+    pub fn hip_headers(&self) -> Result<&HipHeaders> {
+        let find = || HipHeaders::find(self.roots(), self.version());
+        let found = self.hip_headers.get_or_init(find);
+        found.as_ref().map_err(Error::clone)
+    }
+
     /// Another of this LLVM's programs, such as `llvm-objdump`.
     pub fn tool(&self, name: &str) -> Result<PathBuf> {
         let versioned = format!("{name}-{}", self.version());
@@ -378,34 +389,37 @@ impl Toolchain {
     /// The flags that find HIP's and the C++ library's headers. Clang's own search for ROCm knows
     /// fewer layouts, and differs between versions.
     pub(crate) fn hip_header_flags(&self) -> &[String] {
-        self.hip_header_flags
-            .get_or_init(|| self.find_hip_headers())
+        self.hip_header_flags.get_or_init(|| {
+            let own_headers = [self.version().to_string(), self.version.clone()]
+                .map(|version| self.prefix().join("lib/clang").join(version));
+            let mut wrappers = own_headers
+                .iter()
+                .map(|dir| dir.join("include/cuda_wrappers"));
+            let mut folders = Vec::from_iter(wrappers.find(|dir| dir.is_dir()));
+            // The C library's headers must stay after the C++ library's.
+            if let Ok(hip) = self.hip_headers()
+                && hip.dir() != Path::new("/usr/include")
+            {
+                folders.push(hip.dir().to_owned());
+            }
+            let mut flags = vec!["-nogpuinc".to_owned()];
+            flags.extend(
+                folders
+                    .iter()
+                    .map(|dir| format!("-isystem{}", dir.display())),
+            );
+            flags.extend(hip::cpp_library_flags(self.prefix()).unwrap_or_default());
+            flags
+        })
     }
 
-    fn find_hip_headers(&self) -> Vec<String> {
-        let prefix = self.bin.parent().unwrap_or(&self.bin);
-        let own_headers = [self.version().to_string(), self.version.clone()]
-            .map(|version| prefix.join("lib/clang").join(version).join("include"));
-        let wrappers = own_headers
-            .iter()
-            .map(|dir| dir.join("cuda_wrappers"))
-            .find(|dir| dir.is_dir());
-        let includes = self.roots().into_iter().map(|root| root.join("include"));
-        let hip = includes
-            .into_iter()
-            .find(|dir| dir.join("hip/hip_runtime.h").is_file());
-        let mut flags = vec!["-nogpuinc".to_owned()];
-        flags.extend(wrappers.map(|dir| format!("-isystem{}", dir.display())));
-        // The C library's headers must stay after the C++ library's.
-        flags.extend(
-            hip.filter(|dir| dir != Path::new("/usr/include"))
-                .map(|dir| format!("-isystem{}", dir.display())),
-        );
-        // Conda's clang looks only in its own environment, which seldom has C++ headers.
-        if prefix.join("conda-meta").is_dir() && Path::new("/usr/include/c++").is_dir() {
-            flags.extend(["--sysroot=/", "--gcc-toolchain=/usr"].map(String::from));
-        }
-        flags
+    /// Whether clang has somewhere to look for the C++ library's headers.
+    pub(crate) fn has_cpp_library(&self) -> bool {
+        hip::cpp_library_flags(self.prefix()).is_some()
+    }
+
+    fn prefix(&self) -> &Path {
+        self.bin.parent().unwrap_or(&self.bin)
     }
 }
 

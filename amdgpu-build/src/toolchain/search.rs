@@ -32,7 +32,7 @@ const LIBRARY_DIRS: [&str; 9] = [
 
 /// The paths under `root` that match `pattern`, highest version first. If there are none, the
 /// pattern itself, so that it shows among the places tried.
-fn expand(root: &Path, pattern: &str) -> Vec<PathBuf> {
+pub(super) fn expand(root: &Path, pattern: &str) -> Vec<PathBuf> {
     if !pattern.contains('*') {
         return vec![root.join(pattern)];
     }

@@ -11,9 +11,8 @@ const SAME_FLAGS: &str = "-O3 -mcode-object-version=4 -Qunused-arguments -fvisib
      -Xclang -fapply-global-visibility-to-externs";
 const OPENCL: &str = "-cl-kernel-arg-info -D__OPENCL_VERSION__=200";
 const OPENCL_C: &str = "-cl-std=CL2.0 -Wno-error=incompatible-pointer-types";
-/// Debian's headers, which conda's clang does not look for.
-const HIP: &str = "--cuda-device-only --no-gpu-bundle-output -std=c++17 -cuid=0 --rocm-path=/usr \
-     --sysroot=/ --gcc-toolchain=/usr -mllvm -amdgpu-internalize-symbols=0";
+const HIP: &str = "--cuda-device-only --no-gpu-bundle-output -std=c++17 -cuid=0 \
+     -include __clang_hip_runtime_wrapper.h -mllvm -amdgpu-internalize-symbols=0";
 
 fn extension(path: &Path) -> &str {
     path.extension()
@@ -34,8 +33,9 @@ pub fn plain_clang(
     command.args(SAME_FLAGS.split_whitespace());
     if extension(source) == "hip" {
         command.args(HIP.split_whitespace());
+        command.args(amdgpu_build::internal::hip_header_flags(toolchain));
         command.arg(format!("--offload-arch={target}"));
-        // Debian's headers need this macro, which clang 22 dropped.
+        // HIP's headers before 7 need this macro, which clang 22 dropped.
         if toolchain.version() >= 22 {
             let lanes = if target.starts_with("gfx1") { 32 } else { 64 };
             command.arg(format!("-D__AMDGCN_WAVEFRONT_SIZE={lanes}"));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use amdgpu_build::Toolchain;
 use build_tests::{DARKTABLE, PIGLIT, SIX_TARGETS, compare_with_clang};
 
-use crate::project::{Project, SAXPY, clang_15, clang_19, clang_22};
+use crate::project::{Project, SAXPY, clang_15, clang_19, clang_22, default_toolchain};
 
 /// These cure the faults that clang 15 and 19 have with loops, so the reference needs them too.
 const FOR_LOOPS_IN_19: &str = "-mllvm -disable-adv-copy-opt";
@@ -49,8 +49,9 @@ fn libraries_follow_flags_as_they_do_in_plain_clang() {
     assert_same(&clang_22(), &sample()[..3], &["gfx1030"], flags);
 }
 
-/// Programs in each language, alone and linked, in which the statements `sum` make a `float sum`.
-fn every_kind_of_program(project: &Project, sum: &str) -> Vec<Vec<PathBuf>> {
+/// Programs in each language, alone and linked.
+fn every_kind_of_program(project: &Project) -> Vec<Vec<PathBuf>> {
+    let sum = "float sum = 0; for (int i = 0; i < n; i++) if (x[i] > 0) sum += exp(x[i]);";
     let hip = |name: &str| {
         format!(
             "#include <hip/hip_runtime.h>
@@ -98,11 +99,7 @@ fn every_kind_of_program(project: &Project, sum: &str) -> Vec<Vec<PathBuf>> {
 #[test]
 fn every_language_and_kind_of_program_is_plain_clangs() {
     let project = Project::new();
-    let looping = "float sum = 0; for (int i = 0; i < n; i++) if (x[i] > 0) sum += exp(x[i]);";
-    let programs = every_kind_of_program(&project, looping);
+    let programs = every_kind_of_program(&project);
     assert_same(&clang_19(), &programs, &["gfx942"], FOR_LOOPS_IN_19);
-    // Clang 22's code for that loop needs a correction.
-    let straight = "float sum = x[n] > 0 ? exp(x[n]) : 0;";
-    let programs = every_kind_of_program(&project, straight);
-    assert_same(&clang_22(), &programs, &["gfx90c", "gfx1100"], "");
+    assert_same(&default_toolchain(), &programs, &["gfx90c", "gfx1100"], "");
 }

@@ -1,15 +1,18 @@
-//! `setup`: installs a toolchain, unless there is a good one.
+//! `setup`: installs a toolchain and HIP's headers, unless there are good ones.
 
-use std::fs::{self, File};
-use std::path::Path;
+mod hip_headers;
+mod steps;
+
 use std::process::Command;
 
 use amdgpu_build::Toolchain;
+use amdgpu_build::internal::has_cpp_library;
 use amdgpu_object::Processor;
 use anyhow::{Context, Result, bail};
 
 use crate::output::{self, list};
 use crate::process;
+use steps::{as_root, data_folder, package_manager, replace, step};
 
 const CONDA_PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
 /// LLVM 22 needs detours in most kernels, and conda-forge has no `opt` 23 for `ir_passes`.
@@ -19,6 +22,10 @@ const CONDA_PACKAGES: [&str; 4] = [
     "llvm-tools=21",
     "rocm-device-libs=6.4.3",
 ];
+/// The C++ library's headers, for HIP. Clang takes them from the newest GCC that it finds, so both
+/// have one version. Each name lacks its platform.
+const CONDA_CPP_PACKAGES: [&str; 2] = ["libstdcxx-devel", "libgcc-devel"];
+const CONDA_GCC: u32 = 13;
 /// A toolchain that builds for these is as good as the one that would be installed.
 const NEWEST_TARGETS: [&str; 3] = ["gfx942", "gfx1100", "gfx1201"];
 /// These choose a toolchain, so that builds would not use a newly installed one.
@@ -41,6 +48,31 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    if !args.force
+        && let Ok(toolchain) = working_toolchain()
+        && is_good(&toolchain)
+        && has_every_type(&toolchain)
+    {
+        return report(&toolchain);
+    }
+    let _lock = (!args.dry_run).then(steps::lock).transpose()?;
+    install_toolchain(args)?;
+    let toolchain = working_toolchain();
+    // A clang that is too old for the headers would have them fetched at every run.
+    let wants_headers =
+        |toolchain: &Toolchain| toolchain.version() >= 17 && !has_every_type(toolchain);
+    if toolchain.as_ref().map_or(args.dry_run, wants_headers)
+        && let Err(cause) = hip_headers::install(args.dry_run)
+    {
+        output::warning(format_args!("cannot install HIP's headers: {cause:#}"));
+    }
+    if args.dry_run && (args.force || toolchain.is_err()) {
+        return Ok(());
+    }
+    report(&working_toolchain().context("the installed toolchain does not work")?)
+}
+
+fn install_toolchain(args: &Args) -> Result<()> {
     let found = working_toolchain();
     let chosen_by = CHOOSING_VARIABLES
         .into_iter()
@@ -52,18 +84,21 @@ pub fn run(args: &Args) -> Result<()> {
     };
     if !args.force {
         match &found {
-            Ok(toolchain)
-                if chosen_by.is_some() || lacking(toolchain).is_empty() || conda().is_none() =>
-            {
-                return report(toolchain);
+            Ok(toolchain) if chosen_by.is_some() || is_good(toolchain) || conda().is_none() => {
+                return Ok(());
             }
-            Ok(toolchain) => output::status(
-                "Found",
-                format_args!(
-                    "{toolchain}, which cannot build for {}",
-                    list(lacking(toolchain))
-                ),
-            ),
+            Ok(toolchain) => {
+                let mut wants: Vec<_> =
+                    lacking(toolchain).iter().map(ToString::to_string).collect();
+                if !has_cpp_library(toolchain) {
+                    wants.push("HIP, with no C++ library".to_owned());
+                }
+                let wants = list(wants);
+                output::status(
+                    "Found",
+                    format_args!("{toolchain}, which cannot build for {wants}"),
+                );
+            }
             Err(cause) if chosen_by.is_some() => bail!("{cause}"),
             Err(_) => {}
         }
@@ -84,11 +119,7 @@ pub fn run(args: &Args) -> Result<()> {
             "builds use the toolchain that {variable} names until it is unset"
         ));
     }
-    if args.dry_run {
-        Ok(())
-    } else {
-        report(&working_toolchain().context("the installed toolchain does not work")?)
-    }
+    Ok(())
 }
 
 fn working_toolchain() -> Result<Toolchain> {
@@ -113,6 +144,16 @@ fn lacking(toolchain: &Toolchain) -> Vec<Processor> {
         .collect()
 }
 
+fn is_good(toolchain: &Toolchain) -> bool {
+    lacking(toolchain).is_empty() && has_cpp_library(toolchain)
+}
+
+fn has_every_type(toolchain: &Toolchain) -> bool {
+    toolchain
+        .hip_headers()
+        .is_ok_and(|headers| headers.are_complete())
+}
+
 fn report(toolchain: &Toolchain) -> Result<()> {
     output::status(
         "Ready",
@@ -121,6 +162,11 @@ fn report(toolchain: &Toolchain) -> Result<()> {
             toolchain.device_libraries()?.dir().display()
         ),
     );
+    match toolchain.hip_headers() {
+        Ok(headers) if headers.are_complete() => {}
+        Ok(headers) => output::warning(format_args!("{headers} lacks bfloat16 or 8-bit floats")),
+        Err(_) => output::warning("HIP and CUDA sources will not build, for want of HIP's headers"),
+    }
     let lacking = lacking(toolchain);
     if !lacking.is_empty() {
         output::warning(format_args!(
@@ -133,14 +179,16 @@ fn report(toolchain: &Toolchain) -> Result<()> {
 }
 
 fn install_from_conda(program: &str, args: &Args) -> Result<()> {
-    let folder = amdgpu_build::internal::data_dir()
-        .context("this user has no home folder; set XDG_DATA_HOME")?;
-    let prefix = folder.join("toolchain");
+    let prefix = data_folder()?.join("toolchain");
     let mut command = Command::new(program);
     command.args(["create", "--yes", "--prefix"]).arg(&prefix);
     command
         .args(["--override-channels", "--channel", "conda-forge"])
         .args(CONDA_PACKAGES);
+    if cfg!(target_os = "linux") {
+        let platform = std::env::consts::ARCH.replace("x86_64", "64");
+        command.args(CONDA_CPP_PACKAGES.map(|name| format!("{name}_linux-{platform}={CONDA_GCC}")));
+    }
     output::status(
         "Installing",
         format_args!(
@@ -151,55 +199,12 @@ fn install_from_conda(program: &str, args: &Args) -> Result<()> {
     if args.dry_run {
         return step(&mut command, true);
     }
-
-    let unwritable = || format!("cannot write in `{}`", folder.display());
-    fs::create_dir_all(&folder).with_context(unwritable)?;
-    let lock = File::create(folder.join("setup.lock")).with_context(unwritable)?;
-    lock.lock().with_context(unwritable)?;
-    // Another setup may have finished meanwhile.
-    if !args.force && working_toolchain().is_ok_and(|toolchain| lacking(&toolchain).is_empty()) {
-        return Ok(());
-    }
-    // An environment cannot be moved once made, so the old one steps aside until the new one works.
-    let previous = folder.join("toolchain.previous");
-    if prefix.exists() {
-        remove(&previous)?;
-        fs::rename(&prefix, &previous).with_context(unwritable)?;
-    }
-    let result = step(&mut command, false);
-    if result.is_err() {
-        remove(&prefix)?;
-        if previous.exists() {
-            fs::rename(&previous, &prefix).with_context(unwritable)?;
-        }
-    }
-    remove(&previous).and(result)
-}
-
-fn remove(folder: &Path) -> Result<()> {
-    if folder.exists() {
-        fs::remove_dir_all(folder)
-            .with_context(|| format!("cannot remove `{}`", folder.display()))?;
-    }
-    Ok(())
+    replace(&prefix, || step(&mut command, false))
 }
 
 fn install_from_distribution(dry_run: bool) -> Result<()> {
-    let is_root = process::stdout(Command::new("id").arg("-u")).is_ok_and(|id| id.trim() == "0");
-    let as_root = |line: &str| {
-        let mut words = ["sudo"]
-            .into_iter()
-            .filter(|_| !is_root)
-            .chain(line.split(' '));
-        step(
-            Command::new(words.next().unwrap_or_default()).args(words),
-            dry_run,
-        )
-    };
-    let manager = ["apt-get", "dnf", "pacman", "zypper"]
-        .into_iter()
-        .find(|program| process::succeeds(program, &["--version"]));
-    let Some(manager) = manager else {
+    let as_root = |line: &str| as_root(line, dry_run);
+    let Some(manager) = package_manager() else {
         bail!(
             "found none of {} and no known package manager. Install micromamba and run this again, \
              or install ROCm or the HIP SDK",
@@ -233,17 +238,5 @@ fn install_from_distribution(dry_run: bool) -> Result<()> {
         "dnf" => as_root("dnf install --assumeyes clang lld llvm rocm-device-libs"),
         "pacman" => as_root("pacman --sync --needed --noconfirm rocm-llvm rocm-device-libs"),
         _ => as_root("zypper --non-interactive install clang lld llvm rocm-device-libs"),
-    }
-}
-
-fn step(command: &mut Command, dry_run: bool) -> Result<()> {
-    output::status(
-        if dry_run { "Would run" } else { "Running" },
-        process::shown(command),
-    );
-    if dry_run {
-        Ok(())
-    } else {
-        process::run(command)
     }
 }

@@ -1,0 +1,17 @@
+// The macros that HIP's headers need, until `leave_hip.h`. CUDA code must not see them, or it
+// would take the paths that it has for HIP, whose warps may be 64 wide.
+#define __HIP__ 1
+#define __HIPCC__ 1
+#define __HIP_DEVICE_COMPILE__ 1
+#define __HIP_PLATFORM_AMD__
+#pragma push_macro("__CUDACC__")
+#pragma push_macro("__CUDA_ARCH__")
+#undef __CUDACC__
+#undef __CUDA_ARCH__
+
+// HIP's own work on whole waves.
+#define warpSize __hip_wave_size
+#define __shfl __hip_shfl
+#define __shfl_up __hip_shfl_up
+#define __shfl_down __hip_shfl_down
+#define __shfl_xor __hip_shfl_xor

@@ -1,0 +1,46 @@
+// The header that nvcc puts before every source.
+#ifndef __CUDA_RUNTIME_H__
+#define __CUDA_RUNTIME_H__
+
+// HIP's `*_sync` functions take masks of 64 lanes.
+#undef HIP_ENABLE_WARP_SYNC_BUILTINS
+#define HIP_DISABLE_WARP_SYNC_BUILTINS
+
+// The device's properties have a `warpSize` too, which must keep its name.
+#include <hip/hip_common.h>
+#include <hip/hip_runtime_api.h>
+
+#include <amdgpu/enter_hip.h>
+#include <hip/hip_runtime.h>
+#include <amdgpu/leave_hip.h>
+#undef MASK1
+#undef MASK2
+
+#include <float.h>
+#include <string.h>
+
+#define __CUDACC__ 1
+#define __CUDACC_VER_MAJOR__ 12
+#define __CUDACC_VER_MINOR__ 0
+#define CUDART_VERSION 12000
+#define CUDA_VERSION 12000
+// Ada's number, the first with every type that these headers have.
+#ifndef __CUDA_ARCH__
+#define __CUDA_ARCH__ 890
+#endif
+#define __CUDA_ARCH_LIST__ __CUDA_ARCH__
+
+#define __builtin_align__(bytes) __align__(bytes)
+#define __grid_constant__
+#define __maxnreg__(registers)
+// HIP would take the second argument, a number of blocks, for a number of waves.
+#undef __launch_bounds__
+#define __launch_bounds__(threads, ...) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+
+#include <amdgpu/atomics.h>
+#include <amdgpu/host.h>
+#include <amdgpu/intrinsics.h>
+#include <amdgpu/packed_integers.h>
+#include <amdgpu/warp.h>
+
+#endif
