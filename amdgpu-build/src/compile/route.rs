@@ -289,7 +289,7 @@ impl<'a> Work<'a> {
     fn lower_reporting(&mut self, _: &Session) -> JobResult<()> {
         let mut files = self.unit.files.iter();
         if let Code::Module(text) = &mut self.code
-            && files.any(|file| super::scan::reports(file.part.flags.language))
+            && files.any(|file| file.part.flags.language.is_hip())
             && let Some(lowered) = reporting::lower(text)
         {
             *text = lowered;

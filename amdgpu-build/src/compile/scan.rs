@@ -117,7 +117,7 @@ impl Scan {
             }
         }
         scan.is_patched = scan.has_twins && !twins::are_only_other_exports(module);
-        scan.is_patched |= reports(language) && reporting::is_needed(module);
+        scan.is_patched |= language.is_hip() && reporting::is_needed(module);
         scan.is_simple = scan.size < SMALL && !module.functions.iter().any(Function::divides);
         scan.has_loops = scan.is_simple && module.functions.iter().any(Function::may_loop);
         if language == Language::Ir {
@@ -175,9 +175,4 @@ fn may_lack_inlines(session: &Session, part: &Part<'_>, module: &Module<'_>) -> 
         }
     }
     Ok(false)
-}
-
-/// Whether a compiled language has HIP's `assert` and `printf`.
-pub(super) fn reports(language: Language) -> bool {
-    !language.is_opencl() && language != Language::Ir
 }

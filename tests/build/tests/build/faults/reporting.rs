@@ -120,3 +120,39 @@ fn ndebug_turns_assertions_off() {
     let (_, [_, odd]) = run(project.build("gfx803").define("NDEBUG", None), "gfx803");
     assert_eq!(odd.unwrap(), "some   5 2.5\n");
 }
+
+#[test]
+fn cuda_asserts_traps_and_prints_in_a_loop_with_barriers() {
+    let text = r#"#include <assert.h>
+        #include <stdio.h>
+        extern "C" __global__ void k(int *p) {
+            for (int round = 0; round < p[128]; round++) {
+                assert(p[threadIdx.x] != 11 || round < 2);
+                if (p[threadIdx.x] == 12)
+                    __trap();
+                __syncthreads();
+            }
+            if (threadIdx.x == 99)
+                printf("%s\n", "done");
+        }"#;
+    let project = Project::new();
+    let output = project.compile("gfx942", "k.cu", text).unwrap();
+    let run = |special: i32| {
+        let gpu = Simulator::new("gfx942").open()?;
+        let (sender, printed) = mpsc::channel();
+        gpu.on_printf(move |text| _ = sender.send(text.to_owned()));
+        let kernel = gpu.load_file(output.path())?.kernel("k")?;
+        let mut data = [10; 129];
+        data[99] = special;
+        let args = &mut [Arg::slice::<i32>(&data)];
+        // SAFETY: the simulator checks every access.
+        unsafe { kernel.launch(gpu.grid(128).workgroup(128), args)? };
+        amdgpu_launch::Result::<String>::Ok(printed.try_iter().collect())
+    };
+    assert_eq!(run(10).unwrap(), "done\n");
+    assert_mentions(run(11).unwrap_err(), &["k.cu:5:", "(99, 0, 0)"]);
+    assert_mentions(
+        run(12).unwrap_err(),
+        &["trap was reached in `k`", "(99, 0, 0)"],
+    );
+}
