@@ -32,6 +32,7 @@ fn main() -> std::io::Result<()> {
             "kernels/templates.clcpp",
             "kernels/twin.cl",
             "kernels/exact.hip",
+            "kernels/floats.cu",
             "kernels/generic.hip",
             "kernels/mangled.s",
             "kernels/settings.cl",

@@ -5,6 +5,7 @@ mod declarations;
 mod diagnostics;
 mod echo;
 mod exact;
+mod floats;
 mod generics;
 mod lookup;
 mod names;
