@@ -109,24 +109,23 @@ pub struct History<T: Float> {
 /// Adds the key and the value to the history, and gives the query's attention over all of it.
 ///
 /// # Safety
-/// The key and the value are whole heads and as long as a row, and the history has the row `position`.
+/// The history must have the row `position`. The key and the value are each one row, of whole heads.
 pub unsafe fn attend<T: Float>(
     stream: &Stream,
     [query, key, value]: [&Buffer<T>; 3],
     head_size: usize,
     position: &Buffer<u32>,
-    History { keys, values }: &mut History<T>,
+    history: &mut History<T>,
 ) -> Result<Buffer<T>> {
     let row = thread_for_each(stream, key.len());
     let heads = stream.blocks((query.len() / key.len(), key.len() / head_size), WARP);
     let mut out = stream.alloc(query.len())?;
     // SAFETY: the kernels touch the rows up to `position`, and one warp writes each head.
     unsafe {
-        kernels::append(row, key, position, &mut *keys)?;
-        kernels::append(row, value, position, &mut *values)?;
-        kernels::attend(
-            heads, head_size, query, &*keys, &*values, position, &mut out,
-        )?;
+        kernels::append(row, key, position, &mut history.keys)?;
+        kernels::append(row, value, position, &mut history.values)?;
+        let History { keys, values } = &*history;
+        kernels::attend(heads, head_size, query, keys, values, position, &mut out)?;
     }
     Ok(out)
 }

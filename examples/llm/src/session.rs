@@ -47,7 +47,7 @@ impl<'a, T: Float> Session<'a, T> {
         self.len
     }
 
-    /// Reads a token, and gives a score for each one that may follow. Nothing waits for the device.
+    /// Reads a token, and gives a score for each one that may follow.
     pub fn read(&mut self, stream: &Stream, token: u32) -> Result<Buffer<f32>> {
         ensure!(
             self.len < self.capacity,
@@ -66,6 +66,7 @@ impl<'a, T: Float> Session<'a, T> {
         Ok(ops::argmax(stream, &scores)?.to_vec()?[0])
     }
 
+    /// One token's launches.
     fn step(&mut self, stream: &Stream) -> amdgpu_launch::Result<Buffer<f32>> {
         let (model, config, position) = (self.model, &self.model.config, &self.position);
         let (head_size, epsilon) = (config.head_size(), config.rms_norm_eps);
