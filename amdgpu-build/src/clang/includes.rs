@@ -11,18 +11,14 @@ use crate::sys::files;
 /// The preprocessor's ways to ask whether a file exists. Clang lists only the files that do.
 pub(crate) const PROBES: [&str; 3] = ["__has_include_next", "__has_include", "__has_embed"];
 
+/// The list's last target. A `-MD` of the user's puts another before it.
+const TARGET: &str = "amdgpu-inputs";
+
 /// The arguments that make clang list the files that it reads in `file`.
-pub(crate) fn depfile_flags(file: &str) -> [&str; 7] {
-    // The last two undo a `-MMD` of the user's.
-    [
-        "-MD",
-        "-MT",
-        "x",
-        "-MF",
-        file,
-        "-Xclang",
-        "-sys-header-deps",
-    ]
+pub(crate) fn depfile_flags(file: &str) -> Vec<&str> {
+    // These go past the driver, which in later clangs ignores `-MD` for HIP's device code.
+    let flags = ["-dependency-file", file, "-MT", TARGET, "-sys-header-deps"];
+    flags.map(|flag| ["-Xclang", flag]).concat()
 }
 
 /// The files that such a list names.
@@ -33,7 +29,8 @@ pub(crate) fn read_depfile(file: &Path) -> Result<BTreeSet<String>> {
 fn parse_depfile(text: &str) -> BTreeSet<String> {
     let mut paths = BTreeSet::new();
     let mut path = String::new();
-    let mut chars = text.strip_prefix("x:").unwrap_or(text).chars().peekable();
+    let (_, list) = text.split_once(&format!("{TARGET}:")).unwrap_or(("", text));
+    let mut chars = list.chars().peekable();
     while let Some(c) = chars.next() {
         match (c, chars.peek()) {
             ('\\', Some(' ' | '#')) | ('$', Some('$')) => path.extend(chars.next()),
@@ -183,7 +180,7 @@ mod tests {
 
     #[test]
     fn depfile_escapes_are_undone() {
-        let text = "x: my\\ kernels/é.cl \\\r\n  C:\\inc\\a\\#1.h $$b.h\n";
+        let text = "k.o amdgpu-inputs: my\\ kernels/é.cl \\\r\n  C:\\inc\\a\\#1.h $$b.h\n";
         assert_eq!(
             Vec::from_iter(parse_depfile(text)),
             ["$b.h", "C:\\inc\\a#1.h", "my kernels/é.cl"]

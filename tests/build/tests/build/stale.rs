@@ -354,3 +354,28 @@ fn a_response_file_that_names_itself_is_refused() {
         &["flags names itself"],
     );
 }
+
+/// Later clangs' drivers write no dependency file for a device's half of a HIP source.
+#[test]
+fn hip_sources_are_rebuilt_for_an_edited_header_or_template() {
+    const TEMPLATE: &str = "template <int n> __attribute__((global)) void k() {}\n";
+    let constant = |value: &str| format!("__attribute__((constant)) int answer = {value};\n");
+    for toolchain in every_clang() {
+        let project = Project::new();
+        let path = project.path("k.hip");
+        let mut source = amdgpu_build::Source::file(&path);
+        source.instances(["k<1>"]);
+        // The header changes, and then the source, which the file of instances includes.
+        for (header, sum, expected) in [(1, "N", 1), (2, "N", 2), (2, "N + 1", 3)] {
+            project.file("n.h", format!("#define N {header}\n"));
+            project.file(
+                "k.hip",
+                format!("#include \"n.h\"\n{TEMPLATE}{}", constant(sum)),
+            );
+            let mut build = project.build("gfx900");
+            build.toolchain(toolchain.clone()).source(&source);
+            let output = build.try_compile("k").unwrap();
+            assert_eq!(answer(&bytes(&output)), expected, "{toolchain}");
+        }
+    }
+}
