@@ -94,14 +94,31 @@ impl Accesses {
         wave: &mut Wave,
         half: usize,
         op: &MemoryOp,
-        constants: &[Pair],
+        routine: &Routine,
         dispatch: &Dispatch<'_>,
     ) -> Step {
+        let constants = &routine.constants;
         let mut open = wave.scalars.half(op.lanes, half);
         let mut batch = open;
         while open != 0 {
             match self.together(wave, half, batch, op, constants, dispatch) {
                 Ok(()) => open &= !batch,
+                Err(Miss::Global(address))
+                    if batch.is_power_of_two()
+                        && routine.orders_atomics
+                        && self.part_of_word(
+                            address,
+                            wave.step,
+                            op,
+                            &dispatch.memory,
+                            |this| {
+                                this.together(wave, half, batch, op, constants, dispatch)
+                                    .is_ok()
+                            },
+                        ) =>
+                {
+                    open &= !batch;
+                }
                 Err(miss) if batch.is_power_of_two() || matches!(miss, Miss::Race(_)) => {
                     let mut fault = explain(miss, op, dispatch);
                     fault.lane =
@@ -113,6 +130,46 @@ impl Accesses {
             batch = open & open.wrapping_neg();
         }
         Ok(())
+    }
+
+    /// Has `access` work on a copy of a word that lies only partly in range, and tells whether it
+    /// left the other part alone. An atomic on 8 or 16 bits is a load and a swap of its whole word.
+    /// The routine must order its atomics, so that no other thread has one meanwhile.
+    #[cold]
+    fn part_of_word(
+        &mut self,
+        address: u64,
+        step: usize,
+        op: &MemoryOp,
+        memory: &Memory<'_>,
+        access: impl FnOnce(&mut Self) -> bool,
+    ) -> bool {
+        if op.size != 4
+            || !address.is_multiple_of(4)
+            || matches!(op.transfer, Transfer::Store { .. })
+        {
+            return false;
+        }
+        let mut before = [0; 4];
+        let mut in_range = 0;
+        for (place, byte) in (address..).zip(before.chunks_mut(1)) {
+            in_range += memory.read_some(place, byte);
+        }
+        if in_range == 0 {
+            return false;
+        }
+        let mut word = u32::from_le_bytes(before);
+        self.recent[step % 64] = Region {
+            address,
+            host: (&raw mut word) as u64,
+            len: 4,
+            writable: true,
+            name: "",
+        };
+        let is_done = access(self);
+        self.recent[step % 64] = Region::NONE;
+        let mut bytes = (address..).zip(before).zip(word.to_le_bytes());
+        is_done && bytes.all(|((place, old), new)| old == new || memory.write(place, &[new]))
     }
 
     #[inline(always)]

@@ -114,8 +114,7 @@ fn interpret<const ROWS: bool>(
                     return Ok(Exit::AwaitTurn);
                 }
                 for half in 0..halves {
-                    unit.accesses
-                        .vector(wave, half, op, &routine.constants, dispatch)?;
+                    unit.accesses.vector(wave, half, op, routine, dispatch)?;
                 }
             }
             Op::ScalarLoad(op) => unit.accesses.scalar(wave, op, &dispatch.memory)?,
