@@ -215,7 +215,11 @@ impl Command {
     /// Whether a flag, and not clang itself, put this folder in the search.
     fn adds_folder(&self, folder: &str) -> bool {
         let mut pairs = self.0.windows(2);
-        pairs.any(|pair| pair[1].ends_with(folder) && !pair[0].starts_with("-internal-"))
+        let names = |word: &str| {
+            word.strip_suffix(folder)
+                .is_some_and(|flag| !flag.contains('/'))
+        };
+        pairs.any(|pair| names(&pair[1]) && !pair[0].starts_with("-internal-"))
             || Path::new(folder).is_relative()
     }
 

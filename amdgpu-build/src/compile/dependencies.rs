@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::part::Part;
 use crate::cache::{Inputs, Product, Trace};
-use crate::clang::diagnostics::JobResult;
+use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::includes::{Includes, depfile_flags, read_depfile};
 use crate::clang::session::Session;
 use crate::ir::inline_assembly::Named;
@@ -28,7 +28,13 @@ pub(super) fn preprocessed(
         let depfile = session.scratch_file("d", b"")?;
         let more = [&depfile_flags(utf8(&depfile)?)[..], &[&part.path]].concat();
         let product = then(session.clang(args, &more)?);
-        let includes = Includes::new(&part.path, read_depfile(&depfile)?, &part.settings);
+        let read = read_depfile(&depfile)?;
+        if read.is_empty() {
+            let why =
+                "clang did not list the files that it read; remove any flag that redirects that";
+            return Err(Failure::compile(format!("error: {why}")));
+        }
+        let includes = Includes::new(&part.path, read, &part.settings);
         let trace = includes.with_probes(&part.macros(), &session.current_dir);
         Ok((product, trace))
     })
