@@ -43,4 +43,15 @@
 #include <amdgpu/packed_integers.h>
 #include <amdgpu/warp.h>
 
+// Clang refuses PTX's operands even in a function that nothing calls. With these macros, each
+// statement of it is an error only if it reaches the assembler.
+#ifdef __AMDGPU_PTX__
+#define __AMDGPU_TEXT(line) #line
+#define __AMDGPU_REFUSAL_AT(line) ".error \"inline PTX at " __FILE__ ":" __AMDGPU_TEXT(line) "\""
+#define __AMDGPU_REFUSAL __AMDGPU_REFUSAL_AT(__LINE__)
+#define asm(...) asm(__AMDGPU_REFUSAL)
+#define volatile(...) volatile(__AMDGPU_REFUSAL)
+#define __volatile__(...) __volatile__(__AMDGPU_REFUSAL)
+#endif
+
 #endif

@@ -24,6 +24,8 @@ pub(super) enum Remedy {
     HipRtc,
     /// A `.cu` file that includes HIP's headers has been ported, and expects HIP's warps.
     PortedToHip,
+    /// Inline PTX does no harm in a function that no kernel calls.
+    UnusedPtx,
 }
 
 /// The arguments that make clang define every `inline` function, as it does the others. Without
@@ -55,7 +57,7 @@ impl Remedy {
         }
         match language {
             Language::Hip => all.push(Self::HipRtc),
-            Language::Cuda => all.push(Self::PortedToHip),
+            Language::Cuda => all.extend([Self::PortedToHip, Self::UnusedPtx]),
             _ => {}
         }
         all
@@ -83,6 +85,7 @@ impl Remedy {
             Self::HipRtc => {
                 !wrong_target && errors_in_source(failure) > 0 && !text.contains("' file not found")
             }
+            Self::UnusedPtx => text.contains("' in asm"),
             Self::PortedToHip => text.contains("this source asks for HIP's headers"),
         }
     }
@@ -95,8 +98,9 @@ impl Remedy {
                 "-D__opencl_c_integer_dot_product_input_4x8bit",
                 "-D__opencl_c_integer_dot_product_input_4x8bit_packed",
             ])),
-            // `amdgpu/prelude.h` reads these macros.
+            // Our headers read these macros.
             Self::HipRtc => args.push("-D__AMDGPU_HIPRTC__".to_owned()),
+            Self::UnusedPtx => args.push("-D__AMDGPU_PTX__".to_owned()),
             Self::PortedToHip => args.push("-U__AMDGPU_CUDA__".to_owned()),
             // The default comes before the user's flags, so a version among those still wins.
             Self::OpenCl12 => {

@@ -3,6 +3,10 @@
 
 #include <__clang_hip_runtime_wrapper.h>
 
+#if __clang_major__ >= 23
+#include <amdgpu/library.h>
+#endif
+
 #if defined(__AMDGPU_CUDA__)
 #include <cuda_runtime.h>
 #elif defined(__AMDGPU_HIPRTC__)
