@@ -3,6 +3,7 @@
 mod accepted;
 mod cache;
 mod cargo;
+mod cuda;
 mod effective;
 mod errors;
 mod faults;
