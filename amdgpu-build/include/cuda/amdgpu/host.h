@@ -37,6 +37,25 @@ template <class T> hipError_t cudaHostAlloc(T **, size_t, unsigned);
 template <class T> hipError_t cudaHostGetDevicePointer(T **, void *, unsigned);
 template <class T> hipError_t cudaMallocHost(T **, size_t, unsigned = 0);
 
+// Launches with attributes, which HIP 6 lacks.
+#undef cudaLaunchAttribute
+#undef cudaLaunchConfig_t
+#undef cudaLaunchKernelEx
+#undef cudaLaunchAttributeProgrammaticStreamSerialization
+constexpr int cudaLaunchAttributeProgrammaticStreamSerialization = 6;
+struct cudaLaunchAttribute {
+  int id;
+  union { int cooperative, priority, programmaticStreamSerializationAllowed; } val;
+};
+struct cudaLaunchConfig_t {
+  dim3 gridDim, blockDim;
+  size_t dynamicSmemBytes;
+  hipStream_t stream;
+  cudaLaunchAttribute *attrs;
+  unsigned numAttrs;
+};
+template <class T, class... Args> hipError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *, T *, Args &&...);
+
 // The types of the driver's API, which appear beside the runtime's.
 typedef hipError_t CUresult;
 typedef hipDevice_t CUdevice;
@@ -48,3 +67,4 @@ typedef hipStream_t CUstream;
 typedef hipEvent_t CUevent;
 #define CUstream_st ihipStream_t
 #define CUevent_st ihipEvent_t
+hipError_t cuGetErrorString(CUresult, const char **);

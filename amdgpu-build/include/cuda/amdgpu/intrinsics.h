@@ -117,4 +117,9 @@ __AMDGPU_PREFERRED size_t __cvta_generic_to_shared(const void *address) {
 // CUDA allows any time from zero to twice what is asked.
 __AMDGPU_PREFERRED void __nanosleep(unsigned) { __builtin_amdgcn_s_sleep(1); }
 
-__AMDGPU_PREFERRED __attribute__((noreturn)) void __trap() { __builtin_trap(); }
+// A launch starts only when the one before it has ended.
+__AMDGPU_INLINE void cudaGridDependencySynchronize() {}
+__AMDGPU_INLINE void cudaTriggerProgrammaticLaunchCompletion() {}
+
+// Macros put this in host code too, which nvcc does not read while `__CUDA_ARCH__` is defined.
+__AMDGPU_PREFERRED_ON_HOST_TOO __attribute__((noreturn)) void __trap() { __builtin_trap(); }
