@@ -4,8 +4,20 @@
 
 #include <cuda_fp16.h>
 
+// HIP's class cannot be made from a half or a 64-bit integer. Its one `protected` is the way in.
 #include <amdgpu/enter_hip.h>
+#if HIP_VERSION_MAJOR == 6 && HIP_VERSION_MINOR == 4
+#define protected                                                                                      \
+  public:                                                                                              \
+  template <class T, std::enable_if_t<std::is_integral_v<T> && sizeof(T) == 8, int> = 0>               \
+  __host__ __device__ __hip_bfloat16(T x) : __hip_bfloat16(__amdgpu::to_odd(x)) {}                     \
+  template <class T, std::enable_if_t<std::is_integral_v<T> && sizeof(T) == 8, int> = 0>               \
+  __host__ __device__ __hip_bfloat16 &operator=(T x) { return *this = __amdgpu::to_odd(x); }           \
+  explicit __host__ __device__ __hip_bfloat16(__half x) : __hip_bfloat16(__half2float(x)) {}           \
+  protected
+#endif
 #include <hip/hip_bf16.h>
+#undef protected
 #include <amdgpu/leave_hip.h>
 
 typedef __hip_bfloat16 __nv_bfloat16, nv_bfloat16;
@@ -29,6 +41,8 @@ __AMDGPU_PREFERRED __nv_bfloat16 __float2bfloat16_rz(float x) { return __amdgpu:
 __AMDGPU_PREFERRED __nv_bfloat16 __float2bfloat16_rd(float x) { return __amdgpu::to_bfloat16(x, __amdgpu::rd); }
 __AMDGPU_PREFERRED __nv_bfloat16 __float2bfloat16_ru(float x) { return __amdgpu::to_bfloat16(x, __amdgpu::ru); }
 
+__AMDGPU_PREFERRED_ON_HOST_TOO float2 __bfloat1622float2(__nv_bfloat162 x) { return {x.x, x.y}; }
+
 __AMDGPU_PREFERRED_ON_HOST_TOO __nv_bfloat162 make_bfloat162(__nv_bfloat16 low, __nv_bfloat16 high) {
   return __nv_bfloat162(low, high);
 }
@@ -37,6 +51,7 @@ __AMDGPU_PREFERRED_ON_HOST_TOO __nv_bfloat162 __floats2bfloat162_rn(float low, f
   return make_bfloat162(__float2bfloat16(low), __float2bfloat16(high));
 }
 
+__AMDGPU_PREFERRED_ON_HOST_TOO __nv_bfloat162 __float22bfloat162_rn(float2 x) { return __floats2bfloat162_rn(x.x, x.y); }
 __AMDGPU_PREFERRED_ON_HOST_TOO __nv_bfloat162 __float2bfloat162_rn(float x) { return __floats2bfloat162_rn(x, x); }
 
 #endif

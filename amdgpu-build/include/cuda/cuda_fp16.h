@@ -30,6 +30,8 @@ typedef __half2_raw __nv_half2_raw;
 
 __AMDGPU_NARROW_FLOAT(__half, __half2, half)
 
+__AMDGPU_PREFERRED_ON_HOST_TOO __half2 __float22half2_rn(float2 x) { return __floats2half2_rn(x.x, x.y); }
+__AMDGPU_PREFERRED_ON_HOST_TOO float2 __half22float2(__half2 x) { return {__low2float(x), __high2float(x)}; }
 __AMDGPU_PREFERRED_ON_HOST_TOO __half __double2half(double x) { return __float2half(__amdgpu::to_odd(x)); }
 
 #endif

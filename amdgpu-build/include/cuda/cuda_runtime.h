@@ -6,13 +6,15 @@
 #undef HIP_ENABLE_WARP_SYNC_BUILTINS
 #define HIP_DISABLE_WARP_SYNC_BUILTINS
 
-// The device's properties have a `warpSize` too, which must keep its name.
+#include <amdgpu/hide_vectors.h>
+// The host's structs have members such as `warpSize`, which must keep their names.
 #include <hip/hip_common.h>
 #include <hip/hip_runtime_api.h>
 
 #include <amdgpu/enter_hip.h>
 #include <hip/hip_runtime.h>
 #include <amdgpu/leave_hip.h>
+#include <amdgpu/unhide_vectors.h>
 #undef MASK1
 #undef MASK2
 
@@ -36,6 +38,8 @@
 // HIP would take the second argument, a number of blocks, for a number of waves.
 #undef __launch_bounds__
 #define __launch_bounds__(threads, ...) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+
+#include <amdgpu/vectors.h>
 
 #include <amdgpu/atomics.h>
 #include <amdgpu/host.h>

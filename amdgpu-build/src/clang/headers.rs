@@ -28,6 +28,9 @@ const ALIASES: [(&str, &str); 3] = [
 const STANDARD: &str =
     "array cassert cfloat climits cmath cstddef cstdint tuple type_traits utility";
 
+/// The starts of the vector types' names.
+const LANES: &str = "char uchar short ushort int uint long ulong longlong ulonglong float double";
+
 /// A header of macros that give HIP's names their CUDA spellings.
 struct Renaming {
     header: &'static str,
@@ -37,7 +40,7 @@ struct Renaming {
     prefixes: &'static [(&'static str, &'static str)],
 }
 
-const RENAMINGS: [Renaming; 4] = [
+const RENAMINGS: [Renaming; 3] = [
     Renaming {
         header: "renamed_runtime.h",
         from: "hip_runtime_api.h driver_types.h library_types.h surface_types.h texture_types.h",
@@ -51,11 +54,6 @@ const RENAMINGS: [Renaming; 4] = [
         header: "renamed_fp8.h",
         from: "amd_detail/amd_hip_fp8.h",
         prefixes: &[("__hip_", "__nv_"), ("__HIP_", "__NV_")],
-    },
-    Renaming {
-        header: "renamed_complex.h",
-        from: "amd_detail/amd_hip_complex.h",
-        prefixes: &[("hip", "cu"), ("make_hip", "make_cu")],
     },
     Renaming {
         header: "renamed_constants.h",
@@ -104,6 +102,12 @@ impl Headers {
                 };
                 write(&format!("cuda/cuda/std/{name}"), &text)?;
             }
+            write("cuda/amdgpu/hide_vectors.h", &|| {
+                for_each_vector(|name| format!("#define {name} __hip_{name}\n"))
+            })?;
+            write("cuda/amdgpu/unhide_vectors.h", &|| {
+                for_each_vector(|name| format!("#undef {name}\n"))
+            })?;
             for renaming in &RENAMINGS {
                 write(&format!("cuda/amdgpu/{}", renaming.header), &|| {
                     renaming.text(&hip)
@@ -123,6 +127,18 @@ impl Headers {
         flags.extend_from_slice(toolchain.hip_header_flags());
         flags
     }
+}
+
+/// A line for the name of each vector type, and of the function that makes it.
+fn for_each_vector(line: impl Fn(&str) -> String) -> String {
+    let mut text = String::new();
+    for lane in LANES.split(' ') {
+        for count in 1..=4 {
+            text += &line(&format!("{lane}{count}"));
+            text += &line(&format!("make_{lane}{count}"));
+        }
+    }
+    text
 }
 
 impl Renaming {

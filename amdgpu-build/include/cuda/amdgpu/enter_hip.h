@@ -9,9 +9,18 @@
 #undef __CUDACC__
 #undef __CUDA_ARCH__
 
-// HIP's own work on whole waves.
+#ifdef __AMDGPU_VECTORS
+#define float2 __amdgpu::float2
+#define float4 __amdgpu::float4
+#endif
+
+// The names of which CUDA has its own version.
 #define warpSize __hip_wave_size
 #define __shfl __hip_shfl
 #define __shfl_up __hip_shfl_up
 #define __shfl_down __hip_shfl_down
 #define __shfl_xor __hip_shfl_xor
+#define threadIdx __hip_threadIdx
+#define blockIdx __hip_blockIdx
+#define blockDim __hip_blockDim
+#define gridDim __hip_gridDim

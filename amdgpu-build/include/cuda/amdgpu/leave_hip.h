@@ -12,3 +12,9 @@
 #undef __shfl_up
 #undef __shfl_down
 #undef __shfl_xor
+#undef threadIdx
+#undef blockIdx
+#undef blockDim
+#undef gridDim
+#undef float2
+#undef float4

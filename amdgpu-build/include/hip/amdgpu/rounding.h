@@ -29,7 +29,7 @@ __host__ __AMDGPU_INLINE float to_odd(double x) {
 
 __host__ __AMDGPU_INLINE float to_odd(float x) { return x; }
 
-template <class Integer> __AMDGPU_INLINE float to_odd(Integer x) {
+template <class Integer> __host__ __AMDGPU_INLINE float to_odd(Integer x) {
   if (sizeof x < 4) return float(x);
   // A double has 53 bits.
   if (sizeof x == 8 && __builtin_fabs(double(x)) >= 0x1p53 && x & 0x7ff) x = (x & ~Integer(0x7ff)) | 0x800;

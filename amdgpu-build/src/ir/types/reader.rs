@@ -107,7 +107,8 @@ impl<'a> Reader<'a> {
             (_, Some((lane, lanes))) if size == u64::from(lanes) * lane.size() => {
                 Some(Type::Vector { lane, lanes })
             }
-            _ if name.starts_with("HIP_vector_type<") => self.hip_vector(node, depth),
+            _ if name.starts_with("HIP_vector_type<") => self.vector_class(node, 32, depth),
+            _ if name.starts_with("CUDA_vector_type<") => self.vector_class(node, 16, depth),
             ("structure_type" | "class_type", _)
                 if behind_pointer && !self.has_bit_fields(node, depth) =>
             {
@@ -285,8 +286,9 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// HIP's `float4` and its kin are classes around a union. Those of 3 lanes have no padding.
-    fn hip_vector(&mut self, node: &Node<'_>, depth: usize) -> Option<Type> {
+    /// HIP's and CUDA's `float4` and its kin are classes. Those of 3 lanes have no padding, and
+    /// none is aligned to more than `most_aligned`.
+    fn vector_class(&mut self, node: &Node<'_>, most_aligned: u64, depth: usize) -> Option<Type> {
         let [lane, lanes] = &self.nodes.children(node, "templateParams")[..] else {
             return None;
         };
@@ -295,6 +297,7 @@ impl<'a> Reader<'a> {
             match lanes.get("value")?.strip_prefix("i32 ")?.parse().ok()? {
                 1 => Type::Scalar(lane),
                 3 => Type::array(Type::Scalar(lane), 3),
+                4 if node.bytes("size") > most_aligned => Type::array(Type::Scalar(lane), 4),
                 lanes => Type::vector(lane, lanes, node.bytes("size")),
             },
         )

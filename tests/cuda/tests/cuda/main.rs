@@ -4,4 +4,5 @@
 mod floats;
 mod groups;
 mod integers;
+mod vectors;
 mod warps;
