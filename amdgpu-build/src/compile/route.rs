@@ -23,6 +23,8 @@ use crate::ir::{self, Function, Module, inline, patches, reporting, use_lists};
 
 /// Makes the back end print the optimised module before it does anything else.
 const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
+/// Makes `__has_builtin` an error, in a run whose cures turn off features that it would miss.
+const NO_FEATURE_TESTS: [&str; 2] = ["-Wno-builtin-macro-redefined", "-D__has_builtin(name)=@"];
 /// Makes the optimiser hide all but the kernels, which drops their twins with no patch.
 const ONLY_KERNELS: [&str; 2] = ["-mllvm", "-amdgpu-internalize-symbols"];
 /// Makes the optimiser keep the body of each `inline` function that it has not inlined everywhere.
@@ -343,7 +345,8 @@ impl<'a> Work<'a> {
             return Ok(None);
         }
         let mut more = [link_libraries(&self.libraries), strings(&PRINT_OPTIMISED)].concat();
-        more.extend(strings(self.likely_cures(session)));
+        more.extend(self.likely_cures(session));
+        more.extend(strings(&NO_FEATURE_TESTS));
         self.run(session, Form::Object, &more)
     }
 
@@ -396,25 +399,25 @@ impl<'a> Work<'a> {
     }
 
     /// The arguments that cure the back end's faults for an optimised module.
-    fn cures(&self, session: &Session, optimised: &str) -> &'static [&'static str] {
+    fn cures(&self, session: &Session, optimised: &str) -> Vec<String> {
         let has_loops = || {
             Module::parse(optimised)
                 .functions
                 .iter()
                 .any(Function::may_loop)
         };
-        self.back_end(session).flags(has_loops)
+        self.back_end(session).flags(optimised, has_loops)
     }
 
     /// Those arguments as the scan foresees them.
-    fn likely_cures(&self, session: &Session) -> &'static [&'static str] {
+    fn likely_cures(&self, session: &Session) -> Vec<String> {
         self.back_end(session)
-            .flags(|| self.unit.files[0].scan.has_loops)
+            .flags("", || self.unit.files[0].scan.has_loops)
     }
 
     /// The run that generates the code of a corrected module.
     fn generator(&self, session: &Session, text: &str, form: Form) -> Result<Run> {
-        let args = strings(&[&NO_PASSES, self.cures(session, text)].concat());
+        let args = [strings(&NO_PASSES), self.cures(session, text)].concat();
         Ok(self
             .run_on(session, text, form, &args)?
             .alone_if(self.unit.runs_alone()))

@@ -148,6 +148,16 @@ impl<'a, 'b> Emitter<'a, 'b> {
         self.emit(&format!("{opcode} {ty} {value}, {zero}"))
     }
 
+    /// Hides the visited instruction's result. Subtraction borrows, so it hides all of 64 bits.
+    pub fn hide_result(&mut self, ty: Type, result: &'a str) {
+        let zero = self.zero(ty);
+        let plain = self.edits.new_name();
+        self.edits.replace(result, plain[1..].to_owned());
+        let after = &self.line[self.line.len()..];
+        let hidden = format!("\n  %{result} = sub {ty} {plain}, {zero}");
+        self.edits.replace(after, hidden);
+    }
+
     /// Hides one operand of the visited instruction.
     pub fn hide(&mut self, opcode: &str, ty: Type, value: &'a str) {
         let hidden = self.hidden(opcode, ty, value);

@@ -8,21 +8,22 @@ mod bases;
 mod casts;
 mod division;
 mod dot_products;
+mod features;
 mod halves;
 mod integer;
 mod merges;
+mod powers;
 mod private;
 mod saturation;
+mod sign_bytes;
 mod work_dim;
 
 use amdgpu_object::{Family, Processor};
 
 use super::edits::Edits;
 use super::module::Module;
+use features::Plan;
 use integer::Emitter;
-
-/// The target feature that gives each 16-bit value a register of its own.
-const WHOLE_REGISTERS: &str = "-real-true16";
 
 /// What will turn a module into code.
 #[derive(Clone, Copy, Debug)]
@@ -35,9 +36,9 @@ pub(crate) struct BackEnd {
 }
 
 impl BackEnd {
-    /// The arguments that clang needs for generating the code of a module. `has_loops` is asked
-    /// only if that matters.
-    pub fn flags(self, has_loops: impl FnOnce() -> bool) -> &'static [&'static str] {
+    /// The arguments that clang needs for generating the code of the module `text`. `has_loops` is
+    /// asked only if that matters.
+    pub fn flags(self, text: &str, has_loops: impl FnOnce() -> bool) -> Vec<String> {
         // A value that the lanes share in a loop is in a scalar register, so a lane must copy it
         // before it leaves. Two passes move that read to after the loop, where it gets the last
         // iteration's value.
@@ -50,13 +51,18 @@ impl BackEnd {
             "-mllvm",
             "-disable-machine-sink",
         ];
-        match self.version {
-            _ if self.omits_waits() => &["-Xclang", "-target-feature", "-Xclang", WHOLE_REGISTERS],
+        let for_loops: &[&str] = match self.version {
             21.. => &[],
             _ if !self.optimises || !has_loops() => &[],
             ..18 => &FOR_LOOPS,
             18.. => &FOR_LOOPS[..2],
+        };
+        let mut flags: Vec<_> = for_loops.iter().map(ToString::to_string).collect();
+        for feature in Plan::new(text, self).turned_off {
+            flags.extend(["-Xclang", "-target-feature", "-Xclang"].map(String::from));
+            flags.push(format!("-{feature}"));
         }
+        flags
     }
 
     fn divides_wrongly(self) -> bool {
@@ -65,12 +71,6 @@ impl BackEnd {
 
     fn drops_clamps(self) -> bool {
         self.processor.family() == Family::Gfx8
-    }
-
-    /// LLVM 21 uses half of a register while a load into the other half is in flight, which gfx11
-    /// gets wrong.
-    fn omits_waits(self) -> bool {
-        self.version == 21 && self.processor.family() == Family::Gfx11
     }
 }
 
@@ -83,6 +83,7 @@ pub(crate) fn front_end(text: &str, version: u32) -> Option<String> {
     casts::correct(&module, &mut edits);
     dot_products::correct(&module, &mut edits);
     halves::correct(&module, &mut edits);
+    powers::correct(&module, &mut edits);
     work_dim::correct(&module, &mut edits);
     if private::VERSIONS.contains(&version) {
         private::correct(&module, &mut edits);
@@ -97,23 +98,23 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     let holds_back = |group: &&str| group.contains(" optnone ") || group.contains(" minsize ");
     let folds_constants = back_end.optimises && !module.attributes.values().any(holds_back);
     let mut edits = Edits::new(text);
-    if back_end.omits_waits() {
-        // A function's own features replace those of the command line.
-        for group in module.attributes.values() {
-            if let Some((_, features)) = group.split_once("\"target-features\"=\"") {
-                edits.replace(&features[..0], format!("{WHOLE_REGISTERS},"));
-            }
-        }
-    }
+    let plan = Plan::new(text, back_end);
+    plan.correct_attributes(&module, &mut edits);
     for function in &module.functions {
         let mut emitter = Emitter::new(&mut edits);
+        let body = sign_bytes::LazyBody::new(function.body.unwrap_or_default());
         for instruction in function.instructions() {
+            let instruction = &instruction;
             emitter.visit(instruction.line);
+            plan.correct(instruction, &mut emitter);
+            if back_end.optimises {
+                sign_bytes::correct(&body, instruction, &mut emitter);
+            }
             if back_end.divides_wrongly() {
-                division::correct(&instruction, folds_constants, &mut emitter);
+                division::correct(instruction, folds_constants, &mut emitter);
             }
             if back_end.drops_clamps() {
-                saturation::correct(&instruction, &mut emitter);
+                saturation::correct(instruction, &mut emitter);
             }
         }
         if back_end.version == merges::VERSION {

@@ -1,6 +1,7 @@
 //! Kernels that some clang, or ROCm's library, gets wrong unless the build corrects it.
 
 mod addresses;
+mod combines;
 mod inline;
 mod known;
 mod merges;
@@ -37,6 +38,7 @@ fn for_each_setting(targets: &[&'static str], check: impl Fn(&Setting) -> Vec<St
                 // The libraries that go with clang 15 have no RDNA 3.
                 target: match (toolchain.version(), *target) {
                     (15, "gfx1100") => "gfx1030",
+                    (..20, "gfx950") => "gfx90a",
                     _ => target,
                 },
             }));

@@ -1,0 +1,64 @@
+//! `pow`, `powr` and `rootn`, which the optimiser replaces with functions that differ from them
+//! for zeros, infinities and negative numbers. It leaves a call alone that is `nobuiltin`.
+
+use crate::ir::body::Instruction;
+use crate::ir::edits::Edits;
+use crate::ir::module::{Function, Module, split_list};
+
+pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
+    if module.functions.iter().any(is_power) {
+        for instruction in module.functions.iter().flat_map(Function::instructions) {
+            if instruction.is_call() {
+                correct_call(module, &instruction, edits);
+            }
+        }
+    }
+}
+
+fn is_power(function: &Function<'_>) -> bool {
+    function.name.starts_with("_Z") && matches!(function.identifier(), "pow" | "powr" | "rootn")
+}
+
+fn correct_call<'a>(
+    module: &Module<'a>,
+    instruction: &Instruction<'a>,
+    edits: &mut Edits<'a>,
+) -> Option<()> {
+    let call = instruction.call()?;
+    let function = &module.functions[*module.by_name.get(call.callee)?];
+    if !is_power(function) {
+        return None;
+    }
+    let (flags, rest) = instruction.text.split_once('@')?;
+    let is_fast = flags.contains(" fast ") || flags.contains(" nnan ninf nsz ");
+    let folds_rightly = match (function.identifier(), literal(call.args.get(1)?)) {
+        // `pow` becomes a square root, or `powr`, which drops the sign of -0 from an odd power.
+        ("pow", Some(power)) => {
+            let size = power.abs();
+            size.is_finite() && size != 0.5 && (size == 1.0 || size % 2.0 != 1.0)
+        }
+        ("powr", Some(power)) => ![0.0, 0.5, 1.0, 2.0].contains(&power.abs()),
+        ("rootn", Some(root)) => root.abs() != 2.0,
+        // A variable may yet turn out constant.
+        _ => false,
+    };
+    if !is_fast && !folds_rightly {
+        let (_, attributes) = split_list(rest.split_once('(')?.1);
+        edits.replace(&attributes[..0], " nobuiltin".to_owned());
+    }
+    Some(())
+}
+
+/// The number in an operand such as `float noundef 2.5e+00`, or in every element of a vector.
+fn literal(operand: &str) -> Option<f64> {
+    let number = |element: &str| {
+        let word = element.trim_end_matches([')', '>']).rsplit(' ').next()?;
+        match word.strip_prefix("0x") {
+            Some(bits) => u64::from_str_radix(bits, 16).ok().map(f64::from_bits),
+            None => word.parse().ok(),
+        }
+    };
+    let mut numbers = operand.split(',').map(number);
+    let first = numbers.next()??;
+    numbers.all(|each| each == Some(first)).then_some(first)
+}
