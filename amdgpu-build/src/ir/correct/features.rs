@@ -24,7 +24,7 @@ const HALF_REGISTERS: &str = "real-true16";
 #[derive(Default)]
 pub(super) struct Plan {
     pub turned_off: Vec<&'static str>,
-    hides_factors: bool,
+    pub hides_factors: bool,
     hides_logic: bool,
 }
 
@@ -114,8 +114,8 @@ fn hide_factors<'a>(instruction: &Instruction<'a>, emitter: &mut Emitter<'a, '_>
         return None;
     };
     let is_constant = |factor: &&str| literals(factor).iter().all(Option::is_some);
-    if !factors.iter().any(is_constant) {
-        for factor in factors {
+    if ty.bits > 32 || !factors.iter().any(is_constant) {
+        for factor in factors.into_iter().filter(|factor| !is_constant(factor)) {
             emitter.hide("xor", ty, factor);
         }
     }

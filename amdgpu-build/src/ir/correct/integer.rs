@@ -44,6 +44,29 @@ impl Type {
         Some((Self { bits, lanes }, skip_marks(value)))
     }
 
+    /// Splits an operand such as `contract <2 x half> %3` into its type, the integer type of that
+    /// shape, and its value.
+    pub fn split_number(operand: &str) -> Option<(&str, Self, &str)> {
+        let sizes = [
+            ("half", 16),
+            ("bfloat", 16),
+            ("float", 32),
+            ("double", 64),
+            ("i32", 32),
+        ];
+        let place = |(name, bits): (&str, u32)| Some((operand.find(name)?, name.len(), bits));
+        let (mut start, length, bits) = sizes.into_iter().filter_map(place).min()?;
+        let mut end = start + length;
+        let mut lanes = None;
+        if let Some((before, count)) = operand[..start].rsplit_once('<') {
+            lanes = Some(count.strip_suffix(" x ")?.parse().ok()?);
+            start = before.len();
+            end += 1;
+        }
+        let value = skip_marks(operand.get(end + 1..)?);
+        Some((operand.get(start..end)?, Self { bits, lanes }, value))
+    }
+
     pub fn with_bits(self, bits: u32) -> Self {
         Self { bits, ..self }
     }
@@ -156,6 +179,14 @@ impl<'a, 'b> Emitter<'a, 'b> {
         let after = &self.line[self.line.len()..];
         let hidden = format!("\n  %{result} = sub {ty} {plain}, {zero}");
         self.edits.replace(after, hidden);
+    }
+
+    /// Hides an operand that [`Type::split_number`] has split.
+    pub fn hide_number(&mut self, ty: &str, bits: Type, value: &'a str) {
+        let integer = self.emit(&format!("bitcast {ty} {value} to {bits}"));
+        let hidden = self.hidden("xor", bits, &integer);
+        let number = self.emit(&format!("bitcast {bits} {hidden} to {ty}"));
+        self.edits.replace(value, number);
     }
 
     /// Hides one operand of the visited instruction.

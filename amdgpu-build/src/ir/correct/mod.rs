@@ -5,17 +5,22 @@
 //! before code generation.
 
 mod bases;
+mod carries;
 mod casts;
 mod division;
 mod dot_products;
 mod features;
 mod halves;
 mod integer;
+mod lazy_body;
 mod merges;
+mod poison;
 mod powers;
 mod private;
 mod saturation;
 mod sign_bytes;
+mod signed_zeros;
+mod wide_products;
 mod work_dim;
 
 use amdgpu_object::{Family, Processor};
@@ -24,6 +29,7 @@ use super::edits::Edits;
 use super::module::Module;
 use features::Plan;
 use integer::Emitter;
+use lazy_body::LazyBody;
 
 /// What will turn a module into code.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +75,12 @@ impl BackEnd {
         self.version < division::FIXED_IN
     }
 
+    fn drops_masks(self) -> bool {
+        self.optimises
+            && wide_products::VERSIONS.contains(&self.version)
+            && self.processor.family() != Family::Gfx8
+    }
+
     fn drops_clamps(self) -> bool {
         self.processor.family() == Family::Gfx8
     }
@@ -83,7 +95,7 @@ pub(crate) fn front_end(text: &str, version: u32) -> Option<String> {
     casts::correct(&module, &mut edits);
     dot_products::correct(&module, &mut edits);
     halves::correct(&module, &mut edits);
-    powers::correct(&module, &mut edits);
+    powers::correct(&module, version, &mut edits);
     work_dim::correct(&module, &mut edits);
     if private::VERSIONS.contains(&version) {
         private::correct(&module, &mut edits);
@@ -102,20 +114,30 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     plan.correct_attributes(&module, &mut edits);
     for function in &module.functions {
         let mut emitter = Emitter::new(&mut edits);
-        let body = sign_bytes::LazyBody::new(function.body.unwrap_or_default());
+        let body = LazyBody::new(function);
         for instruction in function.instructions() {
-            let instruction = &instruction;
             emitter.visit(instruction.line);
-            plan.correct(instruction, &mut emitter);
+            plan.correct(&instruction, &mut emitter);
             if back_end.optimises {
-                sign_bytes::correct(&body, instruction, &mut emitter);
+                sign_bytes::correct(&body, &instruction, &mut emitter);
+                carries::correct(&body, &instruction, &mut emitter);
+            }
+            // Factors that the plan hides are wide already.
+            if back_end.drops_masks() && !plan.hides_factors {
+                wide_products::correct(&body, &instruction, &mut emitter);
+            }
+            if back_end.version >= signed_zeros::FIRST {
+                signed_zeros::correct(&instruction, &mut emitter);
             }
             if back_end.divides_wrongly() {
-                division::correct(instruction, folds_constants, &mut emitter);
+                division::correct(&instruction, folds_constants, &mut emitter);
             }
             if back_end.drops_clamps() {
-                saturation::correct(instruction, &mut emitter);
+                saturation::correct(&instruction, &mut emitter);
             }
+        }
+        if back_end.version == poison::VERSION {
+            poison::correct(function, emitter.edits);
         }
         if back_end.version == merges::VERSION {
             merges::correct(function, back_end.optimises, &mut emitter);

@@ -1,15 +1,24 @@
 //! `pow`, `powr` and `rootn`, which the optimiser replaces with functions that differ from them
 //! for zeros, infinities and negative numbers. It leaves a call alone that is `nobuiltin`.
 
+use super::integer::{Emitter, Type};
 use crate::ir::body::Instruction;
 use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module, split_list};
 
-pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
-    if module.functions.iter().any(is_power) {
-        for instruction in module.functions.iter().flat_map(Function::instructions) {
+/// The first LLVM that is known to heed `nobuiltin` here. Earlier ones only fold constant powers.
+const HEEDS_ATTRIBUTE: u32 = 18;
+
+pub(super) fn correct<'a>(module: &Module<'a>, version: u32, edits: &mut Edits<'a>) {
+    if !module.functions.iter().any(is_power) {
+        return;
+    }
+    for function in &module.functions {
+        let mut emitter = Emitter::new(edits);
+        for instruction in function.instructions() {
+            emitter.visit(instruction.line);
             if instruction.is_call() {
-                correct_call(module, &instruction, edits);
+                correct_call(module, version, &instruction, &mut emitter);
             }
         }
     }
@@ -21,8 +30,9 @@ fn is_power(function: &Function<'_>) -> bool {
 
 fn correct_call<'a>(
     module: &Module<'a>,
+    version: u32,
     instruction: &Instruction<'a>,
-    edits: &mut Edits<'a>,
+    emitter: &mut Emitter<'a, '_>,
 ) -> Option<()> {
     let call = instruction.call()?;
     let function = &module.functions[*module.by_name.get(call.callee)?];
@@ -42,9 +52,17 @@ fn correct_call<'a>(
         // A variable may yet turn out constant.
         _ => false,
     };
-    if !is_fast && !folds_rightly {
+    if is_fast || folds_rightly {
+        return None;
+    }
+    if version < HEEDS_ATTRIBUTE {
+        let (ty, bits, power) = Type::split_number(call.args[1])?;
+        emitter.hide_number(ty, bits, power);
+    } else {
         let (_, attributes) = split_list(rest.split_once('(')?.1);
-        edits.replace(&attributes[..0], " nobuiltin".to_owned());
+        emitter
+            .edits
+            .replace(&attributes[..0], " nobuiltin".to_owned());
     }
     Some(())
 }

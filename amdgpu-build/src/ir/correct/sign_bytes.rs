@@ -5,34 +5,11 @@
 //! SDWA operands extends the sign of a 16-bit shift to 32 bits. Neither has a switch, so a shift
 //! is hidden if its sign bytes can get that far. An extension counts too: it may become a shift.
 
-use std::cell::OnceCell;
 use std::collections::HashSet;
 
 use super::integer::{Emitter, Type, literals};
+use super::lazy_body::LazyBody;
 use crate::ir::body::{Body, Instruction, value};
-
-const PERMUTATION: &str = "@llvm.amdgcn.perm(";
-
-/// A function's body, which is indexed only if it has a shift to follow.
-pub(super) struct LazyBody<'a> {
-    text: &'a str,
-    permutes: bool,
-    body: OnceCell<Body<'a>>,
-}
-
-impl<'a> LazyBody<'a> {
-    pub fn new(text: &'a str) -> Self {
-        Self {
-            text,
-            permutes: text.contains(PERMUTATION),
-            body: OnceCell::new(),
-        }
-    }
-
-    fn get(&self) -> &Body<'a> {
-        self.body.get_or_init(|| Body::parse(self.text))
-    }
-}
 
 pub(super) fn correct<'a>(
     body: &LazyBody<'a>,
@@ -149,7 +126,7 @@ fn moved(user: &Instruction<'_>, name: &str, ty: Type, filled: u128) -> Option<(
 }
 
 fn is_permutation(user: &Instruction<'_>) -> bool {
-    user.is_call() && user.text.contains(PERMUTATION)
+    user.is_call() && user.text.contains("@llvm.amdgcn.perm(")
 }
 
 fn moves_bytes(call: &Instruction<'_>) -> bool {

@@ -257,3 +257,59 @@ fn powers_and_roots_keep_their_edge_cases() {
     ];
     for_each_setting(&["gfx90c"], |setting| check(setting, "k.cl", 1, &cases));
 }
+
+#[test]
+fn masks_carries_and_zeros_survive_merging() {
+    let [a, b, c] = [0xff12_3456_u32, 0xee65_4321, 0xffff_fffe];
+    let wide = |x: u32, y: u32| {
+        let sum = u64::from(x) * u64::from(y) + u64::from(c);
+        [sum as u32, (sum >> 32) as u32]
+    };
+    let inputs = [a, b, c, 7];
+    let start = "p += i; uint a = p[0], b = p[1], c = p[2], d = p[3], k, out;";
+    let cases = [
+        (
+            "*(global ulong *)p = (ulong)(a & 0xffffff) * (b & 0xffffff) + c;",
+            wide(a & 0xff_ffff, b & 0xff_ffff),
+        ),
+        (
+            "*(global ulong *)p = (ulong)((uint)(ushort)a << 8) * 1000003 + c;",
+            wide((a & 0xffff) << 8, 1_000_003),
+        ),
+        (
+            "k = c + d < c; p[1] = c + d; p[0] = a + b + k < a + b;",
+            [
+                a.wrapping_add(b).overflowing_add(1).1.into(),
+                c.wrapping_add(7),
+            ],
+        ),
+        (
+            "p[1] = __builtin_subc(d, c, 0, &k); __builtin_subc(b - a, 0, k, &out); p[0] = out;",
+            [
+                b.wrapping_sub(a).overflowing_sub(1).1.into(),
+                7_u32.wrapping_sub(c),
+            ],
+        ),
+        (
+            "p[0] = as_uint((0 - as_float(a & 1)) * d); p[1] = signbit((0 - (double)(c & 1)) * d);",
+            [(0.0_f32 * 7.0).to_bits(), 0],
+        ),
+        (
+            "*(global float2 *)p = ((float2)(0, 1) - as_float2((uint2)(a, c) & 1)) * (float)d;",
+            [0.0, 7.0].map(f32::to_bits),
+        ),
+    ];
+    let bodies = cases.map(|(body, _)| format!("{start} {body}"));
+    let case = |index: usize| (&*bodies[index], &inputs[..], &cases[index].1[..]);
+    let cases: Vec<Case<'_>> = (0..cases.len()).map(case).collect();
+    for_each_setting(&["gfx90c"], |setting| check(setting, "k.cl", 1, &cases));
+}
+
+#[test]
+fn a_vector_product_with_a_zero_element_keeps_the_others() {
+    let body = "uint2 v = (uint2)(p[i + 1], 77) * (uint2)(0, p[i + 1]); p[i] = v.x - v.y;";
+    let right = [(77_u32 * 3).wrapping_neg()];
+    for_each_setting(&["gfx90c"], |setting| {
+        check(setting, "k.cl", 1, &[(body, &[0, 3], &right)])
+    });
+}

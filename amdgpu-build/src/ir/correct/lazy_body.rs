@@ -1,0 +1,34 @@
+//! A function's body, which is indexed only when a correction must follow a value.
+
+use std::cell::OnceCell;
+
+use crate::ir::body::Body;
+use crate::ir::module::Function;
+
+pub(super) struct LazyBody<'a> {
+    text: &'a str,
+    body: OnceCell<Body<'a>>,
+    /// Whether it calls for a `v_perm_b32`.
+    pub permutes: bool,
+    /// Whether it makes an integer of a truth value.
+    pub widens_bits: bool,
+    /// Whether LLVM may know more of a parameter or a load than its type tells.
+    pub has_hints: bool,
+}
+
+impl<'a> LazyBody<'a> {
+    pub fn new(function: &Function<'a>) -> Self {
+        let text = function.body.unwrap_or_default();
+        Self {
+            text,
+            body: OnceCell::new(),
+            permutes: text.contains("@llvm.amdgcn.perm("),
+            widens_bits: text.contains("ext i1 ") || text.contains(" x i1> "),
+            has_hints: text.contains("@llvm.assume(") || function.line.contains("range("),
+        }
+    }
+
+    pub fn get(&self) -> &Body<'a> {
+        self.body.get_or_init(|| Body::parse(self.text))
+    }
+}
