@@ -14,6 +14,8 @@ use crate::ir::module::Module;
 /// Gives `v_dot4_u32_u8`, and lets `performAddCombine` make any `v_dot4` of a sum of products. It
 /// takes any operation for an addition, and any factor whose second byte it cannot follow for a byte.
 const BYTE_DOTS: &str = "dot7-insts";
+/// Gives `v_dot2_f32_f16`, which replaces two multiply-adds although it flushes denormals.
+const HALF_DOTS: &str = "dot10-insts";
 /// Gives `v_bitop3`, whose truth table is wrong where two operands share a value.
 const TRUTH_TABLES: &str = "bitop3-insts";
 /// Packs two 16-bit values in a register. LLVM 21 uses one half while a load into the other is in
@@ -25,7 +27,7 @@ const HALF_REGISTERS: &str = "real-true16";
 pub(super) struct Plan {
     pub turned_off: Vec<&'static str>,
     pub hides_factors: bool,
-    hides_logic: bool,
+    pub hides_logic: bool,
 }
 
 impl Plan {
@@ -42,10 +44,18 @@ impl Plan {
             processor.version(),
             [8, ..] | [9, 0, 0..=4 | 9 | 12] | [10, 1, 0 | 3]
         );
-        if version >= 18 && back_end.optimises && !lacks_dots {
-            plan.hides_factors = mentions(&["amdgcn.udot", "v_dot", "V_DOT"]);
-            if !plan.hides_factors {
+        if back_end.optimises && !lacks_dots {
+            let has_byte_dots = mentions(&["amdgcn.udot", "v_dot", "V_DOT"]);
+            // Whoever asks for this instruction accepts its flushing.
+            let has_half_dots = mentions(&["amdgcn.fdot2", "v_dot", "V_DOT"]);
+            // Before 17, one feature gives both.
+            let shares_feature = version < 17;
+            plan.hides_factors = has_byte_dots && !shares_feature;
+            if !(has_byte_dots || has_half_dots && shares_feature) {
                 plan.turned_off.push(BYTE_DOTS);
+            }
+            if !has_half_dots && !shares_feature {
+                plan.turned_off.push(HALF_DOTS);
             }
         }
         if version >= 20 && matches!(processor.version(), [9, 5, _] | [12, 5, _]) {

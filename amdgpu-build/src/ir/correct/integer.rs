@@ -174,11 +174,35 @@ impl<'a, 'b> Emitter<'a, 'b> {
     /// Hides the visited instruction's result. Subtraction borrows, so it hides all of 64 bits.
     pub fn hide_result(&mut self, ty: Type, result: &'a str) {
         let zero = self.zero(ty);
-        let plain = self.edits.new_name();
-        self.edits.replace(result, plain[1..].to_owned());
-        let after = &self.line[self.line.len()..];
-        let hidden = format!("\n  %{result} = sub {ty} {plain}, {zero}");
-        self.edits.replace(after, hidden);
+        let plain = self.rename(result);
+        self.append(&format!("%{result}"), &format!("sub {ty} {plain}, {zero}"));
+    }
+
+    /// Hides the visited instruction's result, of types that [`Type::split_number`] has given.
+    pub fn hide_number_result(&mut self, ty: &str, bits: Type, result: &'a str) {
+        let zero = self.zero(bits);
+        let plain = self.rename(result);
+        let [integer, hidden] = [(); 2].map(|()| self.edits.new_name());
+        self.append(&integer, &format!("bitcast {ty} {plain} to {bits}"));
+        self.append(&hidden, &format!("xor {bits} {integer}, {zero}"));
+        self.append(
+            &format!("%{result}"),
+            &format!("bitcast {bits} {hidden} to {ty}"),
+        );
+    }
+
+    /// Gives the visited instruction's result a new name, which frees the old one.
+    fn rename(&mut self, result: &'a str) -> String {
+        let name = self.edits.new_name();
+        self.edits.replace(result, name[1..].to_owned());
+        name
+    }
+
+    /// Adds an instruction after the visited one, and after those added there so far.
+    fn append(&mut self, name: &str, instruction: &str) {
+        let end = &self.line[self.line.len()..];
+        self.edits
+            .replace(end, format!("\n  {name} = {instruction}"));
     }
 
     /// Hides an operand that [`Type::split_number`] has split.

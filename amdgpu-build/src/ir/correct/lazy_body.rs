@@ -14,6 +14,7 @@ pub(super) struct LazyBody<'a> {
     pub widens_bits: bool,
     /// Whether LLVM may know more of a parameter or a load than its type tells.
     pub has_hints: bool,
+    pub has_required_size: bool,
 }
 
 impl<'a> LazyBody<'a> {
@@ -24,6 +25,7 @@ impl<'a> LazyBody<'a> {
             body: OnceCell::new(),
             permutes: text.contains("@llvm.amdgcn.perm("),
             widens_bits: text.contains("ext i1 ") || text.contains(" x i1> "),
+            has_required_size: function.suffix.contains("!reqd_work_group_size"),
             has_hints: text.contains("@llvm.assume(") || function.line.contains("range("),
         }
     }

@@ -12,7 +12,9 @@ mod dot_products;
 mod features;
 mod halves;
 mod integer;
+mod lane_masks;
 mod lazy_body;
+mod medians;
 mod merges;
 mod poison;
 mod powers;
@@ -122,7 +124,13 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
                 sign_bytes::correct(&body, &instruction, &mut emitter);
                 carries::correct(&body, &instruction, &mut emitter);
             }
-            // Factors that the plan hides are wide already.
+            if back_end.optimises && back_end.version < medians::FIXED_IN {
+                medians::correct(&body, &instruction, &mut emitter);
+            }
+            // What the plan hides needs no more hiding.
+            if !plan.hides_logic {
+                lane_masks::correct(&body, &instruction, &mut emitter);
+            }
             if back_end.drops_masks() && !plan.hides_factors {
                 wide_products::correct(&body, &instruction, &mut emitter);
             }

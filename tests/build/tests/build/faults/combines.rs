@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use fastrand::Rng;
 
-use super::known::{Case, check};
+use super::known::{Case, check, disassembly};
 use super::{Program, Setting, for_each_setting};
 
 const LANES: usize = 32;
@@ -311,5 +311,50 @@ fn a_vector_product_with_a_zero_element_keeps_the_others() {
     let right = [(77_u32 * 3).wrapping_neg()];
     for_each_setting(&["gfx90c"], |setting| {
         check(setting, "k.cl", 1, &[(body, &[0, 3], &right)])
+    });
+}
+
+/// OpenCL defines `clamp` by `fmax` and then `fmin`, which ignore a NaN.
+#[test]
+fn a_negated_clamp_of_nan_is_the_lower_bound() {
+    let inputs = [f32::NAN, 3.0].map(f32::to_bits);
+    let right = [(-2.0_f32).to_bits()];
+    let cases = [
+        "p[i] = as_uint(-clamp(as_float(p[i]), 2.0f, 4.0f));",
+        "p[i] = as_uint(-fmin(fmax(as_float(p[i]) * 3, 2.0f), 4.0f));",
+        "p[i] = as_uint(-clamp(as_float(p[i]), 2.0f, as_float(p[i + 1])));",
+        "*(global float2 *)p = -fmin(fmax(((global float2 *)p)[i] * 3, 2.0f), 4.0f);",
+    ];
+    let cases = cases.map(|body| (body, &inputs[..], &right[..]));
+    for_each_setting(&["gfx90c"], |setting| check(setting, "k.cl", 1, &cases));
+}
+
+#[test]
+fn each_lane_masks_its_own_id() {
+    let text = "__attribute__((reqd_work_group_size(128, 1, 1))) kernel void k(global uint *p) {
+        uint id = get_local_id(0);
+        p[128 + id] = p[(id & p[id] << 6) >> 6];
+    }";
+    for_each_setting(&["gfx90c"], |setting| {
+        let mut data: Vec<u32> = (0..256).collect();
+        let run = Program::new(setting, "k.cl", text).run("k", [128; 2], &mut data);
+        let right: Vec<_> = (0..128).map(|id| (id & id << 6) >> 6).collect();
+        let is_wrong = run.is_err() || data[128..] != right;
+        Vec::from_iter(is_wrong.then(|| format!("{run:?} {data:?}")))
+    });
+}
+
+/// The simulator's `v_dot2` keeps denormals, so this looks for the instruction.
+#[test]
+fn products_of_halves_are_not_summed_by_an_instruction_that_flushes() {
+    let text = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global float *sum, global half2 *p) {
+            #pragma clang fp contract(fast)
+            half2 a = p[get_local_id(0)], b = p[64];
+            *sum = (float)a.x * (float)b.x + ((float)a.y * (float)b.y + *sum);
+        }";
+    for_each_setting(&["gfx906"], |setting| {
+        let code = disassembly(setting, text);
+        Vec::from_iter(code.contains("v_dot2").then_some(code))
     });
 }

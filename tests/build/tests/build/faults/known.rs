@@ -35,6 +35,19 @@ pub(super) fn check(
     wrong
 }
 
+pub(super) fn disassembly(setting: &Setting, text: &str) -> String {
+    let project = Project::new();
+    let output = project
+        .build(setting.target)
+        .toolchain(setting.toolchain.clone())
+        .opt_level(setting.level)
+        .source(Source::string("k.cl", text))
+        .compile("kernels");
+    let path = project.file("k.co", object(&output, setting.target));
+    let mut objdump = std::process::Command::new("llvm-objdump-19");
+    test_support::succeeds(objdump.arg("-d").arg(path))
+}
+
 #[test]
 fn narrow_operands_divide_rightly() {
     let alone: [Case<'_>; 8] = [
@@ -102,16 +115,7 @@ fn numerators_of_23_bits_are_not_divided_in_float() {
         p[i + 128] = ((int)p[i + 128] >> 8) % ((int)p[i + 192] >> 20);
     }";
     for_each_setting(&["gfx90c"], |setting| {
-        let project = Project::new();
-        let output = project
-            .build(setting.target)
-            .toolchain(setting.toolchain.clone())
-            .opt_level(setting.level)
-            .source(Source::string("k.cl", text))
-            .compile("kernels");
-        let path = project.file("k.co", object(&output, setting.target));
-        let mut objdump = std::process::Command::new("llvm-objdump-19");
-        let code = test_support::succeeds(objdump.arg("-d").arg(path));
+        let code = disassembly(setting, text);
         assert!(code.contains("v_rcp_"), "{code}");
         let faulty = code.lines().filter(|line| line.contains("v_trunc_f32"));
         faulty.map(str::to_owned).collect()
