@@ -13,6 +13,7 @@ use crate::clang::flags::{NO_PASSES, strings};
 use crate::clang::session::Session;
 use crate::config::Language;
 use crate::error::Result;
+use crate::ir::correct;
 use crate::ir::inline_assembly::Named;
 use crate::ir::kernels::{self, Writes};
 use crate::ir::{self, Function, Kernel, Linkage, Module, inline, patches, reporting, twins};
@@ -77,6 +78,15 @@ impl Scan {
                 "error: clang {version} loses the code of the kernel `{kernel}` in {}, since an \
                  `asm` label or `#pragma redefine_extname` names it. Declare the kernel with that \
                  name instead, or use clang 20 or earlier",
+                part.name()
+            )));
+        }
+        if let Some(function) = patched.as_deref().and_then(correct::undecided_store) {
+            return Err(Failure::compile(format!(
+                "error: `{function}` in {} stores a parameter's address in a union or through a \
+                 pointer, and clang {version} does not tell whether as a `private` pointer or a \
+                 generic one. Put the address in a variable of that type first, or use a clang \
+                 other than 21 and 22",
                 part.name()
             )));
         }

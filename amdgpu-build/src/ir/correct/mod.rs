@@ -32,6 +32,7 @@ use super::module::Module;
 use features::Plan;
 use integer::Emitter;
 use lazy_body::LazyBody;
+pub(crate) use private::undecided_store;
 
 /// What will turn a module into code.
 #[derive(Clone, Copy, Debug)]

@@ -23,6 +23,13 @@ const PRIVATE_NULL: &str = "addrspacecast (ptr null to ptr addrspace(5))";
 const MISTYPED_NULL: &str = "addrspacecast (ptr null to ptr)";
 /// Types and addresses that are nested deeper than this count as unknown.
 const MAX_NESTING: usize = 64;
+/// The comment before a store that may be of either kind of pointer. Its function's name follows.
+const UNDECIDED: &str = "  ; a pointer of unknown size is stored by ";
+
+/// The function of a corrected module that stores a parameter's address as an unknown kind.
+pub(crate) fn undecided_store(corrected: &str) -> Option<&str> {
+    corrected.split_once(UNDECIDED)?.1.lines().next()
+}
 
 pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
     let mut has_generic_integers = false;
@@ -106,9 +113,7 @@ impl<'a> Casts<'a, '_> {
     fn correct(&mut self, instruction: &Instruction<'a>) -> Option<()> {
         let operand = |index| instruction.operand(index);
         match instruction.opcode {
-            "store" if self.is_to_private_pointer(instruction) => {
-                self.cast_operand(instruction, operand(0), GENERIC, PRIVATE)
-            }
+            "store" => self.correct_store(instruction),
             "icmp" => self.match_types(instruction, operand(0), operand(1)),
             "select" => self.match_types(instruction, operand(1), operand(2)),
             "phi" => self.correct_phi(instruction),
@@ -137,16 +142,31 @@ impl<'a> Casts<'a, '_> {
         false
     }
 
-    /// Only `flat_` instructions take generic pointers. The two kinds differ in their number of
-    /// registers, so the assembler refuses the wrong one.
+    /// An input that is tied to an output has that one's kind. Otherwise only `flat_` instructions
+    /// take generic pointers, and the assembler refuses the wrong kind for its number of registers.
     fn correct_assembly(&mut self, call: &Instruction<'a>) -> Option<()> {
+        let (result, rest) = call.text.split_once(" asm ")?;
+        let outputs = match result.split_once('{') {
+            Some((_, fields)) => split_list(fields).0,
+            None => vec![result],
+        };
         // Quotes inside the code and the constraints are escaped.
-        let mut parts = call.text.split_once(" asm ")?.1.splitn(5, '"');
-        if parts.nth(1)?.contains("flat_") {
-            return None;
-        }
-        for argument in split_list(parts.nth(2)?.strip_prefix('(')?).0 {
-            if self.is_made_generic(argument) {
+        let mut parts = rest.splitn(5, '"');
+        let is_flat = parts.nth(1)?.contains("flat_");
+        let constraints: Vec<_> = parts.nth(1)?.split(',').collect();
+        let arguments = split_list(parts.next()?.strip_prefix('(')?).0;
+        // An output in memory is an argument, and no part of the result.
+        let is_result = |each: &&&str| each.starts_with('=') && !each.contains('*');
+        let of_arguments = constraints.iter().filter(|each| !is_result(each));
+        for (argument, constraint) in arguments.into_iter().zip(of_arguments) {
+            let is_private = match constraint.parse() {
+                Ok(tied) => {
+                    let output = constraints.iter().take(tied).filter(is_result).count();
+                    pointer_kind(outputs.get(output)?) == Some(PRIVATE)
+                }
+                Err(_) => !is_flat,
+            };
+            if is_private && self.is_made_generic(argument) {
                 self.cast_operand(call, argument, GENERIC, PRIVATE);
             }
         }
@@ -215,44 +235,118 @@ impl<'a> Casts<'a, '_> {
         Some((pointer_kind(param)?, self.prologue))
     }
 
-    fn is_to_private_pointer(&self, store: &Instruction<'a>) -> bool {
-        match self.destination_type(store) {
-            Some(PRIVATE) => true,
-            Some(GENERIC | "i64" | "double") => false,
-            // A generic pointer is aligned to 8 bytes, unless it is a field of a packed struct.
-            _ => store.operand(2) == "align 4",
+    /// Narrows a parameter's address where it is stored as a private pointer. The store itself
+    /// does not say so, and one that cannot be decided is marked for the scan to refuse.
+    fn correct_store(&mut self, store: &Instruction<'a>) -> Option<()> {
+        let pointer = store.operand(0);
+        if !self.is_made_generic(pointer) {
+            return None;
+        }
+        let declared = self.declared_kind(store.address());
+        match declared.or_else(|| self.kind_by_alignment(store)) {
+            Some(PRIVATE) => self.cast_operand(store, pointer, GENERIC, PRIVATE),
+            Some(_) => None,
+            None => {
+                let mark = format!("{UNDECIDED}{}\n", self.function.identifier());
+                self.edits.replace(&store.line[..0], mark);
+                None
+            }
         }
     }
 
-    /// The scalar type at the start of the variable, field or element that a store writes.
-    fn destination_type(&self, store: &Instruction<'a>) -> Option<&'a str> {
-        let mut maker = self.body.maker(value(store.address())?)?;
+    /// The kind of pointer to store in a union's member or through a pointer, which have no type.
+    fn kind_by_alignment(&self, store: &Instruction<'a>) -> Option<&'static str> {
+        let align: u64 = store.operand(2).strip_prefix("align ")?.parse().ok()?;
+        // Debug information has the unions and alignments that the source states. A scan has it.
+        let nodes = || self.module.nodes_with("!DI");
+        let distinct = || self.module.nodes_with("distinct !DI");
+        let mentions = |text: &str| nodes().chain(distinct()).any(|node| node.contains(text));
+        match align {
+            // A generic pointer is aligned to 8 bytes, unless the source says otherwise.
+            4 => {
+                let is_packed = self.module.types.values().any(|ty| ty.starts_with("<{"));
+                (!is_packed && !mentions(" align: ")).then_some(PRIVATE)
+            }
+            // Such a union has room for a generic address, whose low half is the private one. Only
+            // their nulls differ.
+            8.. => {
+                let may_differ = self.may_be_null(store.operand(0)) && mentions("_union_type");
+                (!may_differ).then_some(GENERIC)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a pointer that [`Self::is_made_generic`] comes from a choice.
+    fn may_be_null(&self, mut operand: &'a str) -> bool {
+        for _ in 0..MAX_NESTING {
+            match value(operand).and_then(|name| self.body.maker(name)) {
+                Some(maker) if maker.opcode == "getelementptr" => operand = maker.operand(1),
+                Some(maker) => return maker.opcode != "addrspacecast",
+                None => break,
+            }
+        }
+        true
+    }
+
+    /// The kind of pointer that starts the variable, field or element at an address.
+    fn declared_kind(&self, address: &'a str) -> Option<&'static str> {
+        let Some(name) = value(address) else {
+            return self.kind_at_constant(address);
+        };
+        let mut maker = self.body.maker(name)?;
         if maker.opcode == "addrspacecast" {
             maker = self.body.maker(value(maker.cast().0)?)?;
         }
-        let mut ty = maker.operand(0);
-        let indices = match maker.opcode {
-            "alloca" => &[],
-            "getelementptr" => {
-                for flag in ["inbounds ", "nusw ", "nuw "] {
-                    ty = ty.strip_prefix(flag).unwrap_or(ty);
-                }
-                maker.operands().get(3..).unwrap_or_default()
-            }
-            _ => return None,
-        };
+        match maker.opcode {
+            "alloca" => self.kind_within(maker.operand(0), &[]),
+            "getelementptr" => self.kind_of_element(maker.operands()),
+            _ => None,
+        }
+    }
+
+    /// That kind in a `local` or program-scope variable.
+    fn kind_at_constant(&self, address: &'a str) -> Option<&'static str> {
+        if let Some((_, expression)) = address.split_once("getelementptr ") {
+            return self.kind_of_element(&split_list(expression.split_once('(')?.1).0);
+        }
+        let name = split_name(address.split_once('@')?.1).0;
+        let (_, definition) = self.module.globals.iter().find(|each| each.0 == name)?;
+        let ty = definition.split_once("global ")?.1;
+        // An initialiser can give a variable a type of its own, in which a union is not named.
+        let is_literal = ty.starts_with(['{', '<']);
+        self.kind_within(ty, &[]).filter(|_| !is_literal)
+    }
+
+    fn kind_of_element(&self, operands: &[&'a str]) -> Option<&'static str> {
+        let mut ty = *operands.first()?;
+        for flag in ["inbounds ", "nusw ", "nuw "] {
+            ty = ty.strip_prefix(flag).unwrap_or(ty);
+        }
+        self.kind_within(ty, operands.get(3..).unwrap_or_default())
+    }
+
+    /// The kind of pointer that `indices`, and then zeros, lead to in the type that starts `ty`.
+    fn kind_within(&self, mut ty: &'a str, indices: &[&str]) -> Option<&'static str> {
         let mut indices = indices.iter().filter(|index| !index.starts_with('!'));
         for _ in 0..MAX_NESTING {
             if let Some(named) = ty.strip_prefix('%') {
-                ty = self.module.types.get(split_name(named).0)?;
+                let name = split_name(named).0;
+                // A union's type is that of one member, whichever is written.
+                if name.trim_start_matches('"').starts_with("union.") {
+                    return None;
+                }
+                ty = self.module.types.get(name)?;
             } else if let Some(array) = ty.strip_prefix('[') {
                 indices.next();
-                ty = array.split_once(" x ")?.1.strip_suffix(']')?;
+                ty = array.split_once(" x ")?.1;
             } else if let Some(fields) = ty.strip_prefix('{').or(ty.strip_prefix("<{")) {
                 let index = indices.next().unwrap_or(&"i32 0").strip_prefix("i32 ")?;
                 ty = split_list(fields).0.get(index.parse::<usize>().ok()?)?;
+            } else if ty.starts_with("ptr") {
+                return pointer_kind(ty.split([']', ',']).next()?);
             } else {
-                return Some(ty);
+                break;
             }
         }
         None

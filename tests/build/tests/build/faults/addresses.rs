@@ -1,11 +1,15 @@
 //! The addresses of parameters, which clang 21 and 22 give the wrong address space. `n` is one.
 
+use amdgpu_build::{Source, Toolchain};
+use amdgpu_launch::Arg;
+
 use super::known::{Case, check};
 use super::{Program, for_each_setting};
+use crate::project::{Project, assert_mentions, every_clang};
 
 #[test]
 fn a_parameter_has_a_private_address() {
-    let c: [Case<'_>; 4] = [
+    let c: [Case<'_>; 5] = [
         (
             "private uint *a[2]; a[1] = &n; a[0] = &n; p[0] = *a[p[1]] + 1;",
             &[5, 1],
@@ -24,6 +28,11 @@ fn a_parameter_has_a_private_address() {
         (
             "struct { private uint *q; uint m; } s; s.m = 1; s.q = &n; p[0] = *s.q + s.m;",
             &[5],
+            &[6],
+        ),
+        (
+            "private uint *a[2] = {0, 0}, **q = a + p[1]; *q = &n; p[0] = *a[0] + !a[1];",
+            &[5, 0],
             &[6],
         ),
     ];
@@ -75,6 +84,13 @@ fn a_parameters_address_can_be_cast_returned_and_given_to_assembly() {
             __asm("flat_load_dword %0, %1\ns_waitcnt 0" : "=v"(m) : "v"((uint *)&n) : "memory");
             return m;
         }
+        uint tied(uint n) {
+            uint *g, *h;
+            private uint *q;
+            __asm("" : "=v"(g) : "0"((uint *)&n));
+            __asm("" : "=v"(h), "=v"(q) : "1"(&n), "0"((uint *)&n));
+            return *g + *h + *q;
+        }
         kernel void k(global uint *p) {
             uint4 v = vload4(0, p);
             p[0] = lane(v, v.x);
@@ -83,15 +99,93 @@ fn a_parameters_address_can_be_cast_returned_and_given_to_assembly() {
             p[3] = in_union(v.w);
             p[4] = in_register(v.y);
             p[5] = loaded_flat(v.z);
+            p[6] = tied(v.y);
         }"#;
     for_each_setting(&["gfx90c"], |setting| {
-        let mut data = [1u32, 20, 300, 0x405, 0, 0];
+        let mut data = [1u32, 20, 300, 0x405, 0, 0, 0];
         let result = Program::new(setting, "k.cl", text).run("k", [1; 2], &mut data);
-        if result.is_ok() && data == [20, 2, 320, 5, 20, 300] {
+        if result.is_ok() && data == [20, 2, 320, 5, 20, 300, 60] {
             return Vec::new();
         }
         vec![format!("{result:?} {data:?}")]
     });
+}
+
+#[test]
+fn a_stored_pointer_keeps_the_kind_of_its_place() {
+    let text = "
+        #pragma pack(push, 4)
+        typedef struct { uint *first; uint tag; uint *g; } Packed;
+        #pragma pack(pop)
+        typedef union { private uint *q; uint *g; } Either;
+        typedef struct { ulong wide; private uint *q; uint after; } Narrow;
+        global Packed everywhere;
+        uint in_packed(uint n, Packed *w) { w->g = &n; return *w->g; }
+        uint in_globals(uint n, global uint *p) {
+            everywhere.g = p;
+            everywhere.first = &n;
+            uint sum = *everywhere.g + *everywhere.first;
+            everywhere.g = &n;
+            return sum + *everywhere.g;
+        }
+        uint in_union(uint n, global uint *p) {
+            Either a, b, c;
+            a.g = p;
+            b.g = &n;
+            c.q = &n;
+            return (a.g == p) + *b.g + *c.q;
+        }
+        kernel void k(global uint *p) {
+            local Packed w;
+            w.g = p + 1;
+            *w.g = 7;
+            Packed own;
+            p[2] = in_packed(p[0], &own);
+            p[3] = in_globals(20, p);
+            p[4] = in_union(30, p);
+        }
+        kernel void scalar(global uint *p, uint n) {
+            local Narrow narrow;
+            narrow.after = 9;
+            narrow.q = &n;
+            p[0] = narrow.after + *narrow.q;
+        }";
+    for_each_setting(&["gfx90c"], |setting| {
+        let program = Program::new(setting, "k.cl", text);
+        let mut data = [5u32, 0, 0, 0, 0];
+        let result = program.run("k", [1; 2], &mut data);
+        let mut sum = [0u32];
+        let scalar = program.module.kernel("scalar").unwrap();
+        let args = &mut [Arg::slice_mut(&mut sum), Arg::value(&4u32)];
+        // SAFETY: the simulator checks every access.
+        let result = (result, unsafe { scalar.launch(program.gpu.grid(1), args) });
+        if matches!(result, (Ok(()), Ok(()))) && data == [5, 7, 5, 45, 61] && sum == [13] {
+            return Vec::new();
+        }
+        vec![format!("{result:?} {data:?} {sum:?}")]
+    });
+}
+
+#[test]
+fn a_store_of_unknown_kind_is_refused() {
+    let sources = [
+        "#pragma pack(4)
+        typedef union { uint *g; } U;
+        void keep(uint n, U *u) { u->g = &n; }",
+        "typedef union { uint *g; private uint *q; } U;
+        void keep(uint n, U *u) { u->q = n ? &n : 0; }",
+    ];
+    let is_faulty = |toolchain: &Toolchain| matches!(toolchain.version(), 21 | 22);
+    for toolchain in every_clang().into_iter().filter(is_faulty) {
+        for text in sources {
+            let project = Project::new();
+            let mut build = project.build("gfx90c");
+            build.toolchain(toolchain.clone());
+            build.source(Source::string("k.cl", text));
+            let error = build.try_compile("kernels").unwrap_err();
+            assert_mentions(error, &["`keep`", "in a variable"]);
+        }
+    }
 }
 
 #[test]
