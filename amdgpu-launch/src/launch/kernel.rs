@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 
-use amdgpu_object::signature::{Layout, Signature};
+use amdgpu_object::signature::{Layout, Signature, Type};
 use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata, Metadata, SpecialLaunch};
 
 use super::info::KernelInfo;
@@ -19,8 +19,8 @@ use crate::error::{Error, Result, bail};
 pub(crate) struct Slot {
     pub offset: usize,
     pub size: usize,
-    /// For a `local` pointer, the alignment of what it points to.
-    pub lds_align: usize,
+    /// For a pointer, the alignment of what it points to. It is a power of two.
+    pub pointee_align: usize,
 }
 
 pub(crate) struct LoadedKernel {
@@ -62,11 +62,14 @@ impl LoadedKernel {
         let mut offsets = Vec::new();
         let mut kernarg_size = metadata.kernarg_segment_size.max(descriptor.kernarg_size) as usize;
         for arg in &metadata.args {
-            let lds_align = arg.pointee_align.unwrap_or(1).max(1) as usize;
+            let param = signature.params.get(slots.len());
+            let pointee = param.and_then(|param| param.kind.element());
+            let align = u64::from(arg.pointee_align.unwrap_or(1));
+            let align = align.max(pointee.map_or(1, known_align));
             let slot = Slot {
                 offset: arg.offset as usize,
                 size: arg.size as usize,
-                lds_align,
+                pointee_align: 1 << align.ilog2(),
             };
             kernarg_size = kernarg_size.max(slot.offset.saturating_add(slot.size));
             match object.hidden(arg) {
@@ -126,6 +129,15 @@ impl LoadedKernel {
             None | Some("") => format!("argument {}", index + 1),
             Some(name) => format!("argument `{name}`"),
         }
+    }
+}
+
+/// The alignment that a kernel's code may count on, as far as the type tells.
+fn known_align(ty: &Type) -> u64 {
+    match ty {
+        Type::Opaque { .. } => 1,
+        Type::Array { element, .. } => known_align(element),
+        _ => ty.align(),
     }
 }
 

@@ -7,7 +7,7 @@ use super::arg::{Arg, ArgKind};
 use super::kernel::{LoadedKernel, Slot};
 use super::shape::Shape;
 use crate::backend::dispatch::{Dispatch, QueueArguments, Region};
-use crate::error::{Result, bail};
+use crate::error::{Error, Result, bail, error};
 use crate::memory::allocation::Access;
 
 /// Enough for `ds_read_b128`, where nothing says what a `local` pointer points to.
@@ -108,7 +108,10 @@ fn explicit(
             Some(Slot {
                 offset,
                 size: size as usize,
-                lds_align: UNKNOWN_LDS_ALIGN,
+                pointee_align: match arg.kind {
+                    ArgKind::Local(_) => UNKNOWN_LDS_ALIGN,
+                    _ => 1,
+                },
             })
         } else {
             kernel.slots.get(index).copied()
@@ -119,14 +122,16 @@ fn explicit(
             (ArgKind::Value(value), Some((slot, out))) if slot.size == value.len => {
                 value.store(out)
             }
-            (ArgKind::Memory(Access { span, .. }), Some((_, out))) => {
+            (ArgKind::Memory(Access { span, .. }), Some((slot, out))) => {
                 uses_pinned |= span.is_pinned();
-                store_integer(span.start().address, out);
+                store_integer(aligned(kernel, index, slot, span.start().address)?, out);
             }
-            (ArgKind::Address(address), Some((_, out))) => store_integer(address, out),
+            (ArgKind::Address(address), Some((slot, out))) => {
+                store_integer(aligned(kernel, index, slot, address)?, out);
+            }
             (ArgKind::Local(bytes), Some((slot, out))) => {
                 let align = slot
-                    .lds_align
+                    .pointee_align
                     .max(arg.layout.map_or(UNKNOWN_LDS_ALIGN, |layout| layout.align));
                 let start = lds.checked_next_multiple_of(align).unwrap_or(usize::MAX);
                 store_integer(start as u64, out);
@@ -151,6 +156,27 @@ fn explicit(
     dispatch.lds = lds as u32;
     dispatch.uses_pinned = uses_pinned;
     Ok(())
+}
+
+/// Refuses an address that is less aligned than the kernel's type, as that of a Rust type which fits
+/// it can be. A scalar load ignores the low bits, and so would read outside the argument.
+#[inline]
+fn aligned(kernel: &LoadedKernel, index: usize, slot: Slot, address: u64) -> Result<u64> {
+    if address & (slot.pointee_align as u64 - 1) == 0 {
+        return Ok(address);
+    }
+    Err(misaligned(kernel, index, slot.pointee_align, address))
+}
+
+#[cold]
+fn misaligned(kernel: &LoadedKernel, index: usize, align: usize, address: u64) -> Error {
+    error!(
+        InvalidArgument,
+        "{}: the kernel's type is aligned to {align} bytes, and this memory starts {} past a \
+         multiple of that; start the range at such a multiple, or copy it to a buffer of its own",
+        kernel.describe_arg(index),
+        address % align as u64
+    )
 }
 
 /// Writes the hidden arguments that the kernel lists, but for the [`offset`] and the

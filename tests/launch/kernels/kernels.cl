@@ -78,3 +78,7 @@ kernel void large_group(global uint *out) {
 kernel void wave_size(global uint *out) {
     *out = __builtin_amdgcn_wavefrontsize();
 }
+
+kernel void widen_quad(global const uchar4 *quad, global float4 *out) {
+    *out = convert_float4(*quad);
+}

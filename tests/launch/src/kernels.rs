@@ -83,3 +83,5 @@ kernel! {
     pub call_the_host(value: i32);
     pub store_sum(a: u8, out: &mut u32, b: u32);
 }
+
+amdgpu_launch::kernel!(pub widen_quad(quad: &[[u8; 4]], out: &mut [[f32; 4]]));

@@ -14,6 +14,7 @@ checks![
     padding_in_memory_is_zeroed,
     host_values_go_there_and_back,
     null_and_raw_pointers_work,
+    memory_is_aligned_as_the_kernels_type,
     undescribed_arguments_are_in_c_order,
     launches_by_name_are_checked,
     printf_prints,
@@ -94,6 +95,49 @@ fn null_and_raw_pointers_work(gpu: &Device) -> Result<()> {
     // SAFETY: the link points into `data`, which nothing writes.
     unsafe { follow(gpu.grid(1), &link, &mut out[2])? };
     assert_eq!(out, [9, 4, 6]);
+    Ok(())
+}
+
+fn memory_is_aligned_as_the_kernels_type(gpu: &Device) -> Result<()> {
+    let bytes = gpu.upload(&[0u8, 1, 2, 3, 4, 5, 6, 7])?;
+    let mut floats = gpu.zeros::<f32>(8)?;
+    let mut widen = |from: usize, to: usize| {
+        let quad = bytes.slice(from..from + 4).cast::<[u8; 4]>()?;
+        let mut out = floats.slice_mut(to..to + 4);
+        // SAFETY: it touches one element of each.
+        unsafe { widen_quad(gpu.grid(1), quad, &mut out.cast_mut::<[f32; 4]>()?) }
+    };
+    refused(
+        widen(1, 0),
+        InvalidArgument,
+        &["`quad`", "4 bytes", "1 past"],
+    );
+    refused(
+        widen(0, 2),
+        InvalidArgument,
+        &["`out`", "16 bytes", "8 past"],
+    );
+    widen(4, 4)?;
+    assert_eq!(floats.to_vec()?, [0., 0., 0., 0., 4., 5., 6., 7.]);
+
+    // Host memory may start anywhere, since the kernel gets a copy.
+    let host = [0u8, 1, 2, 3, 4, 5, 6, 7];
+    for from in 0..4 {
+        let mut out = [[0f32; 4]];
+        // SAFETY: as above.
+        unsafe { widen_quad(gpu.grid(1), host[from..].as_chunks().0, &mut out)? };
+        assert_eq!(out[0], [0, 1, 2, 3].map(|lane| (from + lane) as f32));
+    }
+
+    let by_name = gpu.module(bundle!("kernels"))?.kernel("widen_quad")?;
+    let odd = bytes.slice(3..7);
+    let args = &mut [
+        Arg::slice(odd).untyped(),
+        Arg::slice_mut(&mut floats).untyped(),
+    ];
+    // SAFETY: as above.
+    let launched = unsafe { by_name.launch(gpu.grid(1), args) };
+    refused(launched, InvalidArgument, &["`quad`", "3 past"]);
     Ok(())
 }
 
