@@ -33,7 +33,7 @@ pub(super) fn dispatch(
     dispatch.kernarg.clear();
     dispatch.kernarg.resize(kernel.kernarg_size, 0);
     explicit(kernel, shape, args, dispatch)?;
-    hidden(kernel, dispatch);
+    hidden(kernel, shape, dispatch);
     if let Some(start) = &shape.offset {
         offset(kernel, start, &shape.size, &mut dispatch.kernarg)?;
     }
@@ -182,16 +182,23 @@ fn misaligned(kernel: &LoadedKernel, index: usize, align: usize, address: u64) -
 /// Writes the hidden arguments that the kernel lists, but for the [`offset`] and the
 /// [`queue_arguments`].
 #[inline]
-fn hidden(kernel: &LoadedKernel, dispatch: &mut Dispatch) {
+fn hidden(kernel: &LoadedKernel, shape: &Shape, dispatch: &mut Dispatch) {
     let geometry = &dispatch.geometry;
     let grid = |axis: u8| geometry.grid[usize::from(axis)];
-    let group = |axis: u8| geometry.workgroup[usize::from(axis)];
+    let group = |axis: u8| match &shape.workgroup {
+        Some(chosen) => chosen[usize::from(axis)] as u32,
+        None => geometry.workgroup[usize::from(axis)],
+    };
     for &(kind, slot) in &kernel.hidden {
         let value = match kind {
             Hidden::BlockCount(axis) => (grid(axis) / group(axis)).into(),
             Hidden::GroupSize(axis) => group(axis).into(),
             Hidden::Remainder(axis) => (grid(axis) % group(axis)).into(),
             Hidden::GridDims => geometry.dimensions.into(),
+            Hidden::AxesAndGroupSize => {
+                let [x, y, z] = [0, 1, 2].map(|axis| u64::from(group(axis)));
+                u64::from(geometry.dimensions) | x << 16 | y << 32 | z << 48
+            }
             Hidden::DynamicLdsSize => (dispatch.lds - kernel.info.lds).into(),
             Hidden::PrintfBuffer => match &kernel.printing {
                 Some(printing) => printing.buffer().span.start().address,

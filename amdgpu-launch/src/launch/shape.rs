@@ -202,11 +202,7 @@ fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> R
             kernel.max_workgroup
         );
     }
-    let mut workgroup = chosen.map(|size| size as u32);
-    // A group shrinks to the grid, as under HIP. A required size is compiled in, so it stays.
-    if kernel.required_workgroup.is_none() {
-        workgroup = std::array::from_fn(|axis| workgroup[axis].min(grid[axis]));
-    }
+    let workgroup = chosen.map(|size| size as u32);
     if kernel.full_workgroups && (0..3).any(|axis| !grid[axis].is_multiple_of(workgroup[axis])) {
         bail!(
             InvalidArgument,
@@ -217,7 +213,13 @@ fn checked_workgroup(chosen: [i64; 3], grid: [u32; 3], kernel: &KernelInfo) -> R
             Sizes(workgroup)
         );
     }
-    Ok(workgroup)
+    // A required size is compiled in, so it stays.
+    if kernel.required_workgroup.is_some() {
+        return Ok(workgroup);
+    }
+    // HSA allows no group that is larger than its grid, and HIP shrinks one. The same work-items
+    // run either way, and the hidden arguments have the size that was chosen.
+    Ok(std::array::from_fn(|axis| workgroup[axis].min(grid[axis])))
 }
 
 #[inline]

@@ -20,22 +20,27 @@ pub enum Hostcall {
     Yes,
 }
 
-/// The symbol of OpenCL's `get_work_dim`. Linking may add a suffix to a file's own copy.
-pub const WORK_DIM_FUNCTION: &str = "_Z12get_work_dimv";
+/// The symbols of OpenCL's `get_work_dim`, `get_enqueued_local_size` and
+/// `get_enqueued_num_sub_groups`. Linking may add a suffix to a file's own copy.
+pub const SHAPE_FUNCTIONS: [&str; 3] = [
+    "_Z12get_work_dimv",
+    "_Z23get_enqueued_local_sizej",
+    "_Z27get_enqueued_num_sub_groupsv",
+];
 
 impl CodeObject<'_> {
     /// Which hidden argument `arg` is to this object's code, if it needs a value.
     ///
-    /// Code object v4 has the number of axes only in the dispatch packet, where HIP always puts 3.
-    /// So the build gives it a `get_work_dim` that first looks in an argument that OpenCL never uses.
+    /// Code object v4 has a launch's shape only in the dispatch packet, where HIP always puts 3
+    /// axes and no group is larger than its grid. So the build gives it built-ins that first look
+    /// in an argument that OpenCL never uses.
     pub fn hidden(&self, arg: &ArgMetadata) -> Option<Hidden> {
-        let holds_axes = arg.value_kind == "hidden_multigrid_sync_arg"
+        let reads_shape = |name: &str| SHAPE_FUNCTIONS.iter().any(|each| name.starts_with(each));
+        let holds_shape = arg.value_kind == "hidden_multigrid_sync_arg"
             && self.version() == CodeObjectVersion::V4
-            && self
-                .symbols()
-                .any(|symbol| symbol.name.starts_with(WORK_DIM_FUNCTION));
-        if holds_axes {
-            Some(Hidden::GridDims)
+            && self.symbols().any(|symbol| reads_shape(symbol.name));
+        if holds_shape {
+            Some(Hidden::AxesAndGroupSize)
         } else {
             arg.hidden()
         }

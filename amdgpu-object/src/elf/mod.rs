@@ -12,6 +12,6 @@ mod resources;
 
 pub use code_object::{CodeObject, Symbol, SymbolKind};
 pub use image::{Relocation, Segment, relative_relocation_part};
-pub use launching::{Hostcall, WORK_DIM_FUNCTION};
+pub use launching::{Hostcall, SHAPE_FUNCTIONS};
 pub use references::SpecialLaunch;
 pub use resources::KernelResources;

@@ -16,6 +16,8 @@ pub enum Hidden {
     GlobalOffset(u8),
     /// How many axes the grid has.
     GridDims,
+    /// Four fields of 16 bits: how many axes the grid has, and a full work-group's size along each.
+    AxesAndGroupSize,
     /// The address of a [`printf`](crate::printf) buffer.
     PrintfBuffer,
     /// Bytes of LDS beyond the fixed part.

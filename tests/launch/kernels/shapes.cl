@@ -19,6 +19,13 @@ kernel void dimensions(global uint *out) {
     *out = get_work_dim();
 }
 
+// The work-items that each axis was enqueued with, and a fourth that there is not; then the waves.
+kernel void enqueued(global uint *out) {
+    for (uint axis = 0; axis < 4; axis++)
+        out[axis] = get_enqueued_local_size(axis);
+    out[4] = get_enqueued_num_sub_groups();
+}
+
 // Each work-item reads its mirror image's element of four arrays, which must not overlap.
 kernel void mirror(local uchar *bytes, local ulong *longs, global ulong *out, local uint4 *quads) {
     local uint fixed[64];

@@ -68,6 +68,7 @@ kernel! {
     pub echo(c: i8, d: f64, wide: Wide, s: i16, out: &mut [u8]);
     pub bytes_of(values: &[Wide], out: &mut [u8]);
     pub count_and_weigh(out: &mut [f32]);
+    pub widen_quad(quad: &[[u8; 4]], out: &mut [[f32; 4]]);
     pub fixed_group(out: &mut [u32]);
     pub hinted_group(out: &mut [u32]);
     pub large_group(out: &mut [u32]);
@@ -83,5 +84,3 @@ kernel! {
     pub call_the_host(value: i32);
     pub store_sum(a: u8, out: &mut u32, b: u32);
 }
-
-amdgpu_launch::kernel!(pub widen_quad(quad: &[[u8; 4]], out: &mut [[f32; 4]]));

@@ -103,7 +103,7 @@ fn memory_is_aligned_as_the_kernels_type(gpu: &Device) -> Result<()> {
     let mut floats = gpu.zeros::<f32>(8)?;
     let mut widen = |from: usize, to: usize| {
         let quad = bytes.slice(from..from + 4).cast::<[u8; 4]>()?;
-        let mut out = floats.slice_mut(to..to + 4);
+        let out = floats.slice_mut(to..to + 4);
         // SAFETY: it touches one element of each.
         unsafe { widen_quad(gpu.grid(1), quad, &mut out.cast_mut::<[f32; 4]>()?) }
     };

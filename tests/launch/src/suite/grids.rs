@@ -12,6 +12,7 @@ checks![
     empty_grids_do_nothing,
     work_items_know_their_place,
     kernels_know_how_many_axes_there_are,
+    a_group_may_be_larger_than_its_grid,
     default_groups_follow_the_kernel,
     bad_shapes_are_refused,
     local_arguments_do_not_overlap,
@@ -132,6 +133,24 @@ fn kernels_know_how_many_axes_there_are(gpu: &Device) -> Result<()> {
             assert_eq!(seen, axes, "{module:?}");
         }
     }
+    Ok(())
+}
+
+fn a_group_may_be_larger_than_its_grid(gpu: &Device) -> Result<()> {
+    for module in shapes(gpu)? {
+        let enqueued = module.kernel("enqueued")?;
+        let mut seen = [0u32; 5];
+        let grid = gpu.grid([1, 1, 1]).workgroup([20, 3, 2]);
+        // SAFETY: one work-item writes five elements.
+        unsafe { enqueued.launch(grid, &mut [Arg::slice_mut(&mut seen)])? };
+        let waves = 120u32.div_ceil(enqueued.info().wave_size);
+        assert_eq!(seen, [20, 3, 2, 1, waves], "{module:?}");
+    }
+    // A HIP kernel has full groups only.
+    let grid = gpu.grid(10).workgroup(100).dynamic_lds(400);
+    // SAFETY: each work-item of a full group would have an element.
+    let launched = unsafe { reverse(grid, &mut [0u32; 100]) };
+    refused(launched, InvalidArgument, &["10x1x1", "100x1x1"]);
     Ok(())
 }
 
