@@ -1,5 +1,6 @@
 //! From relocatable objects to one verified code object.
 
+mod callees;
 mod single;
 
 use std::path::Path;
@@ -24,7 +25,7 @@ pub(crate) fn link(session: &Session, target: TargetId, objects: &[Object]) -> J
         let warnings = String::new();
         return Ok(Product { bytes, warnings });
     }
-    with_lld(session, objects)
+    callees::make_room(objects, with_lld(session, objects)?)
 }
 
 /// Checks that all objects are for `target`, and of one version.

@@ -194,8 +194,14 @@ impl<'a> CodeObject<'a> {
 
     /// The kernel descriptor at `symbol`, which usually ends in `.kd`.
     pub fn descriptor(&self, symbol: &str) -> Result<KernelDescriptor> {
-        let bytes = self.bytes_at(symbol, Some(KernelDescriptor::SIZE as u64))?;
+        let bytes = self.descriptor_bytes(symbol)?;
         Ok(KernelDescriptor::parse(&std::array::from_fn(|i| bytes[i])))
+    }
+
+    /// That descriptor's place in the file.
+    #[doc(hidden)]
+    pub fn descriptor_bytes(&self, symbol: &str) -> Result<&'a [u8]> {
+        self.bytes_at(symbol, Some(KernelDescriptor::SIZE as u64))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Kernels that some clang, or ROCm's library, gets wrong unless the build corrects it.
 
 mod addresses;
+mod callees;
 mod combines;
 mod inline;
 mod known;
