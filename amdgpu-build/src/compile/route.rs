@@ -17,7 +17,7 @@ use crate::clang::session::Session;
 use crate::clang::wide_chars;
 use crate::config::Language;
 use crate::error::{Result, bail};
-use crate::ir::correct::{self, BackEnd};
+use crate::ir::correct::{self, BackEnd, rows};
 use crate::ir::kernels::{self, Writes};
 use crate::ir::{self, Function, Module, inline, patches, reporting, use_lists};
 
@@ -167,8 +167,22 @@ impl<'a> Work<'a> {
         if scan.has_twins {
             args.extend(strings(&ONLY_KERNELS));
         }
-        args.extend(self.inline_flags(session));
+        args.extend(self.optimiser_flags(session));
         args
+    }
+
+    /// The arguments that the unit's code needs of the optimiser.
+    fn optimiser_flags(&self, session: &Session) -> Vec<String> {
+        let mut flags = self.inline_flags(session);
+        if self
+            .unit
+            .files
+            .iter()
+            .any(|file| file.scan.has_partial_rows)
+        {
+            flags.extend(strings(&rows::OPTIMISER_FLAGS));
+        }
+        flags
     }
 
     /// The arguments that keep the bodies of `inline` functions, where no patch must.
@@ -186,7 +200,7 @@ impl<'a> Work<'a> {
 
     fn run_on(&self, session: &Session, text: &str, form: Form, more: &[String]) -> Result<Run> {
         let mut args = [&self.unit.back_end(), more].concat();
-        args.extend(self.inline_flags(session));
+        args.extend(self.optimiser_flags(session));
         if self.unit.has_steps() && session.toolchain.version() >= 17 {
             args.push("-fverify-intermediate-code".into());
         }

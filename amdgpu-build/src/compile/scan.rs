@@ -13,10 +13,10 @@ use crate::clang::flags::{NO_PASSES, strings};
 use crate::clang::session::Session;
 use crate::config::Language;
 use crate::error::Result;
-use crate::ir::correct;
+use crate::ir::correct::{self, rows};
 use crate::ir::inline_assembly::Named;
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Function, Kernel, Linkage, Module, inline, patches, reporting, twins};
+use crate::ir::{self, Function, Kernel, Linkage, Module, inline, reporting, twins};
 
 /// A module's code up to this size takes no longer to compile than clang does to start.
 const SMALL: usize = 32_000;
@@ -46,6 +46,8 @@ pub(crate) struct Scan {
     pub(super) has_twins: bool,
     /// Whether a simple source has a loop.
     pub(super) has_loops: bool,
+    /// Whether the optimiser would take a kernel's partial groups for full ones.
+    pub(super) has_partial_rows: bool,
     /// Whether a function has a body only for inlining.
     pub(super) has_inlines: bool,
     /// Whether a function that is only declared may be an `inline` one that clang left out.
@@ -102,6 +104,9 @@ impl Scan {
         scan.may_lack_inlines = may_lack_inlines(session, part, &module)?;
         scan.is_patched |= patched.is_some();
         scan.is_patched |= scan.has_inlines && version < inline::KEPT_BY_OPTION;
+        let is_misread = |function| rows::may_be_partial(&module, function);
+        scan.has_partial_rows =
+            version >= rows::FIRST_VERSION && module.functions.iter().any(is_misread);
         scan.warnings = made.warnings;
         Ok(Product::of(&Ok::<_, Remedy>(scan)))
     }
@@ -121,7 +126,7 @@ impl Scan {
         }
         for function in &module.functions {
             scan.size += function.body.map_or(0, str::len);
-            if function.is_kernel() && patches::assumes_full_groups(module, function) {
+            if function.is_kernel() && kernels::assumes_full_groups(module, function) {
                 let name = ir::unescape(function.name);
                 scan.uniform_kernels.insert(name.into_owned());
             }

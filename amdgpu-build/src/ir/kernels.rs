@@ -5,9 +5,15 @@ use std::collections::BTreeMap;
 use amdgpu_object::KernelMetadata;
 use amdgpu_object::signature::{Access, ParamKind, Signature};
 
-use super::module::{Module, split_name, unescape};
+use super::module::{Function, Module, split_name, unescape};
 use super::types::{DebugInfo, Kernel};
 use super::writes::{Analysis, Verdict};
+
+/// The attribute of a kernel that assumes full work-groups. Clang 23 gives it no value.
+pub(super) const FULL_GROUPS: [&str; 2] = [
+    " \"uniform-work-group-size\"=\"true\"",
+    " \"uniform-work-group-size\" ",
+];
 
 /// For each kernel, whether it writes through each parameter.
 pub(crate) type Writes = BTreeMap<String, Vec<Verdict>>;
@@ -126,4 +132,9 @@ pub(crate) fn signature(
         kernel.describe(&mut signature);
     }
     signature
+}
+
+pub(crate) fn assumes_full_groups(module: &Module<'_>, kernel: &Function<'_>) -> bool {
+    let attributes = module.attributes_of(kernel);
+    FULL_GROUPS.iter().any(|form| attributes.contains(form))
 }

@@ -2,14 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::module::{Function, Linkage, Module};
+use super::kernels::{FULL_GROUPS, assumes_full_groups};
+use super::module::{Linkage, Module};
 use super::{correct, inline, twins, use_lists};
 
-/// The attribute of a kernel that assumes full work-groups. Clang 23 gives it no value.
-const FULL_GROUPS: [&str; 2] = [
-    " \"uniform-work-group-size\"=\"true\"",
-    " \"uniform-work-group-size\" ",
-];
 const GROUP_LIMIT: &str = "\"amdgpu-flat-work-group-size\"=\"1,";
 /// What [`limit_marks`] put in the place of a limit of 256 that a kernel states.
 const STATED_256: &str = "1048832";
@@ -38,11 +34,6 @@ pub(crate) fn limit_marks() -> [String; 2] {
         "__amdgpu_flat_work_group_size__",
     ];
     names.map(|name| format!("-D{name}(low,high)={name}(low,(high)==256?{STATED_256}:(high))"))
-}
-
-pub(crate) fn assumes_full_groups(module: &Module<'_>, kernel: &Function<'_>) -> bool {
-    let attributes = module.attributes_of(kernel);
-    FULL_GROUPS.iter().any(|form| attributes.contains(form))
 }
 
 /// The patched module, unless it needs no change. `in_library` tells whether the device libraries

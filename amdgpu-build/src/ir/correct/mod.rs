@@ -19,6 +19,7 @@ mod merges;
 mod poison;
 mod powers;
 mod private;
+pub(crate) mod rows;
 mod saturation;
 mod sign_bytes;
 mod signed_zeros;
@@ -116,6 +117,9 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     let plan = Plan::new(text, back_end);
     plan.correct_attributes(&module, &mut edits);
     for function in &module.functions {
+        if back_end.version >= rows::FIRST_VERSION {
+            rows::correct(&module, function, &mut edits);
+        }
         let mut emitter = Emitter::new(&mut edits);
         let body = LazyBody::new(function);
         for instruction in function.instructions() {
