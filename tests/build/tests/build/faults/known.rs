@@ -4,7 +4,7 @@ use amdgpu_build::Source;
 use amdgpu_launch::Arg;
 
 use super::{Program, Setting, TARGETS, for_each_setting};
-use crate::project::{Project, object};
+use crate::project::{Project, clang_15, clang_22, object};
 
 /// A kernel's body, the words in `p` before it runs, and those that start `p` afterwards.
 pub(super) type Case<'a> = (&'a str, &'a [u32], &'a [u32]);
@@ -297,4 +297,51 @@ fn a_wave_may_span_the_rows_of_a_partial_group() {
         }
         vec![format!("{result:?} {data:?}")]
     });
+}
+
+/// Clang 15 takes the headers of HIP 5.2.
+#[test]
+fn hip_halves_sums_and_rounds_as_asked() {
+    let text = r#"#include <hip/hip_runtime.h>
+        #define EACH_WAY(name, x) *p++ = name##_rd(x); *p++ = name##_ru(x); *p++ = name##_rz(x);
+        extern "C" __global__ void k(double *p) {
+            int one = p[0], most = 0x7fffffff * one;
+            *p++ = __hadd(10 * one, -21);
+            *p++ = __rhadd(most, most - 1);
+            *p++ = __uhadd(-one, -3u);
+            *p++ = __urhadd(-one, -2u);
+            EACH_WAY(__double2float, -16777217.0 * one)
+            EACH_WAY(__int2float, -16777217 * one)
+            EACH_WAY(__ll2float, -16777217ll * one)
+            EACH_WAY(__uint2float, 16777219u * one)
+            EACH_WAY(__ull2float, 16777219ull * one)
+            EACH_WAY(__ll2double, -9007199254740993ll * one)
+            EACH_WAY(__ull2double, 9007199254740995ull * one)
+            EACH_WAY(__ull2float, ~0ull * one)
+            EACH_WAY(__double2float, 1e300 * one)
+            EACH_WAY(__int2float, 3 * one)
+        }"#;
+    // Past these, floats and doubles are 2 apart.
+    let [float, double] = [24, 53].map(|bits| (1u64 << bits) as f64);
+    let negative = |edge: f64| [-edge - 2., -edge, -edge];
+    let positive = |edge: f64| [edge + 2., edge + 4., edge + 2.];
+    let mut expected = vec![-6., 2147483647., 4294967294., 4294967295.];
+    expected.extend([negative(float); 3].concat());
+    expected.extend([positive(float); 2].concat());
+    expected.extend([negative(double), positive(double)].concat());
+    let below = |x: f32| f64::from(x.next_down());
+    let top = u64::MAX as f32;
+    expected.extend([below(top), top.into(), below(top)]);
+    expected.extend([f32::MAX, f32::INFINITY, f32::MAX, 3., 3., 3.].map(f64::from));
+    for toolchain in [clang_15(), clang_22()] {
+        let setting = Setting {
+            toolchain,
+            level: 3,
+            target: "gfx90c",
+        };
+        let mut data = [1f64; 34];
+        let program = Program::new(&setting, "k.hip", text);
+        program.run("k", [1; 2], &mut data).unwrap();
+        assert_eq!(data[..], expected, "{}", setting.toolchain);
+    }
 }
