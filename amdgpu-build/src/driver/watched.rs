@@ -59,6 +59,13 @@ impl Watched {
         let mut watched: BTreeSet<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
         let mut linked = BTreeSet::new();
         let mut is_blind = false;
+        // A file that is moved over another may be older than the last run, but its folder is not.
+        let folders: BTreeSet<_> = watched.iter().filter_map(|path| path.parent()).collect();
+        for folder in folders {
+            if is_for_kernels(folder) && can_watch(folder) {
+                watched.insert(folder);
+            }
+        }
         // Cargo takes a missing file for a changed one, so its folder is watched in its place.
         for path in &self.absent {
             let nearest = path.ancestors().find(|step| step.exists());
@@ -98,6 +105,17 @@ impl Watched {
             println!("cargo:rerun-if-env-changed={variable}");
         }
     }
+}
+
+/// Whether a folder is the package's, and holds no Rust, whose edits should not run the script.
+fn is_for_kernels(folder: &Path) -> bool {
+    let root = real(Path::new(""));
+    let folder = real(folder);
+    let is_inside = folder != root && folder.starts_with(&root);
+    let is_rust = |entry: fs::DirEntry| entry.path().extension().is_some_and(|end| end == "rs");
+    is_inside
+        && !folder.starts_with(root.join("src"))
+        && fs::read_dir(&folder).is_ok_and(|entries| !entries.flatten().any(is_rust))
 }
 
 fn real(path: &Path) -> PathBuf {

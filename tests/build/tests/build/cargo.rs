@@ -135,3 +135,19 @@ fn a_stand_in_serves_only_documentation() {
     consumer.build();
     assert_eq!(run("documented"), "1");
 }
+
+#[test]
+fn an_older_file_that_is_moved_over_a_source_rebuilds() {
+    let consumer = consumer("moved");
+    let kernel = |n: u32| format!("kernel void k(global int *x) {{ *x = {n}; }}");
+    consumer.file("older.cl", kernel(2));
+    consumer.file("kernels/k.cl", kernel(1));
+    consumer.build_script(r#"Build::new().targets(["gfx90c"]).file("kernels/k.cl").compile("k");"#);
+    consumer.build();
+    assert_eq!(run("moved"), "1");
+    assert_mentions(succeeds(&mut consumer.cargo("build -v")), &["Fresh moved"]);
+    let root = consumer.path();
+    fs::rename(root.join("older.cl"), root.join("kernels/k.cl")).unwrap();
+    consumer.build();
+    assert_eq!(run("moved"), "2");
+}
