@@ -4,7 +4,7 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use amdgpu_launch::ErrorKind::{Fault, OutOfMemory};
 use amdgpu_launch::{Arg, Device, Result, bundle};
@@ -212,7 +212,12 @@ fn a_failed_allocation_is_an_error_and_leaks_nothing() {
             let outcome = work();
             fake_driver().fail_allocations_after(None);
             gpu.synchronize()?;
-            assert!(fake_driver().counters().allocations <= before);
+            // HIP's own thread may still hold a finished command, and so the memory that it used.
+            let start = Instant::now();
+            while fake_driver().counters().allocations > before {
+                assert!(start.elapsed() < Duration::from_secs(10), "a leak");
+                thread::sleep(Duration::from_millis(1));
+            }
             if outcome.is_ok() {
                 break;
             }
