@@ -21,6 +21,8 @@ mod powers;
 mod private;
 pub(crate) mod rows;
 mod saturation;
+mod selects;
+mod set_elements;
 mod sign_bytes;
 mod signed_zeros;
 mod wide_products;
@@ -132,9 +134,15 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
             if back_end.optimises && back_end.version < medians::FIXED_IN {
                 medians::correct(&body, &instruction, &mut emitter);
             }
+            if back_end.optimises && back_end.version >= selects::FIRST {
+                selects::correct(&body, &instruction, &mut emitter);
+            }
             // What the plan hides needs no more hiding.
             if !plan.hides_logic {
                 lane_masks::correct(&body, &instruction, &mut emitter);
+                if back_end.optimises && back_end.version == set_elements::VERSION {
+                    set_elements::correct(&body, &instruction, &mut emitter);
+                }
             }
             if back_end.drops_masks() && !plan.hides_factors {
                 wide_products::correct(&body, &instruction, &mut emitter);

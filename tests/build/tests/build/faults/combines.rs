@@ -306,12 +306,32 @@ fn masks_carries_and_zeros_survive_merging() {
 }
 
 #[test]
-fn a_vector_product_with_a_zero_element_keeps_the_others() {
-    let body = "uint2 v = (uint2)(p[i + 1], 77) * (uint2)(0, p[i + 1]); p[i] = v.x - v.y;";
-    let right = [(77_u32 * 3).wrapping_neg()];
-    for_each_setting(&["gfx90c"], |setting| {
-        check(setting, "k.cl", 1, &[(body, &[0, 3], &right)])
-    });
+fn constant_elements_and_choices_are_kept() {
+    let product = [(77_u32 * 3).wrapping_neg()];
+    let cases: [Case<'_>; 4] = [
+        (
+            "uint2 v = (uint2)(p[i + 1], 77) * (uint2)(0, p[i + 1]); p[i] = v.x - v.y;",
+            &[0, 3],
+            &product,
+        ),
+        (
+            "uint2 v = (uint2)(p[i], ~0u) | (uint2)(255, p[i]); p[i] = v.x - v.y;",
+            &[0x1200],
+            &[0x12ff_u32.wrapping_sub(!0)],
+        ),
+        (
+            "((global uint2 *)p)[i] |= (uint2)(6, ~0u);",
+            &[1, 1],
+            &[7, !0],
+        ),
+        (
+            "float x = as_float(p[i]), y = as_float(p[i + 1]);
+            p[i] = as_uint(__builtin_islessgreater(x, 2.7f) ? y : 2.7f);",
+            &[f32::NAN.to_bits(), 0],
+            &[2.7_f32.to_bits()],
+        ),
+    ];
+    for_each_setting(&["gfx90c"], |setting| check(setting, "k.cl", 1, &cases));
 }
 
 /// OpenCL defines `clamp` by `fmax` and then `fmin`, which ignore a NaN.
