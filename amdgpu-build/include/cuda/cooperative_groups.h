@@ -50,6 +50,7 @@ struct thread_block : thread_group {
 // A launch refuses a kernel that calls `sync` on this, and says so.
 struct grid_group {
   static __AMDGPU_INLINE void sync() { __ockl_grid_sync(); }
+  static __AMDGPU_INLINE bool is_valid() { return false; }
   static __AMDGPU_INLINE dim3 dim_blocks() { return gridDim; }
   static __AMDGPU_INLINE dim3 group_dim() { return gridDim; }
   static __AMDGPU_INLINE dim3 block_index() { return blockIdx; }

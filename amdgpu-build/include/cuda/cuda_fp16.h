@@ -9,8 +9,19 @@
 #define __HIP_NO_HALF_CONVERSIONS__ 1
 #endif
 
+// HIP's casts to integers wrap, where CUDA's clamp. Its class's one `protected` is the way in.
 #include <amdgpu/enter_hip.h>
+#if HIP_VERSION_MAJOR == 6 && HIP_VERSION_MINOR == 4 && !defined(__HIP_NO_HALF_CONVERSIONS__)
+#define protected                                                                                      \
+  public:                                                                                              \
+  template <class T, std::enable_if_t<std::is_integral_v<T> && !std::is_same_v<T, bool>> * = nullptr>  \
+  __AMDGPU_PREFERRED_ON_HOST_TOO operator T() const {                                                  \
+    return __amdgpu::to_integer<T>(float(data), __amdgpu::rz);                                         \
+  }                                                                                                    \
+  protected
+#endif
 #include <hip/hip_fp16.h>
+#undef protected
 #include <amdgpu/leave_hip.h>
 
 #include <amdgpu/narrow_floats.h>
@@ -29,6 +40,9 @@ typedef __half2_raw __nv_half2_raw;
 #define CUDART_NAN_FP16 __ushort_as_half(0x7fff)
 
 __AMDGPU_NARROW_FLOAT(__half, __half2, half)
+#ifndef __HIP_NO_HALF_OPERATORS__
+__AMDGPU_OPERATOR(__half2, !=, __hbneu2)
+#endif
 
 __AMDGPU_PREFERRED_ON_HOST_TOO __half2 __float22half2_rn(float2 x) { return __floats2half2_rn(x.x, x.y); }
 __AMDGPU_PREFERRED_ON_HOST_TOO float2 __half22float2(__half2 x) { return {__low2float(x), __high2float(x)}; }

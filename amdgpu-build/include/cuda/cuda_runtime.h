@@ -1,12 +1,15 @@
 // The header that nvcc puts before every source.
 #ifndef __CUDA_RUNTIME_H__
 #define __CUDA_RUNTIME_H__
+// Programs test for these.
+#define __CUDA_RUNTIME_API_H__
+#define __DRIVER_TYPES_H__
 
 // HIP's `*_sync` functions take masks of 64 lanes.
 #undef HIP_ENABLE_WARP_SYNC_BUILTINS
 #define HIP_DISABLE_WARP_SYNC_BUILTINS
 
-#include <amdgpu/hide_vectors.h>
+#include <amdgpu/hide_names.h>
 // The host's structs have members such as `warpSize`, which must keep their names.
 #include <hip/hip_common.h>
 #include <hip/hip_runtime_api.h>
@@ -14,7 +17,7 @@
 #include <amdgpu/enter_hip.h>
 #include <hip/hip_runtime.h>
 #include <amdgpu/leave_hip.h>
-#include <amdgpu/unhide_vectors.h>
+#include <amdgpu/unhide_names.h>
 #undef MASK1
 #undef MASK2
 
@@ -44,6 +47,7 @@
 #include <amdgpu/atomics.h>
 #include <amdgpu/host.h>
 #include <amdgpu/intrinsics.h>
+#include <amdgpu/maths.h>
 #include <amdgpu/packed_integers.h>
 #include <amdgpu/warp.h>
 
@@ -54,8 +58,11 @@
 #define __AMDGPU_REFUSAL_AT(line) ".error \"inline PTX at " __FILE__ ":" __AMDGPU_TEXT(line) "\""
 #define __AMDGPU_REFUSAL __AMDGPU_REFUSAL_AT(__LINE__)
 #define asm(...) asm(__AMDGPU_REFUSAL)
-#define volatile(...) volatile(__AMDGPU_REFUSAL)
-#define __volatile__(...) __volatile__(__AMDGPU_REFUSAL)
+#define __asm__(...) __asm__(__AMDGPU_REFUSAL)
+// An empty statement, whose text starts with two quotes, is only a barrier for the compiler.
+#define __AMDGPU_UNLESS_EMPTY(text) (".if %0\n" __AMDGPU_REFUSAL "\n.endif" : : "n"(int(text[1] != '"')) : "memory")
+#define volatile(...) volatile __AMDGPU_UNLESS_EMPTY(#__VA_ARGS__)
+#define __volatile__(...) __volatile__ __AMDGPU_UNLESS_EMPTY(#__VA_ARGS__)
 #endif
 
 #endif

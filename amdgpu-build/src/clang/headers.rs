@@ -16,7 +16,7 @@ const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/headers.rs"))
 const ALIASES: [(&str, &str); 3] = [
     (
         "cuda_runtime.h",
-        "cuda.h cuda_runtime_api.h builtin_types.h device_atomic_functions.h device_functions.h \
+        "cuda.h cuda_profiler_api.h cuda_runtime_api.h builtin_types.h device_atomic_functions.h device_functions.h \
          device_launch_parameters.h device_types.h driver_types.h host_defines.h math_functions.h \
          sm_61_intrinsics.h vector_functions.h vector_types.h",
     ),
@@ -102,11 +102,11 @@ impl Headers {
                 };
                 write(&format!("cuda/cuda/std/{name}"), &text)?;
             }
-            write("cuda/amdgpu/hide_vectors.h", &|| {
-                for_each_vector(|name| format!("#define {name} __hip_{name}\n"))
+            write("cuda/amdgpu/hide_names.h", &|| {
+                for_each_hidden(|name| format!("#define {name} __hip_{name}\n"))
             })?;
-            write("cuda/amdgpu/unhide_vectors.h", &|| {
-                for_each_vector(|name| format!("#undef {name}\n"))
+            write("cuda/amdgpu/unhide_names.h", &|| {
+                for_each_hidden(|name| format!("#undef {name}\n"))
             })?;
             for renaming in &RENAMINGS {
                 write(&format!("cuda/amdgpu/{}", renaming.header), &|| {
@@ -129,14 +129,19 @@ impl Headers {
     }
 }
 
-/// A line for the name of each vector type, and of the function that makes it.
-fn for_each_vector(line: impl Fn(&str) -> String) -> String {
+/// A line for each of HIP's names of which CUDA has its own version: the vector types, the
+/// functions that make them, and the atomics.
+fn for_each_hidden(line: impl Fn(&str) -> String) -> String {
     let mut text = String::new();
     for lane in LANES.split(' ') {
         for count in 1..=4 {
             text += &line(&format!("{lane}{count}"));
             text += &line(&format!("make_{lane}{count}"));
         }
+    }
+    for operation in "Add Sub Exch Min Max CAS And Or Xor".split(' ') {
+        text += &line(&format!("atomic{operation}"));
+        text += &line(&format!("atomic{operation}_system"));
     }
     text
 }

@@ -182,6 +182,7 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
             "-D__AMDGPU_CUDA__",
             "-Wno-c++11-narrowing",
             "-Wno-pass-failed",
+            "-Wno-register",
             "-Wno-unused-result",
             "-Wno-unused-value",
         ]));

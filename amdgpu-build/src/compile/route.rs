@@ -383,10 +383,16 @@ impl<'a> Work<'a> {
     }
 
     fn optimise(&self, session: &Session) -> JobResult<Option<Run>> {
-        match self.has_libraries {
-            true => self.run(session, Form::Ir, &[]),
-            false => self.run(session, Form::Ir, &link_libraries(&self.libraries)),
+        let mut more = Vec::new();
+        if !self.has_libraries {
+            more = link_libraries(&self.libraries);
         }
+        // As under nvcc, a function that no kernel calls is dropped, with any PTX in it.
+        let mut files = self.unit.files.iter();
+        if files.all(|file| file.part.flags.language == Language::Cuda) {
+            more.extend(strings(&ONLY_KERNELS));
+        }
+        self.run(session, Form::Ir, &more)
     }
 
     fn correct(&mut self, session: &Session) -> JobResult<()> {

@@ -132,7 +132,8 @@ pub(crate) fn write(
     if output.kernels.is_empty() {
         warnings.add(&format!(
             "the bundle `{name}` has no kernel; a kernel is `kernel` in OpenCL and `__global__` in \
-             HIP, and has an `.amdhsa_kernel` block in assembly"
+             HIP and CUDA, and has an `.amdhsa_kernel` block in assembly. A template needs \
+             `Source::instances`"
         ));
     }
     output.kernels.sort_by(|a, b| a.name.cmp(&b.name));

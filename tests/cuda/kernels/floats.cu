@@ -57,3 +57,13 @@ extern "C" __global__ void singles(const float (*in)[3], double (*out)[6]) {
   put(out[INDEX], __fadd_rn(__fmul_rn(a, b), c), __fmul_rn(a, c) + b, __fsqrt_rn(a), __saturatef(a), __float2int_rn(a),
       __float2uint_rd(a));
 }
+
+extern "C" __global__ void casts(const float (*in)[4], double (*out)[12]) {
+  auto [large, negative, near_one, tiny] = *in;
+  half2 low(1, 2), high(4, 8);
+  put(*out, (unsigned char)half(large), (signed char)half(large), (unsigned char)half(negative),
+      (short)nv_bfloat16(large * 1e4f), float(nv_bfloat16(1.00390625 + 1e10 * tiny)),
+      float(nv_bfloat16(int(large) + 16842453)), float(__hfma(nv_bfloat16(near_one), nv_bfloat16(near_one), nv_bfloat16(tiny))),
+      float(static_cast<half>(nv_bfloat16(negative))), low != half2(1, 3), low != high,
+      __nv_fp8x4_e4m3(low, high).__x, __nv_fp8x4_e5m2(low, high).__x);
+}

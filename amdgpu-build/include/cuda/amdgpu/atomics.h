@@ -1,7 +1,28 @@
-// The atomics that HIP lacks.
+// CUDA's atomics. HIP has some more, which programs define for themselves, and lacks others.
 #pragma once
 
 #include <amdgpu/preferred.h>
+
+#define __AMDGPU_ATOMIC(name, T)                                                                    \
+  __AMDGPU_INLINE T name(T *address, T value) { return __hip_##name(address, value); }              \
+  __AMDGPU_INLINE T name##_system(T *address, T value) { return __hip_##name##_system(address, value); }
+#define __AMDGPU_INTEGER_ATOMICS(T)                                                                 \
+  __AMDGPU_ATOMIC(atomicAdd, T) __AMDGPU_ATOMIC(atomicExch, T) __AMDGPU_ATOMIC(atomicMin, T)        \
+  __AMDGPU_ATOMIC(atomicMax, T) __AMDGPU_ATOMIC(atomicAnd, T) __AMDGPU_ATOMIC(atomicOr, T)          \
+  __AMDGPU_ATOMIC(atomicXor, T)                                                                     \
+  __AMDGPU_INLINE T atomicCAS(T *address, T old, T value) { return __hip_atomicCAS(address, old, value); } \
+  __AMDGPU_INLINE T atomicCAS_system(T *address, T old, T value) { return __hip_atomicCAS_system(address, old, value); }
+
+__AMDGPU_INTEGER_ATOMICS(int)
+__AMDGPU_INTEGER_ATOMICS(unsigned)
+__AMDGPU_INTEGER_ATOMICS(unsigned long long)
+__AMDGPU_ATOMIC(atomicSub, int)
+__AMDGPU_ATOMIC(atomicSub, unsigned)
+__AMDGPU_ATOMIC(atomicMin, long long)
+__AMDGPU_ATOMIC(atomicMax, long long)
+__AMDGPU_ATOMIC(atomicAdd, float)
+__AMDGPU_ATOMIC(atomicAdd, double)
+__AMDGPU_ATOMIC(atomicExch, float)
 
 __AMDGPU_PREFERRED unsigned short atomicCAS(unsigned short *address, unsigned short expected,
                                             unsigned short value) {

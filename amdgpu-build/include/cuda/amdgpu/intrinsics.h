@@ -8,6 +8,7 @@
 // HIP gives these results the other sign.
 __AMDGPU_PREFERRED int __popc(unsigned x) { return __builtin_popcount(x); }
 __AMDGPU_PREFERRED int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+__AMDGPU_PREFERRED unsigned __fns(unsigned mask, unsigned base, int offset) { return __fns32(mask, base, offset); }
 __AMDGPU_PREFERRED unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 
 // Clang has a few of these, and would cut the other types' values down to fit them.
@@ -55,6 +56,7 @@ __AMDGPU_PREFERRED float __fsqrt_rn(float x) { return sqrtf(x); }
 __AMDGPU_PREFERRED float __frsqrt_rn(float x) { return 1 / sqrt(double(x)); }
 
 __AMDGPU_PREFERRED float __saturatef(float x) { return x > 0 ? __builtin_fminf(x, 1) : 0; }
+__AMDGPU_PREFERRED float __fmaf_ieee_rn(float a, float b, float c) { return fmaf(a, b, c); }
 __AMDGPU_PREFERRED float __tanhf(float x) { return tanhf(x); }
 
 // A conversion that does not fit is clamped, where C++ leaves it undefined.

@@ -10,7 +10,7 @@ namespace __amdgpu {
 enum rounding { rn, rz, rd, ru };
 
 // The result is clamped, and zero for NaN.
-template <class Integer, class Float> __AMDGPU_INLINE Integer to_integer(Float x, rounding mode) {
+template <class Integer, class Float> __host__ __AMDGPU_INLINE Integer to_integer(Float x, rounding mode) {
   using limits = std::numeric_limits<Integer>;
   x = mode == rn ? ::rint(x) : mode == rd ? ::floor(x) : mode == ru ? ::ceil(x) : ::trunc(x);
   if (x != x) return 0;

@@ -16,6 +16,7 @@ fn host_code_is_accepted_and_the_templates_that_it_launches_are_kept() {
     let source = r#"
         #include <cuda.h>
         #include <cuComplex.h>
+        #include <cuda_profiler_api.h>
         #include <device_launch_parameters.h>
         #include <math_constants.h>
         #include <cuda/std/type_traits>
@@ -23,10 +24,14 @@ fn host_code_is_accepted_and_the_templates_that_it_launches_are_kept() {
         #if defined(__HIPCC__) || defined(__HIP_PLATFORM_AMD__) || __CUDA_ARCH__ < 800
         #error the path for HIP, or for an old GPU
         #endif
+        __host__ __device__ float both(float x) { return rsqrtf(x) + rsqrt(x) + isfinite(x); }
         template <class T, int N> static __global__ void __launch_bounds__(128, 64) fill(T *x) {
             static_assert(cuda::std::is_floating_point_v<T>);
-            x[threadIdx.x] = N * cuCrealf(make_cuFloatComplex(CUDART_PI_F, 0));
+            x[threadIdx.x] = N * both(*x) * cuCrealf(make_cuFloatComplex(CUDART_PI_F, 0));
         }
+        __device__ float atomicMax(float *address, float value);
+        float on_host(register float x) { return both(x) + normcdff(x) + rsqrt(2.0) + isnan(x); }
+        static_assert(sizeof(rsqrt(1.f)) == 4);
         template <class T> void launch(cudaStream_t stream) {
             std::vector<T> host(128);
             T *x, *pinned;
@@ -133,8 +138,13 @@ fn ptx_and_nvidias_libraries_are_named() {
         );
     }
     let ptx = r#"asm volatile("cvt.rn.f16.f32 %0, %1;" : "=h"(x) : "f"(y))"#;
-    let function = format!("inline __device__ void f(short &x, float y) {{ {ptx}; }}\n");
-    let unused = project.compile("gfx942", "k.cu", &(function.clone() + &kernel("*x = y")));
+    let function =
+        format!(r#"__device__ void f(short &x, float y) {{ {ptx}; __asm__("" : "=h"(x)); }}"#);
+    let unused = project.compile(
+        "gfx942",
+        "k.cu",
+        &(function.clone() + &kernel(r#"asm volatile("" ::: "memory"); *x = y"#)),
+    );
     assert_eq!(names(&unused.unwrap()), ["k"]);
     let used = project.compile(
         "gfx942",

@@ -16,6 +16,7 @@ kernel! {
     to_fp8;
     from_fp8;
     singles;
+    casts(input: &[f32; 4], out: &mut [f64; 12]);
 }
 
 /// A format, as its values from zero up, by their bits. The last stands for an overflow.
@@ -270,6 +271,22 @@ fn functions_that_round_once_are_not_fused_or_approximate() {
             ];
             assert_same(found, expected, [a, b, c]);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn casts_clamp_and_round_once() {
+    sim::each_target(|gpu| {
+        let mut out = [0.0; 12];
+        // SAFETY: one thread touches these.
+        unsafe { casts(gpu.grid(1), &[300.0, -3.0, 1.0625, 1e-20], &mut out)? };
+        assert_eq!(out[..4], [255.0, 127.0, 0.0, 32767.0]);
+        // Each is just above a tie, whose even side is below.
+        assert_eq!(out[4..7], [1.0078125, 16_908_288.0, 1.1328125]);
+        // Pairs differ only if both lanes do.
+        assert_eq!(out[7..10], [-3.0, 0.0, 1.0]);
+        assert_eq!(out[10..], [0x5048_4038, 0x4844_403c].map(f64::from));
         Ok(())
     });
 }

@@ -35,4 +35,36 @@ __AMDGPU_PREFERRED_ON_HOST_TOO T cast_from_f8(unsigned char bits, int mantissa_b
 
 } // namespace internal
 
+// HIP 6 makes four from two pairs in the wrong order.
+#if HIP_VERSION_MAJOR == 6
+#define __hip_fp8x4_e4m3 __amdgpu_swapping_e4m3
+#define __hip_fp8x4_e5m2 __amdgpu_swapping_e5m2
+#define __hip_fp8x4_e4m3_fnuz __amdgpu_swapping_e4m3_fnuz
+#define __hip_fp8x4_e5m2_fnuz __amdgpu_swapping_e5m2_fnuz
+#endif
+
 #include_next <hip/amd_detail/amd_hip_fp8.h>
+
+#if HIP_VERSION_MAJOR == 6
+#undef __hip_fp8x4_e4m3
+#undef __hip_fp8x4_e5m2
+#undef __hip_fp8x4_e4m3_fnuz
+#undef __hip_fp8x4_e5m2_fnuz
+
+#define __AMDGPU_IN_ORDER(format)                                                                \
+  struct __hip_fp8x4_##format : __amdgpu_swapping_##format {                                     \
+    using __amdgpu_swapping_##format::__amdgpu_swapping_##format;                                \
+    __AMDGPU_FROM_PAIRS(format, __half2) __AMDGPU_FROM_PAIRS(format, __hip_bfloat162)            \
+  };
+#define __AMDGPU_FROM_PAIRS(format, Pair)                                                        \
+  __host__ __device__ __hip_fp8x4_##format(const Pair low, const Pair high) {                    \
+    __x = __hip_fp8x2_##format(low).__x | unsigned(__hip_fp8x2_##format(high).__x) << 16;        \
+  }
+
+__AMDGPU_IN_ORDER(e4m3_fnuz)
+__AMDGPU_IN_ORDER(e5m2_fnuz)
+#if HIP_VERSION_MINOR >= 3
+__AMDGPU_IN_ORDER(e4m3)
+__AMDGPU_IN_ORDER(e5m2)
+#endif
+#endif
