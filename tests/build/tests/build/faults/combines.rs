@@ -167,13 +167,22 @@ fn sums_of_narrow_products_are_right() {
 
 #[test]
 fn sign_bytes_are_packed_rightly() {
-    let terms = seeded(60, packed_bytes);
+    let a = Term::input(0);
+    let high_byte = a.map("(ushort)((short)# >> 8)", |x| (x as i16 >> 8) as u16 as u32);
+    let mut terms = seeded(40, packed_bytes);
+    terms.push(high_byte.join('^', &a));
     for_each_setting(&["gfx90c"], |setting| wrong_terms(setting, "", &terms));
 }
 
 #[test]
 fn logic_with_shared_operands_is_right() {
-    let terms = seeded(60, shared_logic);
+    let [a, b, c] = [0, 1, 2].map(Term::input);
+    let not = |term: &Term| term.map("~#", |x| !x);
+    let mut terms = seeded(20, shared_logic);
+    terms.push(
+        a.join('|', &not(&b))
+            .join('&', &not(&c.join('&', &a)).join('|', &b)),
+    );
     let own_use = "#if __has_builtin(__builtin_amdgcn_bitop3_b32)
         kernel void own(global uint *p) { *p = __builtin_amdgcn_bitop3_b32(p[1], p[2], p[3], 22); }
         #endif\n";
