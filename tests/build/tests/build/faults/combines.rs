@@ -7,6 +7,7 @@ use fastrand::Rng;
 
 use super::known::{Case, check, disassembly};
 use super::{Program, Setting, for_each_setting};
+use crate::project::default_toolchain;
 
 const LANES: usize = 32;
 const INPUTS: usize = 3;
@@ -147,6 +148,17 @@ fn wrong_terms(setting: &Setting, first: &str, terms: &[Term]) -> Vec<String> {
     wrong
 }
 
+/// Like [`for_each_setting`], and with the default clang too, for faults that Debian's do not show.
+fn with_default_clang(target: &'static str, check: impl Fn(&Setting) -> Vec<String> + Sync) {
+    let default = Setting {
+        toolchain: default_toolchain(),
+        level: 3,
+        target,
+    };
+    assert_eq!(check(&default), [""; 0]);
+    for_each_setting(&[target], check);
+}
+
 fn seeded(count: u64, make: fn(&mut Rng) -> Term) -> Vec<Term> {
     let term = |seed| make(&mut Rng::with_seed(seed));
     (0..count).map(term).collect()
@@ -168,9 +180,11 @@ fn sums_of_narrow_products_are_right() {
 #[test]
 fn sign_bytes_are_packed_rightly() {
     let a = Term::input(0);
-    let high_byte = a.map("(ushort)((short)# >> 8)", |x| (x as i16 >> 8) as u16 as u32);
+    let high_byte = a.map("(ushort)(as_short2(#).x >> 8)", |x| {
+        (x as i16 >> 8) as u16 as u32
+    });
     let mut terms = seeded(40, packed_bytes);
-    terms.push(high_byte.join('^', &a));
+    terms.push(high_byte.join('^', &Term::input(1)));
     for_each_setting(&["gfx90c"], |setting| wrong_terms(setting, "", &terms));
 }
 
@@ -186,7 +200,7 @@ fn logic_with_shared_operands_is_right() {
     let own_use = "#if __has_builtin(__builtin_amdgcn_bitop3_b32)
         kernel void own(global uint *p) { *p = __builtin_amdgcn_bitop3_b32(p[1], p[2], p[3], 22); }
         #endif\n";
-    for_each_setting(&["gfx950"], |setting| {
+    with_default_clang("gfx950", |setting| {
         ["", own_use]
             .map(|first| wrong_terms(setting, first, &terms))
             .concat()
@@ -340,7 +354,7 @@ fn constant_elements_and_choices_are_kept() {
             &[2.7_f32.to_bits()],
         ),
     ];
-    for_each_setting(&["gfx90c"], |setting| check(setting, "k.cl", 1, &cases));
+    with_default_clang("gfx90c", |setting| check(setting, "k.cl", 1, &cases));
 }
 
 /// OpenCL defines `clamp` by `fmax` and then `fmin`, which ignore a NaN.
