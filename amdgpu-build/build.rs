@@ -35,7 +35,7 @@ fn main() -> io::Result<()> {
         let name: PathBuf = file.iter().skip(1).collect();
         headers.push((name, fs::read_to_string(&file)?));
     }
-    #[expect(clippy::disallowed_methods, reason = "the one door is the library's")]
+    #[allow(clippy::disallowed_methods, reason = "the one door is the library's")]
     let out_dir = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
     fs::write(out_dir.join("headers.rs"), format!("&{headers:?}"))
 }
