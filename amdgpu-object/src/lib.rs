@@ -40,7 +40,8 @@ pub use bundle::compress;
 pub use bundle::{Bundle, BundleWriter, MAX_BUNDLE_ENTRIES, MAX_DECOMPRESSED_BYTES};
 pub use descriptor::{DESCRIPTOR_SUFFIX, DescriptorField, KernelDescriptor, Occupancy};
 pub use elf::{
-    CodeObject, Hostcall, KernelResources, Relocation, Segment, SpecialLaunch, Symbol, SymbolKind,
+    CodeObject, Hostcall, KernelResources, OwnedObject, Relocation, Segment, SpecialLaunch, Symbol,
+    SymbolKind,
 };
 pub use error::{Error, Result};
 pub use metadata::{ArgMetadata, Hidden, KernelMetadata, Metadata};

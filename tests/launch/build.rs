@@ -29,6 +29,7 @@ fn main() {
         .source(source("enqueue.cl", "enqueue_unoptimised").opt_level(0))
         .source(source("constants.cl", "constants"))
         .source(source("constants.hip", "hip_constants"))
+        .source(source("variables.hip", "variables"))
         .source(source("opaque.s", "opaque"))
         .source(source("tuned.cl", "tuned"))
         .source(source("tuned.cl", "retyped").define("RETYPED", None))

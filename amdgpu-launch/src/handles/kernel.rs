@@ -20,7 +20,7 @@ impl Module {
     /// The kernel with this symbol, or with this C++ name.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         Ok(Kernel {
-            loaded: Arc::new(self.loaded.kernel_named(name)?),
+            loaded: self.loaded.kernel_named(name)?,
             module: self.clone(),
         })
     }
@@ -76,7 +76,7 @@ impl fmt::Debug for Kernel {
 impl EmbeddedKernel {
     /// Its copy on the stream's device, which loads it at first use.
     #[inline]
-    pub(crate) fn loaded<'a>(&self, stream: &'a Stream) -> Result<&'a LoadedKernel> {
+    pub(crate) fn loaded<'a>(&self, stream: &'a Stream) -> Result<&'a Arc<LoadedKernel>> {
         let open = &stream.open;
         open.embedded.kernel(&open.allocator, self)
     }

@@ -41,6 +41,9 @@ pub(crate) struct LoadedKernel {
     /// Each axis's hidden global offset, which few launches need to write.
     pub offsets: Vec<(u8, Slot)>,
     pub printing: Option<Arc<Printing>>,
+    /// Whether it may reach a writable variable of its module, which no argument shows.
+    #[allow(dead_code, reason = "graphs order such launches with everything")]
+    pub uses_variables: bool,
 }
 
 impl LoadedKernel {
@@ -119,6 +122,7 @@ impl LoadedKernel {
             queue_slots,
             offsets,
             printing: if prints { printing.cloned() } else { None },
+            uses_variables: object.uses_variables(metadata)?,
         })
     }
 

@@ -42,7 +42,7 @@ impl EmbeddedKernel {
     }
 }
 
-type KernelCell = OnceLock<LoadedKernel>;
+type KernelCell = OnceLock<Arc<LoadedKernel>>;
 
 /// What a device has loaded of the program's own bundles.
 #[derive(Default)]
@@ -55,7 +55,11 @@ pub(crate) struct Embedded {
 impl Embedded {
     /// The device's one copy of a kernel.
     #[inline]
-    pub fn kernel(&self, allocator: &Allocator, kernel: &EmbeddedKernel) -> Result<&LoadedKernel> {
+    pub fn kernel(
+        &self,
+        allocator: &Allocator,
+        kernel: &EmbeddedKernel,
+    ) -> Result<&Arc<LoadedKernel>> {
         let number = kernel.number();
         let row = number.ilog2() as usize;
         let new_row = || (0..1usize << row).map(|_| KernelCell::new()).collect();
@@ -72,7 +76,7 @@ impl Embedded {
         allocator: &Allocator,
         kernel: &EmbeddedKernel,
         cell: &'a KernelCell,
-    ) -> Result<&'a LoadedKernel> {
+    ) -> Result<&'a Arc<LoadedKernel>> {
         let loaded = self
             .module(allocator, &kernel.bundle)?
             .kernel_named(kernel.name)?;

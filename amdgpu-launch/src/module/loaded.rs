@@ -1,14 +1,15 @@
 //! A bundle loaded on a device: its life from init to fini, and its kernels and variables.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
 
 use amdgpu_object::internal::closest;
 use amdgpu_object::internal::cpp::{SourceNames, demangled};
 use amdgpu_object::internal::reporting::{ASSERT_VARIABLE, PRINTF_VARIABLE, connect};
 use amdgpu_object::signature::{Signature, Signatures};
 use amdgpu_object::{
-    Bundle, CodeObject, CodeObjectVersion, DESCRIPTOR_SUFFIX, KernelMetadata, Metadata, Segment,
-    Symbol, SymbolKind, TargetId,
+    Bundle, CodeObject, CodeObjectVersion, DESCRIPTOR_SUFFIX, KernelMetadata, Metadata,
+    OwnedObject, Segment, Symbol, SymbolKind, TargetId,
 };
 
 use super::choose::choose;
@@ -19,6 +20,7 @@ use crate::launch::command::Command;
 use crate::launch::kernel::{LoadedKernel, in_kernel};
 use crate::launch::printf::Printing;
 use crate::launch::shape::Shape;
+use crate::lock::lock;
 use crate::memory::allocator::Allocator;
 use crate::sync::timeline::Timeline;
 
@@ -36,9 +38,14 @@ pub(crate) struct LoadedModule {
     /// What messages call it, such as "bundle `kernels`".
     pub label: String,
     pub target: TargetId,
-    elf: Vec<u8>,
+    object: OwnedObject,
     metadata: Metadata,
     signatures: Signatures,
+    /// Each kernel of the metadata, from its first look-up.
+    prepared: Vec<OnceLock<Arc<LoadedKernel>>>,
+    /// A kernel's position there, by its symbol and by each other name that has found it. No other
+    /// lock is taken under this one.
+    positions: Mutex<HashMap<String, usize>>,
     /// Its kernels by their C++ names, from the first look-up that needs them.
     kernel_names: OnceLock<SourceNames>,
     printing: Option<Arc<Printing>>,
@@ -142,22 +149,31 @@ impl LoadedModule {
             let made = watch.insert(allocator.with_room(|| Watch::new(context, &elf))?);
             connect(&mut elf, ASSERT_VARIABLE, made.address()).map_err(unreadable)?;
         }
-        let object = CodeObject::parse(&elf).map_err(unreadable)?;
+        let owned = OwnedObject::new(elf);
+        let object = owned.parse().map_err(unreadable)?;
         if context.trace {
             context.note(format_args!(
                 "load {label} object {target} {} of {} bytes",
                 object.version(),
-                elf.len()
+                object.bytes().len()
             ));
         }
         let raw = allocator
             .with_room(|| context.raw.load(&object))
             .map_err(|cause| load_failure(cause, &label, &object))?;
+        let mut positions = HashMap::with_capacity(metadata.kernels.len());
+        for (position, kernel) in metadata.kernels.iter().enumerate() {
+            if kernel.is_normal() {
+                positions.entry(kernel.name.clone()).or_insert(position);
+            }
+        }
         let mut module = Self {
             home: home.clone(),
             label,
             target,
-            elf,
+            object: owned,
+            prepared: vec![OnceLock::new(); metadata.kernels.len()],
+            positions: Mutex::new(positions),
             metadata,
             signatures,
             kernel_names: OnceLock::new(),
@@ -217,13 +233,28 @@ impl LoadedModule {
             })
     }
 
-    /// Prepares the kernel with this symbol, or with this name in its source.
-    pub fn kernel_named(&self, name: &str) -> Result<LoadedKernel> {
-        if let Some(kernel) = self.metadata.kernel(name)
-            && kernel.is_normal()
-        {
-            return self.prepare(kernel);
+    /// The one copy of the kernel with this symbol, or with this name in its source.
+    pub fn kernel_named(&self, name: &str) -> Result<Arc<LoadedKernel>> {
+        let position = self.position(name)?;
+        let cell = &self.prepared[position];
+        if let Some(kernel) = cell.get() {
+            return Ok(kernel.clone());
         }
+        let kernel = self.prepare(&self.metadata.kernels[position])?;
+        Ok(cell.get_or_init(|| Arc::new(kernel)).clone())
+    }
+
+    fn position(&self, name: &str) -> Result<usize> {
+        if let Some(&position) = lock(&self.positions).get(name) {
+            return Ok(position);
+        }
+        let position = self.position(self.symbol_of(name)?)?;
+        lock(&self.positions).insert(name.to_owned(), position);
+        Ok(position)
+    }
+
+    /// The symbol of the kernel with this name in its source.
+    fn symbol_of(&self, name: &str) -> Result<&str> {
         let Self { label, target, .. } = self;
         let names = self.kernel_names.get_or_init(|| {
             let mut names = SourceNames::default();
@@ -239,7 +270,7 @@ impl LoadedModule {
             .iter()
             .flat_map(|variant| &variant.targets);
         match found {
-            [symbol] => self.kernel_named(symbol),
+            [symbol] => Ok(symbol),
             [] if elsewhere.clone().next().is_some() => bail!(
                 NotFound,
                 "{label} has the kernel `{name}` for {}, but not for {target}; build its \
@@ -263,7 +294,7 @@ impl LoadedModule {
         let stored = self.signatures.get(&kernel.name, &self.target).cloned();
         let signature = stored.unwrap_or_else(|| Signature::from_metadata(kernel));
         let name = signature.display_name().to_owned();
-        let object = CodeObject::parse(&self.elf)?;
+        let object = self.object.parse()?;
         let printing = self.printing.as_ref();
         LoadedKernel::new(
             &self.home.context,
@@ -280,7 +311,7 @@ impl LoadedModule {
     /// The exported variable with this symbol, or with this name in its source.
     pub fn variable(&self, name: &str) -> Result<Variable> {
         let label = &self.label;
-        let object = CodeObject::parse(&self.elf)?;
+        let object = self.object.parse()?;
         let is_variable = |symbol: &Symbol<'_>| {
             symbol.global
                 && symbol.kind == SymbolKind::Data

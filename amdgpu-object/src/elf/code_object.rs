@@ -1,13 +1,15 @@
 //! AMDGPU ELF files: the header, symbols and kernel descriptors.
 
+use std::collections::HashSet;
 use std::fmt;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
-use object::read::elf::{ElfFile64, ElfSymbol64, FileHeader};
+use object::read::elf::{ElfFile64, ElfSymbol64, ElfSymbolTable64, FileHeader};
 use object::{
     LittleEndian as LE, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, SymbolIndex, elf,
 };
 
+use super::image::Relocation;
 use crate::descriptor::KernelDescriptor;
 use crate::error::{Result, bail, error};
 use crate::message::describe_start;
@@ -46,7 +48,7 @@ pub struct Symbol<'a> {
 }
 
 impl<'a> Symbol<'a> {
-    fn new(symbol: ElfSymbol64<'a, '_, LE>) -> Option<Self> {
+    pub(super) fn new(symbol: ElfSymbol64<'a, '_, LE>) -> Option<Self> {
         Some(Self {
             name: symbol.name().ok().filter(|name| !name.is_empty())?,
             address: symbol.address(),
@@ -62,13 +64,57 @@ impl<'a> Symbol<'a> {
     }
 }
 
+/// What is worked out from a whole file at first need, so that preparing every kernel is not
+/// quadratic. It borrows nothing, so an [`OwnedObject`] can keep it.
+#[derive(Default)]
+pub(super) struct Tables {
+    /// The symbols in the order of their names.
+    by_name: OnceLock<Vec<SymbolIndex>>,
+    /// The functions and data that have a size, in the order of their addresses.
+    pub by_address: OnceLock<Vec<(u64, SymbolIndex)>>,
+    /// The relocations in the order of their addresses.
+    pub relocations: OnceLock<Result<Vec<Relocation>>>,
+    /// The variables through which kernels name the blocks that they enqueue.
+    pub enqueue_handles: OnceLock<HashSet<String>>,
+    pub has_variables: OnceLock<bool>,
+}
+
+/// The bytes of a code object, with the tables that its look-ups have built.
+pub struct OwnedObject {
+    bytes: Vec<u8>,
+    tables: Arc<Tables>,
+}
+
+impl OwnedObject {
+    /// Keeps `bytes`, which [`parse`](Self::parse) checks.
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self {
+            bytes,
+            tables: Arc::default(),
+        }
+    }
+
+    /// The object. Its cost does not grow with the number of symbols.
+    pub fn parse(&self) -> Result<CodeObject<'_>> {
+        Ok(CodeObject {
+            tables: self.tables.clone(),
+            ..CodeObject::parse(&self.bytes)?
+        })
+    }
+}
+
+impl fmt::Debug for OwnedObject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "OwnedObject({} bytes)", self.bytes.len())
+    }
+}
+
 /// One target's machine code: a linked or relocatable ELF file, borrowed.
 pub struct CodeObject<'a> {
     pub(super) file: ElfFile64<'a, LE>,
     version: CodeObjectVersion,
     target: TargetId,
-    /// The symbols in the order of their names, so that looking up every kernel is not quadratic.
-    by_name: OnceLock<Vec<SymbolIndex>>,
+    pub(super) tables: Arc<Tables>,
 }
 
 impl<'a> CodeObject<'a> {
@@ -105,7 +151,7 @@ impl<'a> CodeObject<'a> {
             file: ElfFile64::parse(bytes)?,
             version,
             target,
-            by_name: OnceLock::new(),
+            tables: Arc::default(),
         })
     }
 
@@ -134,30 +180,48 @@ impl<'a> CodeObject<'a> {
         self.elf_symbols().filter_map(Symbol::new)
     }
 
-    fn elf_symbols(&self) -> object::read::elf::ElfSymbolIterator64<'a, '_, LE> {
+    pub(super) fn elf_symbols(&self) -> object::read::elf::ElfSymbolIterator64<'a, '_, LE> {
         match self.file.symbol_table() {
             Some(_) => self.file.symbols(),
             None => self.file.dynamic_symbols(),
         }
     }
 
-    fn elf_symbol(&self, name: &str) -> Option<ElfSymbol64<'a, '_, LE>> {
-        let table = self
-            .file
+    fn table(&self) -> Option<ElfSymbolTable64<'a, '_, LE>> {
+        self.file
             .symbol_table()
-            .or(self.file.dynamic_symbol_table())?;
+            .or(self.file.dynamic_symbol_table())
+    }
+
+    pub(super) fn symbol_by_index(&self, index: SymbolIndex) -> Option<Symbol<'a>> {
+        Symbol::new(self.table()?.symbol_by_index(index).ok()?)
+    }
+
+    /// The symbol with this name, or else the next in the order of names.
+    fn elf_symbol_from(&self, name: &str) -> Option<ElfSymbol64<'a, '_, LE>> {
+        let table = self.table()?;
         let name_of = |&index: &SymbolIndex| table.symbol_by_index(index).ok()?.name_bytes().ok();
-        let by_name = self.by_name.get_or_init(|| {
+        let by_name = self.tables.by_name.get_or_init(|| {
             let mut indices: Vec<_> = table.symbols().map(|symbol| symbol.index()).collect();
             indices.sort_by_cached_key(name_of);
             indices
         });
         let wanted = Some(name.as_bytes());
         let found = by_name.get(by_name.partition_point(|index| name_of(index) < wanted))?;
-        if name_of(found) != wanted {
-            return None;
-        }
         table.symbol_by_index(*found).ok()
+    }
+
+    fn elf_symbol(&self, name: &str) -> Option<ElfSymbol64<'a, '_, LE>> {
+        self.elf_symbol_from(name)
+            .filter(|found| found.name() == Ok(name))
+    }
+
+    /// Whether the name of any symbol starts with `prefix`.
+    pub(super) fn has_symbol_like(&self, prefix: &str) -> bool {
+        let name = self
+            .elf_symbol_from(prefix)
+            .and_then(|found| found.name_bytes().ok());
+        name.is_some_and(|name| name.starts_with(prefix.as_bytes()))
     }
 
     /// The symbol called `name`.

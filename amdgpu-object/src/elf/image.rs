@@ -83,6 +83,20 @@ impl CodeObject<'_> {
         })
     }
 
+    /// Bytes of the sections that kernels may write, padding included.
+    pub(super) fn writable_bytes(&self) -> u64 {
+        let mut bytes = 0u64;
+        for section in self.file.elf_section_table().iter() {
+            if section.sh_flags(LE).contains(elf::SHF_WRITE)
+                && section.sh_type(LE) != elf::SHT_DYNAMIC
+                && !self.is_relocated_constant(section.sh_addr(LE))
+            {
+                bytes = bytes.saturating_add(section.sh_size(LE));
+            }
+        }
+        bytes
+    }
+
     /// Bytes that the loaded image takes. The file states it, so allocate fallibly.
     pub fn image_size(&self) -> u64 {
         let ends = self

@@ -35,10 +35,11 @@ impl CodeObject<'_> {
     /// axes and no group is larger than its grid. So the build gives it built-ins that first look
     /// in an argument that OpenCL never uses.
     pub fn hidden(&self, arg: &ArgMetadata) -> Option<Hidden> {
-        let reads_shape = |name: &str| SHAPE_FUNCTIONS.iter().any(|each| name.starts_with(each));
         let holds_shape = arg.value_kind == "hidden_multigrid_sync_arg"
             && self.version() == CodeObjectVersion::V4
-            && self.symbols().any(|symbol| reads_shape(symbol.name));
+            && SHAPE_FUNCTIONS
+                .iter()
+                .any(|name| self.has_symbol_like(name));
         if holds_shape {
             Some(Hidden::AxesAndGroupSize)
         } else {
@@ -64,10 +65,8 @@ impl CodeObject<'_> {
         if !kernel.has_unknown_calls() {
             return Hostcall::Yes;
         }
-        for symbol in self.symbols() {
-            if USERS.iter().any(|user| symbol.name.starts_with(user)) {
-                return Hostcall::Maybe;
-            }
+        if USERS.iter().any(|user| self.has_symbol_like(user)) {
+            return Hostcall::Maybe;
         }
         Hostcall::No
     }

@@ -10,7 +10,7 @@ mod references;
 pub mod reporting;
 mod resources;
 
-pub use code_object::{CodeObject, Symbol, SymbolKind};
+pub use code_object::{CodeObject, OwnedObject, Symbol, SymbolKind};
 pub use image::{Relocation, Segment, relative_relocation_part};
 pub use launching::{Hostcall, SHAPE_FUNCTIONS};
 pub use references::SpecialLaunch;

@@ -6,9 +6,11 @@
 
 use std::collections::HashSet;
 
+use object::{ObjectSymbol, SymbolIndex};
+
 use super::code_object::{CodeObject, Symbol, SymbolKind};
 use super::image::Relocation;
-use super::reporting::PRINTF_VARIABLE;
+use super::reporting::{ASSERT_VARIABLE, PRINTF_VARIABLE};
 use crate::error::Result;
 use crate::metadata::{KernelMetadata, Metadata};
 use crate::target::Family;
@@ -40,7 +42,11 @@ impl Opcodes {
 const DESTINATION: u32 = 0x007f_0000;
 /// How many words after `s_getpc_b64` the addition of the distance may start.
 const ADDITION_WITHIN: usize = 4;
+/// How far the opcodes of `s_setpc_b64` and `s_swappc_b64` are from that of `s_getpc_b64`.
+const JUMPS: [u32; 2] = [0x100, 0x200];
 const LARGEST_SCALAR: u64 = 8;
+/// The start of the name of a variable that marks each HIP source, and that no code uses.
+const HIP_MARK: &str = "__hip_cuid_";
 
 /// A way of launching that a kernel needs, beyond an ordinary dispatch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,8 +64,16 @@ pub enum SpecialLaunch {
 struct Map<'o, 'a> {
     object: &'o CodeObject<'a>,
     opcodes: Opcodes,
-    symbols: Vec<Symbol<'a>>,
-    relocations: Vec<Relocation>,
+    symbols: &'o [(u64, SymbolIndex)],
+    relocations: &'o [Relocation],
+}
+
+/// One `s_getpc_b64` of a function.
+struct Computed {
+    /// The first of its two registers.
+    register: u32,
+    /// What the register then holds, unless the code differs from a compiler's.
+    address: Option<u64>,
 }
 
 impl<'o, 'a> Map<'o, 'a> {
@@ -67,23 +81,36 @@ impl<'o, 'a> Map<'o, 'a> {
         let is_placed = |symbol: &Symbol<'_>| {
             symbol.size > 0 && matches!(symbol.kind, SymbolKind::Function | SymbolKind::Data)
         };
-        let mut symbols: Vec<_> = object.symbols().filter(is_placed).collect();
-        symbols.sort_by_key(|symbol| (symbol.address, symbol.size));
-        let mut relocations = object.relocations()?;
-        relocations.sort_by_key(|relocation| relocation.address);
+        let symbols = object.tables.by_address.get_or_init(|| {
+            let mut symbols = Vec::new();
+            for entry in object.elf_symbols() {
+                if let Some(symbol) = Symbol::new(entry).filter(is_placed) {
+                    symbols.push((symbol.address, symbol.size, entry.index()));
+                }
+            }
+            symbols.sort_by_key(|&(address, size, _)| (address, size));
+            let symbols = symbols.into_iter();
+            symbols
+                .map(|(address, _, index)| (address, index))
+                .collect()
+        });
+        let relocations = object.tables.relocations.get_or_init(|| {
+            let mut relocations = object.relocations()?;
+            relocations.sort_by_key(|relocation| relocation.address);
+            Ok(relocations)
+        });
         Ok(Self {
             object,
             opcodes: Opcodes::of(object.target().processor().family()),
             symbols,
-            relocations,
+            relocations: relocations.as_ref().map_err(Clone::clone)?,
         })
     }
 
-    fn symbol_at(&self, address: u64) -> Option<&Symbol<'a>> {
-        let after = self
-            .symbols
-            .partition_point(|symbol| symbol.address <= address);
-        let symbol = self.symbols[..after].last()?;
+    fn symbol_at(&self, address: u64) -> Option<Symbol<'a>> {
+        let after = self.symbols.partition_point(|&(start, _)| start <= address);
+        let &(_, index) = self.symbols[..after].last()?;
+        let symbol = self.object.symbol_by_index(index)?;
         (address - symbol.address < symbol.size).then_some(symbol)
     }
 
@@ -98,8 +125,7 @@ impl<'o, 'a> Map<'o, 'a> {
     }
 
     /// The addresses that a function computes from the program counter.
-    fn computed_addresses(&self, function: &Symbol<'_>) -> Vec<u64> {
-        let code = self.code(function);
+    fn computed_addresses(&self, function: &Symbol<'_>, code: &[u32]) -> Vec<Computed> {
         let mut addresses = Vec::new();
         for (index, &word) in code.iter().enumerate() {
             if word & !DESTINATION != self.opcodes.get_pc {
@@ -109,10 +135,12 @@ impl<'o, 'a> Map<'o, 'a> {
             let register = word & DESTINATION;
             let addition = 0x8000_fe00 | register | register >> 16;
             let mut following = code[index + 1..].windows(2).take(ADDITION_WITHIN);
-            if let Some(pair) = following.find(|pair| pair[0] & 0xc07f_feff == addition) {
-                let counter = function.address.wrapping_add(4 * (index as u64 + 1));
-                addresses.push(counter.wrapping_add_signed((pair[1] as i32).into()));
-            }
+            let pair = following.find(|pair| pair[0] & 0xc07f_feff == addition);
+            let counter = function.address.wrapping_add(4 * (index as u64 + 1));
+            addresses.push(Computed {
+                register: register >> 16,
+                address: pair.map(|pair| counter.wrapping_add_signed((pair[1] as i32).into())),
+            });
         }
         addresses
     }
@@ -135,9 +163,10 @@ impl<'o, 'a> Map<'o, 'a> {
         while let Some(address) = pending.pop() {
             match self.symbol_at(address) {
                 Some(symbol) if seen.insert(symbol.address) => {
-                    pending.extend(self.computed_addresses(symbol));
+                    let computed = self.computed_addresses(&symbol, &self.code(&symbol));
+                    pending.extend(computed.iter().filter_map(|each| each.address));
                     pending.extend(self.stored_addresses(symbol.address, symbol.size));
-                    reached.push(*symbol);
+                    reached.push(symbol);
                 }
                 // An entry of the global offset table has no symbol.
                 None if seen.insert(address) => pending.extend(self.stored_addresses(address, 1)),
@@ -145,6 +174,38 @@ impl<'o, 'a> Map<'o, 'a> {
             }
         }
         reached
+    }
+
+    /// Whether the function at `entry`, and all that it calls, form addresses only to call them.
+    ///
+    /// Any other address may be a variable's, wherever it points: a compiler adds the constant
+    /// part of an index to it, as in `counts[id - 5000]`.
+    fn only_calls(&self, entry: u64) -> bool {
+        let mut seen = HashSet::from([entry]);
+        let mut pending = vec![entry];
+        while let Some(address) = pending.pop() {
+            let Some(function) = self.symbol_at(address) else {
+                return false;
+            };
+            let code = self.code(&function);
+            let mut stored = self.stored_addresses(function.address, function.size);
+            if function.address != address || code.is_empty() || stored.next().is_some() {
+                return false;
+            }
+            for Computed { register, address } in self.computed_addresses(&function, &code) {
+                let jumps = JUMPS.map(|jump| (self.opcodes.get_pc + jump) | register);
+                let is_jump = |word: &u32| jumps.contains(&(word & !DESTINATION));
+                match address {
+                    Some(callee) if code.iter().any(is_jump) => {
+                        if seen.insert(callee) {
+                            pending.push(callee);
+                        }
+                    }
+                    _ => return false,
+                }
+            }
+        }
+        true
     }
 }
 
@@ -175,11 +236,12 @@ impl CodeObject<'_> {
         let lists = |kind: &str| kernel.args.iter().any(|arg| arg.value_kind == kind);
         // No kernel uses both of these, so one that lists both lists everything.
         let has_grid_counter = lists("hidden_multigrid_sync_arg") && !lists("hidden_default_queue");
-        let handles: HashSet<_> = metadata
-            .kernels
-            .iter()
-            .filter_map(|block| block.device_enqueue_symbol.as_deref())
-            .collect();
+        let handles = self.tables.enqueue_handles.get_or_init(|| {
+            let blocks = metadata.kernels.iter();
+            blocks
+                .filter_map(|block| block.device_enqueue_symbol.clone())
+                .collect()
+        });
         let map = Map::new(self)?;
         for symbol in map.reachable(vec![self.entry(kernel)?]) {
             if handles.contains(symbol.name) {
@@ -215,6 +277,48 @@ impl CodeObject<'_> {
         Ok(reached.iter().any(|symbol| symbol.name == PRINTF_VARIABLE))
     }
 
+    /// Whether any writable byte belongs to the program, and not to the launcher or the compiler.
+    /// Bytes are counted because a variable need not have a symbol.
+    fn has_variables(&self) -> bool {
+        *self.tables.has_variables.get_or_init(|| {
+            let mut bytes = self.writable_bytes();
+            if bytes == 0 {
+                return false;
+            }
+            for symbol in self.symbols() {
+                let is_exempt = symbol.name.starts_with(HIP_MARK)
+                    || [ASSERT_VARIABLE, PRINTF_VARIABLE].contains(&symbol.name);
+                if is_exempt && self.is_writable(symbol.address) {
+                    bytes = bytes.saturating_sub(symbol.size);
+                }
+            }
+            bytes > 0
+        })
+    }
+
+    fn is_writable(&self, address: u64) -> bool {
+        let mut segments = self.segments();
+        segments
+            .any(|segment| segment.writable && address.wrapping_sub(segment.address) < segment.size)
+            && !self.is_relocated_constant(address)
+    }
+
+    /// Whether `kernel` may reach a variable of this object that kernels can write.
+    ///
+    /// In an object that has one, it is false only for a compiler's kernel whose calls are all
+    /// known, and which forms the address of no data at all.
+    pub fn uses_variables(&self, kernel: &KernelMetadata) -> Result<bool> {
+        if !self.has_variables() {
+            return Ok(false);
+        }
+        // Clang says this of HIP too. Assembly may branch out of its symbol.
+        let is_compiled = kernel.language.as_deref() == Some("OpenCL C");
+        if !is_compiled || kernel.has_unknown_calls() {
+            return Ok(true);
+        }
+        Ok(!Map::new(self)?.only_calls(self.entry(kernel)?))
+    }
+
     /// Whether kernels may go on using a variable's first value after the host has overwritten it,
     /// as far as the object tells. A bundle's signatures know better.
     ///
@@ -222,16 +326,10 @@ impl CodeObject<'_> {
     /// segment. HIP's `__constant__` goes there too, but in HIP only a `const` scalar is copied. So
     /// in an object from HIP source, a constant is a read-only scalar that no kernel refers to.
     pub fn is_constant(&self, metadata: &Metadata, variable: &Symbol<'_>) -> Result<bool> {
-        let is_writable = self.segments().any(|segment| {
-            segment.writable && variable.address.wrapping_sub(segment.address) < segment.size
-        });
-        if is_writable && !self.is_relocated_constant(variable.address) {
+        if self.is_writable(variable.address) {
             return Ok(false);
         }
-        if !self
-            .symbols()
-            .any(|symbol| symbol.name.starts_with("__hip_cuid_"))
-        {
+        if !self.has_symbol_like(HIP_MARK) {
             return Ok(true);
         }
         if variable.size > LARGEST_SCALAR {

@@ -4,6 +4,7 @@ mod bundles;
 mod code_objects;
 mod signatures;
 mod targets;
+mod variables;
 
 use std::process::{Command, Output};
 
@@ -45,6 +46,7 @@ fn link(sources: &[&str], target: &str, version: u32) -> Vec<u8> {
                 "-nogpulib",
                 "-O2",
                 "-cl-kernel-arg-info",
+                "-cl-std=CL2.0",
             ])
             .args([
                 format!("-mcpu={target}"),

@@ -19,5 +19,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for kernel in object.metadata().unwrap_or_default().kernels {
         _ = Signature::from_metadata(&kernel).to_string();
         _ = object.descriptor(&kernel.symbol);
+        _ = object.uses_variables(&kernel);
     }
 });

@@ -11,6 +11,7 @@ checks![
     constants_are_read_and_never_written,
     hip_constant_memory_is_written,
     kernels_that_need_a_special_launch_are_refused,
+    a_kernel_is_prepared_once,
     each_load_has_its_own_variables,
     init_and_fini_kernels_run_once,
     a_module_outlives_its_launches,
@@ -125,6 +126,16 @@ fn kernels_that_need_a_special_launch_are_refused(gpu: &Device) -> Result<()> {
         );
         runs(module.kernel("bystander")?)?;
     }
+    Ok(())
+}
+
+fn a_kernel_is_prepared_once(gpu: &Device) -> Result<()> {
+    let first = gpu.module(bundle!("kernels"))?.kernel("saxpy")?;
+    let module = gpu.module(bundle!("kernels"))?;
+    for name in ["saxpy", "::saxpy", "::saxpy"] {
+        assert!(std::ptr::eq(module.kernel(name)?.info(), first.info()));
+    }
+    assert_eq!(module.kernel("add")?.info().name, "add");
     Ok(())
 }
 

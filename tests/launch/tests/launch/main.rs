@@ -13,6 +13,7 @@ mod printf;
 mod reporting;
 mod simulator;
 mod suite;
+mod variables;
 
 use amdgpu_launch::Device;
 use test_support::rocm::{self, Driver, Machine, Rocm, Runtime};
