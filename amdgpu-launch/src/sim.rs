@@ -13,6 +13,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+pub use amdgpu_sim::Approximations;
+
 use crate::device::open::OpenDevice;
 pub use crate::device::simulator::Simulator;
 use crate::device::simulator::{chosen_devices, devices_for_program};

@@ -11,8 +11,8 @@ use crate::memory::{Memory, Region};
 use crate::module::{Kernel, Module, read_descriptor};
 use crate::packet::{self, Packet};
 use crate::program::Program;
-use crate::settings::Settings;
-use crate::{Error, Result};
+use crate::settings::{Settings, approximations_from_env};
+use crate::{Approximations, Error, Result};
 
 /// One simulated GPU. Any number of threads may launch on it at once.
 #[derive(Debug)]
@@ -56,10 +56,11 @@ impl Gpu {
     const APERTURES: [u32; 2] = [Self::SHARED_APERTURE, Self::PRIVATE_APERTURE];
 
     /// A GPU that plays `target`, such as `gfx1100` or `gfx90a:xnack-`, with the settings that the
-    /// environment has now.
+    /// environment has now. `sramecc` is on where the processor has it, unless `target` turns it off.
     pub fn new(target: &str) -> Result<Self> {
         let target: TargetId = target.parse()?;
-        let (isa, settings) = (Isa::new(target.processor())?, Settings::from_env()?);
+        let isa = Isa::new(&target, approximations_from_env()?)?;
+        let settings = Settings::from_env()?;
         Ok(Self {
             target,
             isa,
@@ -79,6 +80,13 @@ impl Gpu {
     #[must_use]
     pub fn threads(mut self, threads: usize) -> Self {
         self.settings.threads = threads.max(1);
+        self
+    }
+
+    /// Sets what approximate instructions give, in the code that is loaded from now on.
+    #[must_use]
+    pub fn approximations(mut self, approximations: Approximations) -> Self {
+        self.isa.approximations = approximations;
         self
     }
 

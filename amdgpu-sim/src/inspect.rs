@@ -40,6 +40,7 @@ impl Gpu {
             mode: FloatMode(0),
             ieee: true,
             dx10_clamp: true,
+            fp16_overflow: false,
         };
         let mut lowering = Lowering::new(&context);
         let implemented = lowering.instruction(&instruction, 0).is_ok();
@@ -51,6 +52,7 @@ impl Gpu {
             Fields::Dual(.., second) => {
                 format!("{} :: {}", instruction.opcode.mnemonic, second.mnemonic)
             }
+            Fields::Scaled(..) => instruction.opcode.mnemonic.replace("mfma", "mfma_scale"),
             _ => instruction.opcode.mnemonic.into(),
         };
         Ok(Decoded {

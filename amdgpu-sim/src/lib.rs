@@ -35,6 +35,7 @@
 //! | `AMDGPU_SIM_MAX_STEPS` | instructions that one work-group may run | 500,000,000 |
 //! | `AMDGPU_SIM_THREADS` | threads that one launch may use | all cores |
 //! | `AMDGPU_SIM_CHECKS` | `all`, `none`, or a list of `races`, `waits` and `barriers`; bounds are always checked | `all` |
+//! | `AMDGPU_SIM_APPROXIMATIONS` | `nearest`, `high` or `low`: see [`Approximations`] | `nearest` |
 //!
 //! # Speed in dev builds
 //!
@@ -63,6 +64,7 @@ mod routine;
 mod settings;
 mod source_line;
 
+pub use alu::Approximations;
 pub use error::{Error, ErrorKind, Result};
 pub use gpu::{Gpu, Launch};
 pub use inspect::Decoded;

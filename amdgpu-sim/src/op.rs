@@ -1,7 +1,8 @@
 //! The steps that instructions are lowered to, with their operands already bound.
 
-use crate::alu::Operation;
+use crate::alu::{Format, Operation};
 use crate::error::Fault;
+use crate::isa::Layout;
 
 /// An index into a wave's scalar file. Registers keep their operand codes; the simulator's own
 /// values take the codes of inline constants.
@@ -261,6 +262,82 @@ pub(crate) enum RareOp {
     },
     BufferAddress(BufferAddress),
     Formatted(Formatted),
+    Product(Box<Product>),
+    Convert(Conversion),
+    Transpose(Transposition),
+}
+
+/// Deals the elements of some registers to other lanes.
+#[derive(Debug)]
+pub(crate) struct Transposition {
+    pub(crate) from: Register,
+    pub(crate) to: Register,
+    pub(crate) bits: usize,
+    /// For each element of the result, in each lane, the lane and the element that it takes.
+    pub(crate) sources: Vec<[u8; 2]>,
+}
+
+/// A matrix instruction: `a * b + c`, into registers that are laid out as `c` is.
+#[derive(Debug)]
+pub(crate) struct Product {
+    pub(crate) a: MatrixOperand,
+    pub(crate) b: MatrixOperand,
+    pub(crate) c: MatrixOperand,
+    pub(crate) to: Register,
+    pub(crate) columns: usize,
+    /// For a sparse `a`: a register, and the bit from which it has two for each element.
+    pub(crate) indices: Option<(Register, usize)>,
+    /// For `a` and `b`, a register with an exponent in each lane's low byte.
+    pub(crate) scales: Option<[Register; 2]>,
+    /// Whether sums saturate always, and whether they do if MODE says so.
+    pub(crate) saturates: bool,
+    pub(crate) saturates_by_mode: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct MatrixOperand {
+    pub(crate) first: Register,
+    /// Whether `first` stands for all the registers.
+    pub(crate) is_constant: bool,
+    pub(crate) format: Format,
+    pub(crate) layout: Layout,
+    /// The bits from one element to the next, and those before the first.
+    pub(crate) stride: usize,
+    pub(crate) low: usize,
+    /// For each lane, the lane that it reads.
+    pub(crate) lanes: Option<[u8; 64]>,
+    pub(crate) absolute: bool,
+    /// Whether the even elements change sign, and whether the odd ones do.
+    pub(crate) negated: [bool; 2],
+    pub(crate) subnormals: Subnormals,
+}
+
+impl MatrixOperand {
+    pub(crate) fn registers(&self) -> u16 {
+        (self.layout.elements * self.stride / 32) as u16
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Subnormals {
+    Kept,
+    Flushed,
+    ByMode,
+}
+
+/// Converts `count` elements in each lane, and packs them into temporaries.
+#[derive(Debug)]
+pub(crate) struct Conversion {
+    pub(crate) from: Format,
+    pub(crate) to: Format,
+    pub(crate) count: usize,
+    /// One operand, or two that give the elements in turn.
+    pub(crate) sources: Vec<Register>,
+    /// The random bits for stochastic rounding.
+    pub(crate) seed: Option<Register>,
+    /// A float whose exponent the narrower side is scaled by.
+    pub(crate) scale: Option<Register>,
+    pub(crate) results: Register,
 }
 
 /// Each lane takes the value of another, or zero if that one is missing or inactive.

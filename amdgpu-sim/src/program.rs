@@ -96,6 +96,7 @@ impl Program {
             ),
             ieee: isa.generation < 12 && has("ieee_mode"),
             dx10_clamp: isa.generation >= 12 || has("dx10_clamp"),
+            fp16_overflow: isa.generation > 8 && has("fp16_overflow"),
         };
         let enabled = USER_REGISTERS.into_iter().filter(|&(name, _)| has(name));
         let mut user_registers: Vec<_> = enabled.map(|(_, registers)| registers).collect();

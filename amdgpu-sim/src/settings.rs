@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use crate::{Error, Result};
+use crate::{Approximations, Error, Result};
 
 /// The checks that can be turned off. Bounds protect the host, so they cannot.
 const OPTIONAL_CHECKS: [&str; 3] = ["races", "waits", "barriers"];
@@ -42,6 +42,17 @@ impl Settings {
             check_waits,
             check_barriers,
         })
+    }
+}
+
+pub(crate) fn approximations_from_env() -> Result<Approximations> {
+    match variable("AMDGPU_SIM_APPROXIMATIONS").as_deref() {
+        None | Some("nearest") => Ok(Approximations::Nearest),
+        Some("high") => Ok(Approximations::High),
+        Some("low") => Ok(Approximations::Low),
+        Some(other) => Err(Error::invalid(format!(
+            "AMDGPU_SIM_APPROXIMATIONS is `{other}`; use `nearest`, `high` or `low`"
+        ))),
     }
 }
 

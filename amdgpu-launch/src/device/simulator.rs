@@ -3,6 +3,7 @@
 use std::fmt;
 
 use amdgpu_object::{Feature, Processor, TargetId};
+use amdgpu_sim::Approximations;
 
 use crate::backend::properties::{Backend, Properties};
 use crate::backend::raw::RawDevice;
@@ -21,6 +22,7 @@ pub struct Simulator {
     pub(crate) target: String,
     memory: u64,
     max_steps: Option<u64>,
+    approximations: Option<Approximations>,
 }
 
 impl Simulator {
@@ -31,6 +33,7 @@ impl Simulator {
             target: target.to_string(),
             memory: DEFAULT_MEMORY,
             max_steps: None,
+            approximations: None,
         }
     }
 
@@ -46,6 +49,12 @@ impl Simulator {
         self
     }
 
+    /// Runs approximate instructions, such as reciprocals, at an edge of their documented error.
+    pub fn approximations(mut self, approximations: Approximations) -> Self {
+        self.approximations = Some(approximations);
+        self
+    }
+
     fn played(&self) -> Result<TargetId> {
         self.target
             .parse()
@@ -57,6 +66,9 @@ impl Simulator {
         let mut gpu = amdgpu_sim::Gpu::new(&self.played()?.to_string())?;
         if let Some(steps) = self.max_steps {
             gpu = gpu.max_steps(steps);
+        }
+        if let Some(approximations) = self.approximations {
+            gpu = gpu.approximations(approximations);
         }
         Ok(crate::backend::sim::open(gpu, self.memory))
     }
@@ -74,7 +86,7 @@ impl Simulator {
             compute_units: 16,
             wave_size: target.processor().default_wave_size(),
             max_workgroup: 1024,
-            lds: 64 << 10,
+            lds: target.processor().max_lds_bytes(),
         })
     }
 }

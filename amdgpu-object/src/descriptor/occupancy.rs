@@ -65,12 +65,11 @@ impl KernelDescriptor {
 
     /// The SIMDs that one work-group may spread over, and the bytes of LDS that they share.
     fn compute_unit(&self, processor: Processor) -> (u32, u32) {
+        let lds = processor.max_lds_bytes();
         match processor.version() {
-            [9, 5, _] => (4, 160 << 10),
-            [..=9, _, _] => (4, 64 << 10),
-            [12, 5, _] => (4, 320 << 10),
-            _ if self.field("workgroup_processor_mode") == 1 => (4, 128 << 10),
-            _ => (2, 64 << 10),
+            [..=9, _, _] | [12, 5, _] => (4, lds),
+            _ if self.field("workgroup_processor_mode") == 1 => (4, 2 * lds),
+            _ => (2, lds),
         }
     }
 

@@ -208,6 +208,15 @@ impl Processor {
         matches!(self.version(), [9, 4 | 5, _] | [11 | 12, _, _])
     }
 
+    /// The bytes of LDS that one work-group may have.
+    pub fn max_lds_bytes(self) -> u32 {
+        match self.version() {
+            [9, 5, _] => 160 << 10,
+            [12, 5, _] => 320 << 10,
+            _ => 64 << 10,
+        }
+    }
+
     /// The unit in which a descriptor counts vector registers.
     pub fn vgpr_granule(self, wave_size: u32) -> u32 {
         match self.version() {

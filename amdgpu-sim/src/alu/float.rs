@@ -289,6 +289,10 @@ pub(super) const ALL: &[&[Operation]] = &[
         "cubetc_f32" => |x: f32, y: f32, z: f32| -> f32 { cube(x, y, z)[2] }
         "cubema_f32" => |x: f32, y: f32, z: f32| -> f32 { cube(x, y, z)[3] }
         "dot2_f32_f16" => |a: F16x2, b: F16x2, c: f32| -> f32 { dot2(a, b, c.into()) as f32 }
+        "dot2_f32_f16_flushed" => |a: F16x2, b: F16x2, c: f32| -> f32 {
+            let normal = |half: f32| if half.abs() < 2f32.powi(-14) { half * 0.0 } else { half };
+            flushed(dot2(a.map(normal), b.map(normal), flushed(c).into()) as f32)
+        }
         "dot2_f16_f16" => |a: F16x2, b: F16x2, c: F16Fused| -> F16Fused { dot2(a, b, c) }
         "dot2_f32_bf16" => |a: u32, b: u32, c: f32| -> f32 { dot2(bf16x2(a), bf16x2(b), c.into()) as f32 }
         "dot2_bf16_bf16" => |a: u32, b: u32, c: u16| -> u16 {

@@ -8,6 +8,32 @@ use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 use super::Operation;
 use super::float::{flushed, scale};
 use super::lane::F16Fused;
+use super::small_float::power_of_two;
+
+/// What the instructions that hardware only approximates give: reciprocals, roots, exponentials,
+/// logarithms, sines and cosines. A result that its format holds exactly is never moved.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Approximations {
+    /// The nearest value, which is better than a GPU promises.
+    #[default]
+    Nearest,
+    /// The largest magnitude within the error that the ISA manuals allow.
+    High,
+    /// The smallest magnitude within that error.
+    Low,
+}
+
+impl Approximations {
+    /// What the names of its operations end with.
+    pub(crate) fn suffix(self) -> &'static str {
+        match self {
+            Self::Nearest => "",
+            Self::High => "_high",
+            Self::Low => "_low",
+        }
+    }
+}
 
 /// The coefficients `1 / first!`, `1 / (first + step)!` and so on.
 const fn inverse_factorials<const N: usize>(first: usize, step: usize) -> [f64; N] {
@@ -124,7 +150,91 @@ fn reduction_segment(x: f64, segment: u32) -> f64 {
     )
 }
 
+/// The relative error that the series above stay within.
+const SERIES_ERROR: f64 = power_of_two(-36);
+
+/// Single precision is good to one unit in the last place: the neighbour of `value` in `direction`.
+/// A `value` within `error` of a float counts as that float.
+fn single_edge(value: f64, error: f64, direction: i32) -> f32 {
+    let nearest = value as f32;
+    let beyond = (value.abs() - f64::from(nearest.abs())) * f64::from(direction);
+    if nearest.is_normal() && beyond > error * value.abs() {
+        f32::from_bits(nearest.to_bits().wrapping_add_signed(direction))
+    } else {
+        nearest
+    }
+}
+
+/// Double precision is good to 2^29 units in the last place. `residual` is zero if `value` is exact.
+fn double_edge(value: f64, residual: f64, direction: i32) -> f64 {
+    if !value.is_normal() || residual == 0.0 {
+        return value;
+    }
+    let unit = value.abs() - value.abs().next_down();
+    (value.abs() + unit * f64::from(direction * ((1 << 29) - 1))).copysign(value)
+}
+
+/// Half precision is good to 0.51 units in the last place, of which rounding takes 0.5.
+fn half_edge(value: f64, direction: i32) -> f64 {
+    let binade = f64::from_bits(value.to_bits() & 0x7ff << 52).max(power_of_two(-14));
+    if value == 0.0 || !value.is_finite() {
+        return value;
+    }
+    let moved = value.abs() + 0.01 * binade * power_of_two(-10) * f64::from(direction);
+    moved.max(0.0).copysign(value)
+}
+
+/// The approximate operations at one edge of their error. The manuals give no figure for sines and
+/// cosines, which get that of the others.
+macro_rules! edge {
+    ($suffix:literal, $direction:literal) => {
+        operations! { rare:
+            concat!("rcp_f32", $suffix) => |a: f32| -> f32 {
+                flushed(single_edge(1.0 / f64::from(flushed(a)), 0.0, $direction))
+            }
+            concat!("sqrt_f32", $suffix) => |a: f32| -> f32 {
+                single_edge(f64::from(flushed(a)).sqrt(), 0.0, $direction)
+            }
+            concat!("rsq_f32", $suffix) => |a: f32| -> f32 {
+                single_edge(1.0 / f64::from(flushed(a)).sqrt(), 0.0, $direction)
+            }
+            concat!("exp_f32", $suffix) => |a: f32| -> f32 {
+                flushed(single_edge(exp2(flushed(a).into()), SERIES_ERROR, $direction))
+            }
+            concat!("log_f32", $suffix) => |a: f32| -> f32 {
+                single_edge(log2(flushed(a).into()), SERIES_ERROR, $direction)
+            }
+            concat!("sin_f32", $suffix) => |a: f32| -> f32 {
+                single_edge(sine(a.into()), SERIES_ERROR, $direction)
+            }
+            concat!("cos_f32", $suffix) => |a: f32| -> f32 {
+                single_edge(cosine(a.into()), SERIES_ERROR, $direction)
+            }
+            concat!("rcp_f64", $suffix) => |a: f64| -> f64 {
+                double_edge(1.0 / a, a.mul_add(1.0 / a, -1.0), $direction)
+            }
+            concat!("sqrt_f64", $suffix) => |a: f64| -> f64 {
+                double_edge(a.sqrt(), a.sqrt().mul_add(a.sqrt(), -a), $direction)
+            }
+            concat!("rsq_f64", $suffix) => |a: f64| -> f64 {
+                let root = a.sqrt();
+                let residual = root.mul_add(root, -a).abs() + root.mul_add(1.0 / root, -1.0).abs();
+                double_edge(1.0 / root, residual, $direction)
+            }
+            concat!("rcp_f16", $suffix) => |a: F16Fused| -> F16Fused { half_edge(1.0 / a, $direction) }
+            concat!("sqrt_f16", $suffix) => |a: F16Fused| -> F16Fused { half_edge(a.sqrt(), $direction) }
+            concat!("rsq_f16", $suffix) => |a: F16Fused| -> F16Fused { half_edge(1.0 / a.sqrt(), $direction) }
+            concat!("exp_f16", $suffix) => |a: F16Fused| -> F16Fused { half_edge(exp2(a), $direction) }
+            concat!("log_f16", $suffix) => |a: F16Fused| -> F16Fused { half_edge(log2(a), $direction) }
+            concat!("sin_f16", $suffix) => |a: F16Fused| -> F16Fused { half_edge(sine(a), $direction) }
+            concat!("cos_f16", $suffix) => |a: F16Fused| -> F16Fused { half_edge(cosine(a), $direction) }
+        }
+    };
+}
+
 pub(super) const ALL: &[&[Operation]] = &[
+    edge!("_high", 1),
+    edge!("_low", -1),
     // In single precision the unit knows no subnormals, whatever the mode.
     operations! { common:
         "rcp_f32" => |a: f32| -> f32 { flushed(1.0 / flushed(a)) }

@@ -39,6 +39,7 @@ mod bitwise;
 mod convert;
 mod division;
 mod float;
+mod format;
 mod integer;
 mod lane;
 mod math;
@@ -48,9 +49,11 @@ mod small_float;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+pub(crate) use format::{Format, block_scale, next_seed};
 pub(crate) use lane::{Lane, Type};
-pub(crate) use mode::{FloatMode, flush_f32};
-pub(crate) use small_float::{f16_from_f32, f32_from_f16};
+pub use math::Approximations;
+pub(crate) use mode::{FP16_OVERFLOW, FloatMode, flush_f32};
+pub(crate) use small_float::{bf16_from_f32, f16_from_f32, f32_from_f16};
 
 /// Lanes in a [`Row`]. A wave64 has two rows for each register.
 pub(crate) const LANES: usize = 32;
@@ -94,6 +97,7 @@ impl Operation {
                 convert::ALL,
                 division::ALL,
                 float::ALL,
+                format::ALL,
                 integer::ALL,
                 math::ALL,
             ];

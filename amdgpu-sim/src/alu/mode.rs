@@ -7,6 +7,9 @@ use super::{Operation, Type};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FloatMode(pub(crate) u8);
 
+/// The bit of MODE that makes narrow conversions and matrix products saturate.
+pub(crate) const FP16_OVERFLOW: u32 = 1 << 23;
+
 #[inline(always)]
 pub(crate) fn flush_f32(bits: u32) -> u32 {
     if bits & 0x7f80_0000 == 0 {

@@ -50,11 +50,13 @@ pub(super) fn round_to_odd(value: f64) -> f32 {
 }
 
 /// Widens the bfloat16 in the low bits.
+#[inline(always)]
 pub(super) fn f32_from_bf16(bits: u32) -> f32 {
     f32::from_bits(bits << 16)
 }
 
-pub(super) fn bf16_from_f32(value: f32) -> u32 {
+#[inline(always)]
+pub(crate) fn bf16_from_f32(value: f32) -> u32 {
     let bits = value.to_bits();
     if value.is_nan() {
         bits >> 16 | 0x40

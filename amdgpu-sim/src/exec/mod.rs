@@ -2,11 +2,13 @@
 
 mod access;
 mod buffer;
+mod convert;
 mod formatted;
 mod grid;
 mod group;
 mod interpreter;
 mod lanes;
+mod matrix;
 mod rare;
 mod setup;
 mod wave;

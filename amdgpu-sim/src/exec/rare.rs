@@ -1,11 +1,11 @@
 //! The steps that are too rare to deserve a place in the interpreter's loop.
 
 use super::setup::Dispatch;
-use super::wave::Wave;
-use super::{buffer, formatted};
+use super::wave::{JUNK, Wave};
+use super::{buffer, convert, formatted, matrix};
 use crate::alu::{LANES, Pair};
 use crate::error::Step;
-use crate::op::{Pattern, RareOp, Register, Shuffle, Slot, Value, register, slot};
+use crate::op::{Pattern, RareOp, Register, Shuffle, Slot, Transposition, Value, register, slot};
 
 #[inline(never)]
 pub(super) fn run(
@@ -70,6 +70,9 @@ pub(super) fn run(
                 wave.scalars.get(from.unwrap_or(0)),
             );
         }
+        RareOp::Product(ref op) => matrix::run(wave, op, constants, halves),
+        RareOp::Convert(ref op) => convert::run(wave, op, constants, halves),
+        RareOp::Transpose(ref op) => transpose(wave, op, halves),
         RareOp::Formatted(ref op) => formatted::access(wave, op, constants, dispatch)?,
         RareOp::BufferAddress(ref op) => buffer::address(wave, op, constants, context),
     }
@@ -79,6 +82,26 @@ pub(super) fn run(
 /// A register of both halves of the wave.
 fn whole(wave: &Wave, register: Register, halves: usize) -> Pair {
     [0, halves - 1].map(|half| wave.files[half].0[register as usize])
+}
+
+/// The manuals require all lanes to be active. One that is not gives junk.
+fn transpose(wave: &mut Wave, op: &Transposition, halves: usize) {
+    let active = wave.scalars.mask(slot::EXEC, halves);
+    for (at, sources) in op.sources.as_chunks::<LANES>().0.iter().enumerate() {
+        let (low, half) = (at / halves * op.bits, at % halves);
+        let values = sources.map(|source| {
+            let [lane, element] = source.map(usize::from);
+            let register = op.from as usize + element * op.bits / 32;
+            let word = match active >> lane & 1 {
+                0 => JUNK,
+                _ => wave.files[lane / LANES].0[register][lane % LANES],
+            };
+            word >> (element * op.bits % 32) << (low % 32)
+        });
+        let (to, bits) = (op.to + low as Register / 32, !0 >> (32 - op.bits));
+        let lanes = wave.scalars.half(slot::EXEC, half);
+        wave.files[half].write(to, &values, lanes, bits << (low % 32));
+    }
 }
 
 fn shuffle(wave: &mut Wave, op: &Shuffle, halves: usize) {

@@ -2,7 +2,7 @@
 
 use super::buffer::Resource;
 use super::wave::{JUNK, Scalars, Status, Wave};
-use crate::alu::LANES;
+use crate::alu::{FP16_OVERFLOW, LANES};
 use crate::memory::Memory;
 use crate::module::Kernel;
 use crate::op::{register, slot};
@@ -63,11 +63,7 @@ impl Shape {
             lds_bytes,
             scratch_bytes,
         } = *self;
-        let max_lds = if program.context.isa.processor.version()[..2] == [9, 5] {
-            160 << 10
-        } else {
-            64 << 10
-        };
+        let max_lds = program.context.isa.processor.max_lds_bytes();
         let problem = if !(1..=MAX_WORKGROUP).contains(&workgroup.map(u64::from).iter().product()) {
             format!("a work-group must have 1 to {MAX_WORKGROUP} work-items, not {workgroup:?}")
         } else if lds_bytes > max_lds {
@@ -127,7 +123,15 @@ impl Dispatch<'_> {
         }
         let nan_modes = u32::from(context.dx10_clamp && context.isa.generation < 12)
             | u32::from(context.ieee) << 1;
-        scalars.set(slot::MODE, nan_modes << 8 | u32::from(context.mode.0));
+        let overflow = if context.fp16_overflow {
+            FP16_OVERFLOW
+        } else {
+            0
+        };
+        scalars.set(
+            slot::MODE,
+            overflow | nan_modes << 8 | u32::from(context.mode.0),
+        );
         scalars.set(slot::SCC, 1);
         scalars.set(slot::SHARED_APERTURE, self.apertures[0]);
         scalars.set(slot::PRIVATE_APERTURE, self.apertures[1]);

@@ -21,6 +21,8 @@ pub(crate) enum Fields {
     Vector(Vector),
     /// Two vector instructions in one, and the opcode of the second.
     Dual(Vector, Vector, &'static Opcode),
+    /// A matrix instruction, and the prefix that gives its scales.
+    Scaled(Vector, Vector),
     Lds(Lds),
     Flat(Flat),
     Buffer(Buffer),
@@ -127,10 +129,11 @@ impl Isa {
 
     /// Decodes the instruction that `code` starts with.
     pub(crate) fn decode(&self, code: &[u8]) -> Option<Instruction> {
-        let mut words = [0; 3];
-        for (word, bytes) in words.iter_mut().zip(code.as_chunks().0) {
+        let mut all = [0; 4];
+        for (word, bytes) in all.iter_mut().zip(code.as_chunks().0) {
             *word = u32::from_le_bytes(*bytes);
         }
+        let words = [all[0], all[1], all[2]];
         let old = self.generation < 10;
         let instruction = match (words[0] >> 26, self.generation) {
             (0x00..=0x1f, _) => self.short_vector(words),
@@ -138,7 +141,9 @@ impl Isa {
             (0x30, ..=9) | (0x3d, 10..) => self.scalar_memory(words),
             (0x32, 11..) => self.dual_vector(words),
             (0x33, 10..) => self.packed_vector(words),
-            (0x34, 9) if words[0] >> 23 == 0x1a7 => self.packed_vector(words),
+            (0x34, 9) if words[0] >> 23 == 0x1a7 => self
+                .scaled_matrix(all)
+                .or_else(|| self.packed_vector(words)),
             (0x34, ..=9) | (0x35, 10..) => self.long_vector(words),
             (0x36, _) => self.lds(words, old),
             (0x37, ..=11) => self.flat(words),

@@ -150,6 +150,23 @@ impl Isa {
         self.finish(opcode, vector, words, 2)
     }
 
+    /// The two packed instructions that make one scaled matrix product.
+    pub(super) fn scaled_matrix(&self, words: [u32; 4]) -> Option<Instruction> {
+        let prefix = self.packed_vector([words[0], words[1], 0])?;
+        let product = self.packed_vector([words[2], words[3], 0])?;
+        let is_pair = prefix.opcode.name == "scale_prefix"
+            && words[2] >> 23 == words[0] >> 23
+            && product.opcode.mnemonic.ends_with("f8f6f4");
+        match (product.fields, prefix.fields) {
+            (Fields::Vector(fields), Fields::Vector(scales)) if is_pair => Some(Instruction::new(
+                product.opcode,
+                Fields::Scaled(fields, scales),
+                4,
+            )),
+            _ => None,
+        }
+    }
+
     pub(super) fn dual_vector(&self, words: [u32; 3]) -> Option<Instruction> {
         let [first, second, _] = words;
         let x_opcode = self.opcode(Table::Vopd, bits(first, 22, 4))?;

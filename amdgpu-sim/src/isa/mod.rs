@@ -2,14 +2,17 @@
 
 mod decode;
 mod decode_vector;
+mod matrix;
 mod table;
 
-use amdgpu_object::Processor;
+use amdgpu_object::{Feature, Processor, TargetId};
 
 pub(crate) use decode::{Buffer, Fields, Flat, Instruction, Lds, Scalar, ScalarMemory, Segment};
 pub(crate) use decode_vector::{Dpp, Encoding, Extension, Vector};
+pub(crate) use matrix::{Layout, Matrix, Shape};
 pub(crate) use table::{Flag, Opcode};
 
+use crate::alu::Approximations;
 use crate::{Error, ErrorKind, Result};
 
 /// Operand codes, numbered as on gfx10. The decoder maps other generations to them.
@@ -44,17 +47,21 @@ pub(crate) mod operand {
     }
 }
 
-/// One processor's instruction set.
+/// One processor's instruction set, and what else decides its results.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Isa {
     pub(crate) processor: Processor,
     /// 8 to 12.
     pub(crate) generation: u8,
+    /// Whether registers are protected by ECC, so that a load always writes all of one.
+    pub(crate) sramecc: bool,
+    pub(crate) approximations: Approximations,
     opcodes: &'static table::Opcodes,
 }
 
 impl Isa {
-    pub(crate) fn new(processor: Processor) -> Result<Self> {
+    pub(crate) fn new(target: &TargetId, approximations: Approximations) -> Result<Self> {
+        let processor = target.processor();
         let column = match processor.version() {
             [8, ..] => 0x803,
             [9, 0, 4 | 6] => 0x906,
@@ -77,8 +84,16 @@ impl Isa {
         Ok(Self {
             processor,
             generation: processor.version()[0],
+            sramecc: processor.supports(Feature::Sramecc)
+                && target.feature(Feature::Sramecc) != Some(false),
+            approximations,
             opcodes: table::Opcodes::of_column(column),
         })
+    }
+
+    /// Whether dot and matrix products of 16-bit floats flush all subnormals, whatever the mode.
+    pub(crate) fn flushes_16_bit_products(&self) -> bool {
+        self.processor.version() == [9, 0, 10]
     }
 
     /// Whether the three work-item IDs share `v0`.

@@ -89,6 +89,8 @@ flags! {
     Buffer "buffer",
     /// A load puts its data in LDS.
     ToLds "lds",
+    /// A transposing load has elements of 8 bits, and not 16.
+    Bytes "bytes",
 }
 
 /// A row of a table.
@@ -97,7 +99,7 @@ pub(crate) struct Opcode {
     pub(crate) mnemonic: &'static str,
     pub(crate) name: &'static str,
     pub(crate) operation: Option<&'static Operation>,
-    /// Bytes that it moves, or components for a formatted access.
+    /// Bytes that it moves, components for a formatted access, or blocks of a matrix product.
     pub(crate) size: u8,
     flags: u32,
 }

@@ -1,7 +1,7 @@
 //! Loads, stores and atomics.
 
 use super::Lowering;
-use super::vector::Place;
+use super::vector::{Place, Rest};
 use crate::alu::{Operation, Type};
 use crate::check::waits::{Counter, Effect, Part};
 use crate::isa::operand::{M0, NULL, VGPR};
@@ -13,12 +13,12 @@ use crate::op::{
 
 /// Where an access goes.
 #[derive(Clone, Copy, Debug)]
-struct Target {
-    space: Space,
+pub(super) struct Target {
+    pub(super) space: Space,
     address: Register,
     base: Value,
     offset: i32,
-    lanes: Slot,
+    pub(super) lanes: Slot,
 }
 
 impl Target {
@@ -81,7 +81,7 @@ impl Lowering<'_> {
         (first - VGPR).into()
     }
 
-    fn access(&mut self, target: Target, transfer: Transfer, size: u8) {
+    pub(super) fn access(&mut self, target: Target, transfer: Transfer, size: u8) {
         let Target {
             space,
             address,
@@ -116,13 +116,14 @@ impl Lowering<'_> {
             ("load", _) => {
                 let to = self.loaded_registers(data.destination, count, data.counter);
                 if opcode.has(Flag::Half)
+                    && !self.context.isa.sramecc
                     && let Some(Effect::Load { part, .. }) = self.effects.last_mut()
                 {
                     *part = own_half;
                 }
                 let half = opcode
                     .has(Flag::Half)
-                    .then(|| Place::half(to, opcode.has(Flag::High)));
+                    .then(|| self.loaded_half(to, opcode.has(Flag::High)));
                 let to = if half.is_some() { self.temporary() } else { to };
                 return Some((
                     Transfer::Load {
@@ -166,6 +167,15 @@ impl Lowering<'_> {
             _ => return None,
         };
         Some((transfer, None))
+    }
+
+    /// Where a 16-bit load goes. ECC covers whole registers, so with it the other half is cleared.
+    fn loaded_half(&self, register: Register, high: bool) -> Place {
+        let mut place = Place::half(register, high);
+        if self.context.isa.sramecc {
+            place.rest = Rest::Cleared;
+        }
+        place
     }
 
     fn merge(&mut self, transfer: Transfer, place: Option<Place>) -> Option<()> {
@@ -235,6 +245,10 @@ impl Lowering<'_> {
             base,
             ..Target::new(space, address, fields.offset)
         };
+        if opcode.name == "transpose" {
+            self.issue_vector(true);
+            return self.transposing_load(opcode, target, fields.destination);
+        }
         self.issue_vector(opcode.name == "load" || (opcode.has(Flag::Atomic) && fields.returns));
         if space == Space::Flat {
             self.effects.push(Effect::Issue(Counter::Lds));
@@ -374,9 +388,14 @@ impl Lowering<'_> {
             stores,
             halves,
         }));
-        (0..components)
-            .filter(|_| !stores)
-            .try_for_each(|i| self.write(data + i, place(i)))
+        for i in (0..components).filter(|_| !stores) {
+            let mut place = place(i);
+            if packs && i % 2 == 0 {
+                place = self.loaded_half(place.register, place.low > 0);
+            }
+            self.write(data + i, place)?;
+        }
+        Some(())
     }
 
     pub(super) fn lds(&mut self, opcode: &Opcode, fields: &Lds) -> Option<()> {
@@ -398,6 +417,9 @@ impl Lowering<'_> {
                 offset,
             ),
         };
+        if opcode.name == "transpose" {
+            return self.transposing_load(opcode, target, fields.destination);
+        }
         let data = Data {
             sources: fields.data,
             destination: fields.destination,

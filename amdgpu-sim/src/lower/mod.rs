@@ -4,11 +4,14 @@
 //! registers, so an operation only ever sees plain operands. A function here returns `None` for
 //! what the simulator does not implement.
 
+mod convert;
 mod cross_lane;
+mod matrix;
 mod memory;
 mod operand;
 mod packed;
 mod scalar;
+mod transpose;
 mod vector;
 
 use std::collections::HashMap;
@@ -34,6 +37,7 @@ pub(crate) struct Context {
     pub(crate) mode: FloatMode,
     pub(crate) ieee: bool,
     pub(crate) dx10_clamp: bool,
+    pub(crate) fp16_overflow: bool,
 }
 
 #[derive(Debug)]
@@ -84,6 +88,7 @@ impl<'a> Lowering<'a> {
             Fields::ScalarMemory(fields) => self.scalar_memory(opcode, fields),
             Fields::Vector(fields) => self.vector(opcode, fields),
             Fields::Dual(x, y, y_opcode) => self.dual([opcode, y_opcode], [x, y]),
+            Fields::Scaled(fields, scales) => self.mfma(opcode, fields, Some(scales)),
             Fields::Lds(fields) => self.lds(opcode, fields),
             Fields::Flat(fields) => self.flat(opcode, fields),
             Fields::Buffer(fields) => self.buffer(opcode, fields),

@@ -117,6 +117,9 @@ impl Lowering<'_> {
             (None, "accvgpr_read" | "accvgpr_write" | "accvgpr_mov") => {
                 self.move_accumulator(opcode, fields)
             }
+            (None, "mfma" | "smfmac") => self.mfma(opcode, fields, None),
+            (None, "wmma" | "swmmac") => self.wmma(opcode, fields),
+            (None, "convert") => self.convert(opcode, fields),
             (None, "pk_mov") => self.move_packed(fields),
             (None, _) if opcode.has(Flag::TruthTable) => self.truth_table(opcode, fields),
             (None, _) => self.cross_lane(opcode, fields),
@@ -173,7 +176,11 @@ impl Lowering<'_> {
         if fields.clamp && !has_float && operation.result != Type::Flag {
             name += "_clamp";
         }
-        Operation::find(&name)
+        if name == "dot2_f32_f16" && self.context.isa.flushes_16_bit_products() {
+            name += "_flushed";
+        }
+        let suffix = self.context.isa.approximations.suffix();
+        Operation::find(&(name.clone() + suffix)).or_else(|| Operation::find(&name))
     }
 
     /// From gfx11 on, the short encodings name upper halves by the top bit of a register's number.

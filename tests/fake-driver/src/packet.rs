@@ -2,7 +2,6 @@
 
 use crate::queue::Halt;
 
-pub const LDS_BYTES: u32 = 64 << 10;
 const MAX_WORKGROUP: u64 = 1024;
 
 pub const TYPE_INVALID: u8 = 1;
@@ -90,14 +89,14 @@ impl Packet {
         Some(self.field(56, 8)).filter(|handle| *handle != 0)
     }
 
-    pub fn work(&self) -> Result<Work, Halt> {
+    pub fn work(&self, max_lds: u32) -> Result<Work, Halt> {
         let header = self.field(0, 2);
         let bad_header = || QueueError::Format.because(format!("bad packet header {header:#06x}"));
         if header >> 13 != 0 || self.fence_scopes().contains(&3) {
             return Err(bad_header());
         }
         match (self.0[0], self.field(2, 1)) {
-            (TYPE_DISPATCH, _) => self.check_dispatch().map(|()| Work::Dispatch),
+            (TYPE_DISPATCH, _) => self.check_dispatch(max_lds).map(|()| Work::Dispatch),
             (kind @ (TYPE_BARRIER_AND | TYPE_BARRIER_OR), _) => Ok(Work::Barrier {
                 signals: [8, 16, 24, 32, 40].map(|offset| self.field(offset, 8)),
                 all: kind == TYPE_BARRIER_AND,
@@ -125,7 +124,7 @@ impl Packet {
         }
     }
 
-    fn check_dispatch(&self) -> Result<(), Halt> {
+    fn check_dispatch(&self, max_lds: u32) -> Result<(), Halt> {
         let dimensions = self.field(2, 2);
         let workgroup = [4, 6, 8].map(|offset| self.field(offset, 2));
         let grid = [12, 16, 20].map(|offset| self.field(offset, 4));
@@ -141,9 +140,9 @@ impl Packet {
             Err(QueueError::Workgroup.because(format!(
                 "work-group {workgroup:?} must have 1 to {MAX_WORKGROUP} work-items"
             )))
-        } else if lds > LDS_BYTES.into() {
+        } else if lds > max_lds.into() {
             Err(QueueError::GroupSegment
-                .because(format!("{lds} bytes of LDS wanted, of {LDS_BYTES}")))
+                .because(format!("{lds} bytes of LDS wanted, of {max_lds}")))
         } else if self.kernel_object() == 0 {
             Err(QueueError::Code.because("the kernel object is null"))
         } else if kernarg % 16 != 0 {

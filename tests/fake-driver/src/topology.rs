@@ -10,7 +10,6 @@ use test_support::rocm::variable;
 
 use crate::config::{GPUS, Gpu};
 use crate::fatal;
-use crate::packet::LDS_BYTES;
 
 const HOST_MEMORY: u64 = 32 << 30;
 const COMPUTE_UNITS: u64 = 8;
@@ -115,6 +114,7 @@ fn describe_gpu(tree: &mut Tree, gpu: &Gpu) {
     let [major, minor, stepping] = gpu.target.processor().version().map(u64::from);
     let version = major * 10_000 + minor * 100 + stepping;
     let (simds_per_cu, waves_per_simd, lanes) = if major < 10 { (4, 10, 64) } else { (2, 16, 32) };
+    let lds_bytes = u64::from(gpu.target.processor().max_lds_bytes());
     let sram_ecc =
         u64::from(gpu.target.feature(Feature::Sramecc) == Some(true)) * CAPABILITY_SRAM_ECC;
     let first_simd = 0x8000_0000 + 0x1000 * gpu.index as u64;
@@ -126,7 +126,7 @@ fn describe_gpu(tree: &mut Tree, gpu: &Gpu) {
         ("io_links_count", 1),
         ("simd_id_base", first_simd),
         ("max_waves_per_simd", waves_per_simd),
-        ("lds_size_in_kb", u64::from(LDS_BYTES) / 1024),
+        ("lds_size_in_kb", lds_bytes / 1024),
         ("wave_front_size", lanes),
         ("array_count", 1),
         ("simd_arrays_per_engine", 1),

@@ -162,7 +162,7 @@ impl Processor<'_> {
         })?;
         let Some(packet) = next else { return Ok(()) };
 
-        let work = packet.work();
+        let work = packet.work(self.queue.engine.gpu.target.processor().max_lds_bytes());
         if packet.has_barrier_bit() || !matches!(work, Ok(Work::Dispatch)) {
             self.run_launched()?;
         }

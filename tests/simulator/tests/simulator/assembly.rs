@@ -38,7 +38,22 @@ NAME:
 ";
 
 /// The newest assembler knows the most processors.
-static TOOLCHAIN: LazyLock<Toolchain> = LazyLock::new(|| Toolchain::new("clang-22", None).unwrap());
+pub static TOOLCHAIN: LazyLock<Toolchain> =
+    LazyLock::new(|| Toolchain::new("clang-22", None).unwrap());
+
+/// A bare code object.
+pub fn assemble(target: &str, text: String) -> Vec<u8> {
+    let source = Source::string("tests.s", text);
+    let mut build = Build::new();
+    let bundle = crate::bundle(
+        build
+            .toolchain(TOOLCHAIN.clone())
+            .targets([target])
+            .source(source),
+    );
+    let bundle = Bundle::parse(&bundle).unwrap();
+    bundle.object(&target.parse().unwrap()).unwrap().to_vec()
+}
 
 pub fn input(word: u32) -> u32 {
     0x8180_7f00 + word
@@ -77,18 +92,7 @@ impl Kernels {
             )
             .unwrap();
         }
-        let toolchain = TOOLCHAIN.clone();
-        let bundle = crate::bundle(
-            Build::new()
-                .toolchain(toolchain)
-                .targets([target])
-                .source(Source::string("tests.s", text)),
-        );
-        let elf = Bundle::parse(&bundle)
-            .unwrap()
-            .object(&id)
-            .unwrap()
-            .to_vec();
+        let elf = assemble(target, text);
         let gpu = Gpu::new(target).unwrap().max_steps(10_000);
         Self {
             module: gpu.load(&elf).unwrap(),

@@ -395,7 +395,7 @@ fn barrier_awaited_without_a_signal() {
 #[test]
 fn missing_instructions_are_named() {
     for (target, body) in [
-        ("gfx942", "v_mfma_f32_4x4x1_16b_f32 a[0:3], v0, v0, a[0:3]"),
+        ("gfx950", "ds_read_b96_tr_b6 v[0:2], v0"),
         ("gfx90c", "image_load v1, v0, s[4:11] dmask:1"),
     ] {
         let error = Kernels::new(target, &[body]).run(0).unwrap_err();

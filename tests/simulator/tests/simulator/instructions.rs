@@ -10,6 +10,8 @@ const GCN: &str = "803 90c 942";
 const SDWA: &str = "803 90c 942 1030";
 const FROM_GFX9: &str = "90c 942 1030 1100 1201";
 const RDNA: &str = "1030 1100 1201";
+const ECC: &str = "942 950 906:sramecc+";
+const NO_ECC: &str = "90c 1030 1100 1201 906:sramecc- 942:sramecc-";
 const FROM_GFX11: &str = "1100 1201";
 
 /// `value` where `valid`, and otherwise the 64 that these cases first put in v1.
@@ -68,6 +70,8 @@ const HALVES: &[Case] = &[
     ("942 1030", "v_mov_b32 v2, 0xff02ff02 | v_dot4_i32_i8 v1, v2, v2, v0", |i| 10 + i),
     (FROM_GFX11, "v_mov_b32 v2, 0xff | v_dot4_i32_iu8 v1, v0, v2, 0 neg_lo:[0,1,0]", u32::wrapping_neg),
     ("942", "v_mov_b32 v2, 1.0 | v_mov_b32 v3, 4.0 | v_pk_add_f32 v[0:1], v[2:3], v[2:3] op_sel_hi:[1,0] neg_hi:[0,1]", |_| 3f32.to_bits()),
+    ("950", "v_lshlrev_b32 v1, 26, v0 | v_prng_b32 v1, v1", |i| (i << 27) ^ (i / 32 * 197)),
+    ("942", ".amdhsa_fp16_overflow 1 | v_mov_b32 v2, 1e9 | v_mov_b32 v1, 0 | v_cvt_pk_fp8_f32 v1, v2, -v2", |_| 0xff7f),
     ("950", "v_bitop3_b32 v1, v0, v27, 12 bitop3:0xca", |i| i & (4 * i) | !i & 12),
 ];
 
@@ -115,7 +119,13 @@ const MEMORY: &[Case] = &[
     (RDNA, "RESOURCE | tbuffer_load_format_xyzw v[0:3], off, s[4:7], s8 format:[BUF_FMT_8_8_8_8_SNORM] | s_waitcnt 0 | v_sub_f32 v1, v1, v2", |_| 2f32.to_bits()),
     (RDNA, "RESOURCE | tbuffer_load_format_d16_xy v1, off, s[4:7], s8 format:[BUF_FMT_8_8_SINT] offset:2 | s_waitcnt 0", |_| 0xff81_ff80),
     (RDNA, "RESOURCE | s_mov_b64 s[4:5], s[20:21] | s_mov_b32 s6, 256 | v_mov_b32 v2, 0.5 | v_mov_b32 v3, 4.0 | tbuffer_store_format_xy v[2:3], v27, s[4:7], s8 format:[BUF_FMT_16_16_UNORM] offen | s_endpgm", |_| 0xffff_8000),
-    (FROM_GFX9, "v_mov_b32 v1, 7 | global_load_sbyte_d16_hi v1, v27, s[22:23] offset:2 | s_waitcnt 0", |_| 0xff80_0007),
+    (NO_ECC, "v_mov_b32 v1, 7 | global_load_sbyte_d16_hi v1, v27, s[22:23] offset:2 | s_waitcnt 0", |_| 0xff80_0007),
+    (ECC, "v_mov_b32 v1, 7 | global_load_sbyte_d16_hi v1, v27, s[22:23] offset:2 | s_waitcnt 0", |_| 0xff80_0000),
+    (ECC, "v_mov_b32 v1, 7 | global_load_short_d16_hi v1, v27, s[22:23] | s_waitcnt 0", |i| input(i) << 16),
+    (NO_ECC, "v_mov_b32 v1, -1 | ds_write_b32 v27, v0 | ds_read_u16_d16 v1, v27 | s_waitcnt 0", |i| 0xffff_0000 | i),
+    (ECC, "v_mov_b32 v1, -1 | ds_write_b32 v27, v0 | ds_read_u16_d16 v1, v27 | s_waitcnt 0", |i| i),
+    (ECC, "RESOURCE | v_mov_b32 v1, -1 | buffer_load_sbyte_d16 v1, off, s[4:7], s8 offset:2 | s_waitcnt 0", |_| 0xff80),
+    (ECC, "RESOURCE | v_mov_b32 v1, -1 | tbuffer_load_format_d16_x v1, off, s[4:7], s8 format:[BUF_DATA_FORMAT_8,BUF_NUM_FORMAT_UINT] offset:2 | s_waitcnt 0", |_| 0x80),
     (FROM_GFX9, "v_mov_b32 v2, 8 | scratch_store_dword v2, v0, off offset:4 | s_mov_b32 s4, 12 | scratch_load_dword v1, off, s4 | s_waitcnt 0", |i| i),
     (ALL, "v_not_b32 v2, v0 | ds_write2st64_b32 v27, v0, v2 offset0:1 offset1:2 | v_mov_b32 v0, v27 | ds_read2_b32 v[0:1], v0 offset0:64 offset1:128 | s_waitcnt 0", |i| !i),
     (GCN, "v_mov_b32 v2, 0 | v_mov_b32 v3, 9 | ds_write_b32 v2, v2 | ds_inc_rtn_u32 v1, v2, v3 | s_waitcnt 0", |i| i % 10),
@@ -131,7 +141,10 @@ const RESOURCE: &str =
 #[test]
 fn lanes_get_what_the_manuals_say() {
     let mut failures = Vec::new();
-    for processor in ALL.split(' ').chain(["950"]) {
+    for processor in ALL
+        .split(' ')
+        .chain(["950", "906:sramecc+", "906:sramecc-", "942:sramecc-"])
+    {
         let cases = [LANES, HALVES, MODES, SCALARS, MEMORY].concat();
         let cases = Vec::from_iter(
             cases

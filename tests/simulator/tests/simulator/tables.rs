@@ -14,7 +14,7 @@ pub const PROCESSORS: [&str; 12] = [
     "gfx1100", "gfx1150", "gfx1200",
 ];
 
-fn generation(processor: &str) -> u8 {
+pub fn generation(processor: &str) -> u8 {
     Processor::from_name(processor).unwrap().version()[0]
 }
 
@@ -103,7 +103,7 @@ pub fn instructions(processor: &str, seed: u64) -> Vec<[u32; 3]> {
 }
 
 /// LLVM's size and text for each instruction.
-fn disassemble(processor: &str, instructions: &[[u32; 3]]) -> Vec<(usize, String)> {
+pub fn disassemble(processor: &str, instructions: &[[u32; 3]]) -> Vec<(usize, String)> {
     let folder = tempfile::tempdir().unwrap();
     let mut source = String::new();
     for (index, [a, b, c]) in instructions.iter().enumerate() {
