@@ -66,6 +66,11 @@ struct Program {
 
 impl Program {
     fn new(setting: &Setting, file_name: &str, text: &str) -> Self {
+        let bundle = Self::build(setting, file_name, text);
+        Self::load(Simulator::new(setting.target), &bundle)
+    }
+
+    fn build(setting: &Setting, file_name: &str, text: &str) -> Vec<u8> {
         let project = Project::new();
         let output = project
             .build(setting.target)
@@ -74,8 +79,12 @@ impl Program {
             .source(Source::string(file_name, text))
             .try_compile("kernels");
         let output = output.unwrap_or_else(|error| panic!("{}: {error}", setting.toolchain));
-        let gpu = Simulator::new(setting.target).open().unwrap();
-        let module = gpu.load_file(output.path()).unwrap();
+        std::fs::read(output.path()).unwrap()
+    }
+
+    fn load(simulator: Simulator, bundle: &[u8]) -> Self {
+        let gpu = simulator.open().unwrap();
+        let module = gpu.load(bundle).unwrap();
         Self { gpu, module }
     }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 
+use amdgpu_launch::sim::{Approximations, Simulator};
 use fastrand::Rng;
 
 use super::{Program, Setting, TARGETS, for_each_setting};
@@ -296,11 +297,22 @@ fn check_seed(setting: &Setting, seed: u64) -> Vec<String> {
         }
     }
     let text: String = cases.iter().map(|(name, case)| case.source(name)).collect();
-    let program = Program::new(setting, "sweep.cl", &text);
+    let bundle = Program::build(setting, "sweep.cl", &text);
     let mut wrong = Vec::new();
-    for (name, case) in &cases {
-        if let Err(what) = case.check(&program, name, rng) {
-            wrong.push(format!("seed {seed}: {what} in\n{}", case.source(name)));
+    // Division goes through a reciprocal, which a GPU may miss on either side.
+    for edge in [
+        Approximations::Nearest,
+        Approximations::High,
+        Approximations::Low,
+    ] {
+        let program = Program::load(Simulator::new(setting.target).approximations(edge), &bundle);
+        for (name, case) in &cases {
+            if let Err(what) = case.check(&program, name, rng) {
+                wrong.push(format!(
+                    "seed {seed}, {edge:?}: {what} in\n{}",
+                    case.source(name)
+                ));
+            }
         }
     }
     wrong
