@@ -259,15 +259,19 @@ impl Part<'_> {
     pub fn patched(&self, session: &Session, text: &str) -> Result<Option<String>> {
         let libraries = session.toolchain.device_libraries()?;
         let opencl = self.flags.language.is_opencl().then(|| patches::OpenCl {
-            version: session.toolchain.version(),
             uniform_groups: self.settings.uniform_groups,
             max_workgroup_size: self.flags.values.max_workgroup_size,
             exports: self.exports.as_ref(),
         });
+        let versions = patches::Versions {
+            clang: session.toolchain.version(),
+            library: libraries.llvm_version(),
+        };
         let in_library = |name: &str| libraries.mentions(name);
         let wide_char_size = wide_chars::size(session);
         Ok(patches::front_end(
             text,
+            versions,
             opencl,
             &in_library,
             wide_char_size,

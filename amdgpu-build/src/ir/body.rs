@@ -84,7 +84,7 @@ pub(super) fn pointer_type(operand: &str) -> &str {
 
 impl<'a> Instruction<'a> {
     /// Reads a line of a function. Labels are not indented, and debug records are indented further.
-    fn parse(line: &'a str, index: usize) -> Option<Self> {
+    pub fn parse(line: &'a str, index: usize) -> Option<Self> {
         let (result, rest) = match line.as_bytes() {
             [b' ', b' ', b'%', ..] => {
                 let (name, rest) = split_name(&line[3..]);

@@ -18,13 +18,19 @@ const OPENCL_FENCE: &str = "_Z22atomic_work_item_fencej12memory_order12memory_sc
 /// What an OpenCL source was asked to be built with.
 #[derive(Clone, Copy)]
 pub(crate) struct OpenCl<'a> {
-    /// Clang's major version.
-    pub version: u32,
     pub uniform_groups: bool,
     /// The front end must have been given the [`limit_marks`] if this is set.
     pub max_workgroup_size: Option<u32>,
     /// The only functions to export beside the kernels, if the front end has exported more.
     pub exports: Option<&'a BTreeSet<String>>,
+}
+
+/// The major versions of the LLVMs that a build uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Versions {
+    pub clang: u32,
+    /// The one that built the device libraries.
+    pub library: Option<u32>,
 }
 
 /// The macros that set a stated limit of 256 apart from the default, which looks the same in IR.
@@ -40,15 +46,18 @@ pub(crate) fn limit_marks() -> [String; 2] {
 /// have a function, and `wide_char_size` is what they state as the size of `wchar_t`.
 pub(crate) fn front_end(
     text: &str,
+    versions: Versions,
     opencl: Option<OpenCl<'_>>,
     in_library: &dyn Fn(&str) -> bool,
     wide_char_size: u32,
 ) -> Option<String> {
-    let mut corrected = opencl.and_then(|opencl| correct::front_end(text, opencl.version));
+    let mut corrected = correct::front_end(text, versions.clang, opencl.is_some());
     if let Some(exports) = opencl.and_then(|opencl| opencl.exports) {
         corrected =
             inline::export_only(corrected.as_deref().unwrap_or(text), exports).or(corrected);
     }
+    let so_far = corrected.as_deref().unwrap_or(text);
+    let corrected = correct::linear_ids::define(so_far, versions.library).or(corrected);
     let corrected = corrected.map(|corrected| use_lists::mend(text, &corrected));
     let text = corrected.as_deref().unwrap_or(text);
     let module = Module::parse(text);

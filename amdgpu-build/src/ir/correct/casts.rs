@@ -1,8 +1,9 @@
-//! Casts of pointers in OpenCL that are not valid IR, which no later stage can read.
+//! Casts of pointers that are not valid IR, which no later stage can read.
 //!
-//! In clang 19 to 22, a cast of `__builtin_assume_aligned`'s result goes through an integer, which
-//! clang makes from the pointer with `zext`. A `bitcast` changes a pointer's address space where
-//! clang 15 converts to a derived class, and where 21 and 22 cast a parameter's address.
+//! In clang 19 to 22, an OpenCL cast of `__builtin_assume_aligned`'s result goes through an integer,
+//! which clang makes from the pointer with `zext`. A `bitcast` changes a pointer's address space
+//! where clang 15 converts to a derived class or calls `__builtin_alloca`, and where 21 and 22 cast
+//! a parameter's address.
 
 use crate::ir::body::{is_pointer, pointer_type};
 use crate::ir::edits::Edits;

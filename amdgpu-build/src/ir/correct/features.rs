@@ -27,6 +27,7 @@ const HALF_REGISTERS: &str = "real-true16";
 pub(super) struct Plan {
     pub turned_off: Vec<&'static str>,
     pub hides_factors: bool,
+    pub hides_half_factors: bool,
     pub hides_logic: bool,
 }
 
@@ -46,11 +47,12 @@ impl Plan {
         );
         if back_end.optimises && !lacks_dots {
             let has_byte_dots = mentions(&["amdgcn.udot", "v_dot", "V_DOT"]);
-            // Whoever asks for this instruction accepts its flushing.
             let has_half_dots = mentions(&["amdgcn.fdot2", "v_dot", "V_DOT"]);
             // Before 17, one feature gives both.
             let shares_feature = version < 17;
             plan.hides_factors = has_byte_dots && !shares_feature;
+            // LLVM 19 too makes a dot of halves wherever it has that of bytes.
+            plan.hides_half_factors = has_half_dots || has_byte_dots;
             if !(has_byte_dots || has_half_dots && shares_feature) {
                 plan.turned_off.push(BYTE_DOTS);
             }

@@ -83,8 +83,11 @@ impl Display for Type {
 
 fn skip_marks(mut text: &str) -> &str {
     loop {
-        if let Some(range) = text.strip_prefix("range(") {
-            text = split_list(range).1.trim_start();
+        if let Some(list) = text
+            .strip_prefix("range(")
+            .or(text.strip_prefix("nofpclass("))
+        {
+            text = split_list(list).1.trim_start();
         } else if let Some(rest) = MARKS.iter().find_map(|mark| text.strip_prefix(mark)) {
             text = rest;
         } else {

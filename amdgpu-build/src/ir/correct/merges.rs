@@ -7,37 +7,28 @@
 
 use std::collections::HashMap;
 
+use super::blocks::{Block, blocks, incoming};
 use super::integer::{Emitter, Type};
-use crate::ir::module::{Function, split_list, split_name};
+use crate::ir::module::Function;
 
 pub(super) const VERSION: u32 = 22;
 
 /// Keeps a detour from being removed as empty.
 const BALLAST: &str = "call void asm sideeffect \"\", \"\"() nounwind readnone";
 
-#[derive(Default)]
-struct Block<'a> {
-    label: &'a str,
-    phis: Vec<&'a str>,
-    /// The last line, if it is an unconditional branch.
-    jump: Option<&'a str>,
-    successors: Vec<usize>,
-    predecessors: Vec<usize>,
-}
-
 pub(super) fn correct<'a>(function: &Function<'a>, optimises: bool, emitter: &mut Emitter<'a, '_>) {
     let body = function.body.unwrap_or_default();
-    let blocks = blocks(body);
+    let blocks = blocks(function);
     // The back end turns private arrays into values, with new `phi`s.
     let gains_phis = optimises && body.contains(" = alloca ");
     let mut detours = HashMap::new();
     for block in &blocks {
-        let (Some(jump), &[next]) = (block.jump, &block.successors[..]) else {
+        let (Some(jump), &[next]) = (block.jump(), &block.successors[..]) else {
             continue;
         };
         let merge = &blocks[next];
         if block.predecessors.is_empty()
-            || (merge.phis.is_empty() && !gains_phis)
+            || (merge.phis().next().is_none() && !gains_phis)
             || is_plain_arm(&blocks, block, next)
         {
             continue;
@@ -54,8 +45,8 @@ pub(super) fn correct<'a>(function: &Function<'a>, optimises: bool, emitter: &mu
         emitter.edits.replace(&jump[..0], branch);
         detours.insert(block.label, detour);
     }
-    for phi in blocks.iter().flat_map(|block| &block.phis) {
-        for operand in split_list(phi).0 {
+    for phi in blocks.iter().flat_map(Block::phis) {
+        for operand in phi.operands() {
             if let Some((value, label)) = incoming(operand)
                 && let Some(detour) = detours.get(label)
             {
@@ -78,49 +69,4 @@ fn is_plain_arm(blocks: &[Block<'_>], arm: &Block<'_>, merge: usize) -> bool {
     };
     let ways = &blocks[fork].successors;
     blocks[merge].predecessors.len() == 2 && ways.len() == 2 && ways.iter().all(leads_there)
-}
-
-/// The value and the label in an operand such as `[2 x i8] [ [i8 1, i8 2], %4 ]`.
-fn incoming(operand: &str) -> Option<(&str, &str)> {
-    let (before, label) = operand.strip_suffix(" ]")?.rsplit_once(", %")?;
-    let mut depth = 1;
-    let start = before.rfind(|c| {
-        depth += i32::from(c == ']') - i32::from(c == '[');
-        depth == 0
-    })?;
-    Some((&before[start + 1..], label))
-}
-
-fn blocks(body: &str) -> Vec<Block<'_>> {
-    let mut blocks = vec![Block::default()];
-    let mut edges = Vec::new();
-    for line in body.lines() {
-        let index = blocks.len() - 1;
-        match line.as_bytes() {
-            [] | [b' ', b' ', b'u', b's', ..] => {}
-            [b' ', b' ', b'%', ..] if !line.contains("label %") => {
-                let phi = split_name(&line[3..]).1.strip_prefix(" = phi ");
-                blocks[index].phis.extend(phi);
-            }
-            [b' ', ..] => {
-                if line.starts_with("  br label ") {
-                    blocks[index].jump = Some(line);
-                }
-                let targets = line.split("label %").skip(1);
-                edges.extend(targets.map(|target| (index, split_name(target).0)));
-            }
-            _ => blocks.push(Block {
-                label: split_name(line).0,
-                ..Block::default()
-            }),
-        }
-    }
-    let indices: HashMap<_, _> = blocks.iter().map(|block| block.label).zip(0..).collect();
-    for (from, label) in edges {
-        if let Some(&to) = indices.get(label) {
-            blocks[from].successors.push(to);
-            blocks[to].predecessors.push(from);
-        }
-    }
-    blocks
 }

@@ -5,33 +5,43 @@
 //! before code generation.
 
 mod bases;
+mod blocks;
 mod carries;
 mod casts;
 mod division;
 mod dot_products;
 mod features;
+mod half_products;
 mod halves;
 mod integer;
+mod kept_values;
 mod lane_masks;
+mod lane_moves;
 mod lazy_body;
+pub(crate) mod linear_ids;
+mod loop_exits;
 mod medians;
 mod merges;
+mod narrowing;
 mod poison;
 mod powers;
 mod private;
 pub(crate) mod rows;
+mod same_operands;
 mod saturation;
 mod selects;
 mod set_elements;
 mod sign_bytes;
 mod signed_zeros;
+mod stack;
+mod wave_sums;
 mod wide_products;
 mod work_dim;
 
 use amdgpu_object::{Family, Processor};
 
 use super::edits::Edits;
-use super::module::Module;
+use super::module::{Function, Module};
 use features::Plan;
 use integer::Emitter;
 use lazy_body::LazyBody;
@@ -64,7 +74,7 @@ impl BackEnd {
             "-disable-machine-sink",
         ];
         let for_loops: &[&str] = match self.version {
-            21.. => &[],
+            23.. => &[],
             _ if !self.optimises || !has_loops() => &[],
             ..18 => &FOR_LOOPS,
             18.. => &FOR_LOOPS[..2],
@@ -87,30 +97,91 @@ impl BackEnd {
             && self.processor.family() != Family::Gfx8
     }
 
+    fn optimises_function(self, module: &Module<'_>, function: &Function<'_>) -> bool {
+        self.optimises && !module.attributes_of(function).contains(" optnone ")
+    }
+
+    fn loses_kept_values(self) -> bool {
+        self.version >= kept_values::FIRST
+            && matches!(self.processor.version(), [9, 0, 10] | [9, 4 | 5, _])
+    }
+
     fn drops_clamps(self) -> bool {
         self.processor.family() == Family::Gfx8
     }
 }
 
-/// Corrects what clang of this major version has made of OpenCL C or C++. The result may declare
+/// Corrects a module that clang of this major version is about to optimise. The result may declare
 /// built-ins that `text` does not.
-pub(crate) fn front_end(text: &str, version: u32) -> Option<String> {
+pub(crate) fn front_end(text: &str, version: u32, is_opencl: bool) -> Option<String> {
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
-    bases::correct(&module, &mut edits);
     casts::correct(&module, &mut edits);
-    dot_products::correct(&module, &mut edits);
-    halves::correct(&module, &mut edits);
     powers::correct(&module, version, &mut edits);
-    work_dim::correct(&module, &mut edits);
-    if private::VERSIONS.contains(&version) {
-        private::correct(&module, &mut edits);
+    if version == wave_sums::VERSION {
+        wave_sums::correct(&module, &mut edits);
+    }
+    if is_opencl {
+        bases::correct(&module, &mut edits);
+        dot_products::correct(&module, &mut edits);
+        halves::correct(&module, &mut edits);
+        work_dim::correct(&module, &mut edits);
+        if private::VERSIONS.contains(&version) {
+            private::correct(&module, &mut edits);
+        }
     }
     edits.finish()
 }
 
 /// Corrects an optimised, linked module. No pass of the optimiser may run on the result.
 pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
+    // Each stage may change what an earlier one has, so it reads that one's result.
+    let mut corrected = None;
+    for stage in [
+        operations,
+        repeated_operands,
+        stack::corrected,
+        control_flow,
+    ] {
+        corrected = stage(corrected.as_deref().unwrap_or(text), back_end).or(corrected);
+    }
+    corrected
+}
+
+fn repeated_operands(text: &str, back_end: BackEnd) -> Option<String> {
+    if back_end.version < same_operands::FIRST {
+        return None;
+    }
+    let module = Module::parse(text);
+    let mut edits = Edits::new(text);
+    let functions = module.functions.iter();
+    for function in functions.filter(|each| !back_end.optimises_function(&module, each)) {
+        let mut emitter = Emitter::new(&mut edits);
+        for instruction in function.instructions() {
+            emitter.visit(instruction.line);
+            same_operands::correct(&instruction, &mut emitter);
+        }
+    }
+    edits.finish()
+}
+
+fn control_flow(text: &str, back_end: BackEnd) -> Option<String> {
+    let module = Module::parse(text);
+    let mut edits = Edits::new(text);
+    for function in &module.functions {
+        if !back_end.optimises_function(&module, function) {
+            loop_exits::correct(function, &mut edits);
+        } else if back_end.loses_kept_values() {
+            kept_values::correct(function, &mut edits);
+        }
+        if !back_end.optimises {
+            lane_moves::correct(function, back_end.processor, &mut edits);
+        }
+    }
+    edits.finish()
+}
+
+fn operations(text: &str, back_end: BackEnd) -> Option<String> {
     let module = Module::parse(text);
     // One function's attributes count for all, since the back end still inlines a little.
     let holds_back = |group: &&str| group.contains(" optnone ") || group.contains(" minsize ");
@@ -130,6 +201,10 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
             if back_end.optimises {
                 sign_bytes::correct(&body, &instruction, &mut emitter);
                 carries::correct(&body, &instruction, &mut emitter);
+            }
+            narrowing::correct(&body, &instruction, back_end, &mut emitter);
+            if plan.hides_half_factors {
+                half_products::correct(&body, &instruction, &mut emitter);
             }
             if back_end.optimises && back_end.version < medians::FIXED_IN {
                 medians::correct(&body, &instruction, &mut emitter);

@@ -7,8 +7,8 @@ use build_tests::{DARKTABLE, PIGLIT, SIX_TARGETS, compare_with_clang};
 
 use crate::project::{Project, SAXPY, clang_15, clang_19, clang_22, default_toolchain};
 
-/// These cure the faults that clang 15 and 19 have with loops, so the reference needs them too.
-const FOR_LOOPS_IN_19: &str = "-mllvm -disable-adv-copy-opt";
+/// These cure the faults that clang 15 to 22 have with loops, so the reference needs them too.
+const FOR_LOOPS: &str = "-mllvm -disable-adv-copy-opt";
 const FOR_LOOPS_IN_15: &str = "-mllvm -disable-adv-copy-opt -mllvm -disable-machine-sink";
 
 fn sample() -> Vec<Vec<PathBuf>> {
@@ -32,7 +32,8 @@ fn assert_same(toolchain: &Toolchain, programs: &[Vec<PathBuf>], targets: &[&str
 
 #[test]
 fn code_is_plain_clangs_on_every_family() {
-    assert_same(&clang_22(), &sample(), &SIX_TARGETS, "");
+    assert_same(&clang_22(), &sample()[..3], &SIX_TARGETS, FOR_LOOPS);
+    assert_same(&clang_22(), &sample()[3..], &SIX_TARGETS, "");
 }
 
 #[test]
@@ -46,7 +47,8 @@ fn code_is_plain_clangs_in_other_versions() {
 fn libraries_follow_flags_as_they_do_in_plain_clang() {
     let flags =
         "-cl-fast-relaxed-math -cl-denorms-are-zero -mwavefrontsize64 -mcode-object-version=5";
-    assert_same(&clang_22(), &sample()[..3], &["gfx1030"], flags);
+    let flags = format!("{flags} {FOR_LOOPS}");
+    assert_same(&clang_22(), &sample()[..3], &["gfx1030"], &flags);
 }
 
 /// Programs in each language, alone and linked.
@@ -100,7 +102,12 @@ fn every_kind_of_program(project: &Project) -> Vec<Vec<PathBuf>> {
 fn every_language_and_kind_of_program_is_plain_clangs() {
     let project = Project::new();
     let programs = every_kind_of_program(&project);
-    assert_same(&clang_19(), &programs, &["gfx942"], FOR_LOOPS_IN_19);
+    assert_same(&clang_19(), &programs, &["gfx942"], FOR_LOOPS);
     // Clang 21's fault on gfx11 is cured in every function.
-    assert_same(&default_toolchain(), &programs, &["gfx90c", "gfx1201"], "");
+    assert_same(
+        &default_toolchain(),
+        &programs,
+        &["gfx90c", "gfx1201"],
+        FOR_LOOPS,
+    );
 }

@@ -31,16 +31,24 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Between them these have every patch and every correction.
     let exports = std::collections::BTreeSet::new();
     let opencl = patches::OpenCl {
-        version: 22,
         uniform_groups: false,
         max_workgroup_size: Some(512),
         exports: Some(&exports),
     };
-    _ = patches::front_end(text, Some(opencl), &|_| true, 2);
+    let versions = patches::Versions {
+        clang: 22,
+        library: Some(15),
+    };
+    _ = patches::front_end(text, versions, Some(opencl), &|_| true, 2);
     _ = ir::inline::keep_bodies(text, |_| false);
-    for (name, optimises) in [("gfx803", true), ("gfx1100", false)] {
+    for (version, name, optimises) in [
+        (21, "gfx803", true),
+        (20, "gfx950", false),
+        (22, "gfx950", true),
+        (23, "gfx1100", false),
+    ] {
         let back_end = BackEnd {
-            version: 21,
+            version,
             processor: Processor::from_name(name).unwrap(),
             optimises,
         };

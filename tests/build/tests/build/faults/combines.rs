@@ -6,8 +6,7 @@ use std::fmt::Write;
 use fastrand::Rng;
 
 use super::known::{Case, check, disassembly};
-use super::{Program, Setting, for_each_setting};
-use crate::project::default_toolchain;
+use super::{Program, Setting, for_each_setting, with_default_clang};
 
 const LANES: usize = 32;
 const INPUTS: usize = 3;
@@ -146,17 +145,6 @@ fn wrong_terms(setting: &Setting, first: &str, terms: &[Term]) -> Vec<String> {
         }
     }
     wrong
-}
-
-/// Like [`for_each_setting`], and with the default clang too, for faults that Debian's do not show.
-fn with_default_clang(target: &'static str, check: impl Fn(&Setting) -> Vec<String> + Sync) {
-    let default = Setting {
-        toolchain: default_toolchain(),
-        level: 3,
-        target,
-    };
-    assert_eq!(check(&default), [""; 0]);
-    for_each_setting(&[target], check);
 }
 
 fn seeded(count: u64, make: fn(&mut Rng) -> Term) -> Vec<Term> {
@@ -396,8 +384,59 @@ fn products_of_halves_are_not_summed_by_an_instruction_that_flushes() {
             half2 a = p[get_local_id(0)], b = p[64];
             *sum = (float)a.x * (float)b.x + ((float)a.y * (float)b.y + *sum);
         }";
+    let own_uses = [
+        ("", 0),
+        (
+            "*p = as_uint(__builtin_amdgcn_fdot2(as_half2(p[1]), as_half2(p[2]), 0, 0));",
+            1,
+        ),
+        ("*p = __builtin_amdgcn_udot4(p[1], p[2], 0, 0);", 0),
+    ];
     for_each_setting(&["gfx906"], |setting| {
-        let code = disassembly(setting, text);
-        Vec::from_iter(code.contains("v_dot2").then_some(code))
+        let wrong = own_uses.iter().filter_map(|(own_use, count)| {
+            let text = format!("{text} kernel void own(global uint *p) {{ {own_use} }}");
+            let code = disassembly(setting, &text);
+            (code.matches("v_dot2").count() != *count).then_some(code)
+        });
+        wrong.collect()
+    });
+}
+
+#[test]
+fn narrowed_vectors_keep_their_signs_and_are_rounded_once() {
+    let words = |numbers: [f64; 2]| {
+        let bits = numbers.map(f64::to_bits);
+        [bits[0], bits[0] >> 32, bits[1], bits[1] >> 32].map(|word| word as u32)
+    };
+    // This is just above the middle of 1 and the next half, and a `float` holds only the middle.
+    let above_middle = 1.0 + 0.5_f64.powi(11) + 0.5_f64.powi(40);
+    let start = "\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        half2 h = __builtin_convertvector(((global double2 *)p)[i], half2);";
+    let rounds = format!("{start} p[0] = as_uint(h);");
+    let signs = format!("{start} p[0] = as_uint(copysign(as_half2(n + 0x3c003c00), h));");
+    let cases: [Case<'_>; 2] = [
+        (
+            &rounds,
+            &words([above_middle, -above_middle]),
+            &[0xbc01_3c01],
+        ),
+        (&signs, &words([-1.0, 1.0]), &[0x3c00_bc00]),
+    ];
+    with_default_clang("gfx950", |setting| check(setting, "k.cl", 1, &cases));
+}
+
+#[test]
+fn a_wave_sums_a_constant_over_its_lanes() {
+    let body = "\n#if __has_builtin(__builtin_amdgcn_wave_reduce_add_u32)
+        p[0] = __builtin_amdgcn_wave_reduce_add_u32(5, 0);
+        p[1] = __builtin_amdgcn_wave_reduce_sub_u32(5, 0);
+        p[2] = __builtin_amdgcn_wave_reduce_xor_b32(5, 0);
+        #endif\n";
+    for_each_setting(&["gfx90c"], |setting| {
+        let right = match setting.toolchain.version() {
+            ..22 => [7; 3],
+            _ => [50, 50_u32.wrapping_neg(), 0],
+        };
+        check(setting, "k.cl", 10, &[(body, &[7; 3], &right)])
     });
 }

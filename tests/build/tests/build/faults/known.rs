@@ -269,11 +269,7 @@ fn a_wave_may_span_the_rows_of_a_partial_group() {
     let text = "__attribute__((reqd_work_group_size(64, 4, 1))) kernel void k(global uint *p) {
         uint x = get_local_id(0), y = get_local_id(1);
         p += 3 * (y * 40 + x);
-        #ifdef __OPTIMIZE__
         p[0] = work_group_scan_exclusive_add(1u);
-        #else // The library's scan then keeps instructions of other GPUs, and does not build.
-        p[0] = get_local_linear_id();
-        #endif
         p[1] = __builtin_amdgcn_readfirstlane(y);
         p[2] = __builtin_amdgcn_readfirstlane(x >> 5);
     }";
@@ -282,10 +278,6 @@ fn a_wave_may_span_the_rows_of_a_partial_group() {
     let expected = (0..120).flat_map(|i| [i, first(i) / 40, (first(i) % 40) >> 5]);
     let expected: Vec<u32> = expected.collect();
     for_each_setting(&["gfx1100"], |setting| {
-        // The library of ROCm 5.2, which clang 15 takes, numbers work-items as in a full group.
-        if setting.toolchain.version() == 15 {
-            return Vec::new();
-        }
         let program = Program::new(setting, "k.cl", text);
         let kernel = program.module.kernel("k").unwrap();
         let mut data = [0u32; 360];

@@ -5,8 +5,11 @@ mod callees;
 mod combines;
 mod inline;
 mod known;
+mod library;
+mod loops;
 mod merges;
 mod reporting;
+mod stack;
 mod sweep;
 mod twins;
 
@@ -15,7 +18,7 @@ use amdgpu_launch::sim::Simulator;
 use amdgpu_launch::{Arg, Device, DeviceData, Module, ReadBack};
 use build_tests::in_parallel;
 
-use crate::project::{Project, every_clang};
+use crate::project::{Project, default_toolchain, every_clang};
 
 const TARGETS: [&str; 3] = ["gfx803", "gfx90c", "gfx1100"];
 
@@ -56,6 +59,17 @@ fn for_each_setting(targets: &[&'static str], check: impl Fn(&Setting) -> Vec<St
         }
     }
     assert!(wrong.is_empty(), "{wrong}");
+}
+
+/// Like [`for_each_setting`], and with the default clang too, for faults that Debian's do not show.
+fn with_default_clang(target: &'static str, check: impl Fn(&Setting) -> Vec<String> + Sync) {
+    let default = Setting {
+        toolchain: default_toolchain(),
+        level: 3,
+        target,
+    };
+    assert_eq!(check(&default), [""; 0]);
+    for_each_setting(&[target], check);
 }
 
 /// A source that has been built and loaded on the simulator.

@@ -1,0 +1,51 @@
+//! The library's functions of a whole group.
+
+use amdgpu_launch::Arg;
+
+use super::{Program, for_each_setting};
+
+const SIZE: [u32; 3] = [13, 7, 3];
+const GROUP: [u32; 3] = [8, 5, 4];
+const RESULTS: usize = 5;
+
+/// What a work-item must write, by the OpenCL specification's definitions.
+fn expected(global: [u32; 3], lanes: u32) -> [u32; RESULTS] {
+    let [x, y, z] = [0, 1, 2].map(|axis| global[axis] % GROUP[axis]);
+    let [width, height, depth] = [0, 1, 2].map(|axis| {
+        let start = global[axis] / GROUP[axis] * GROUP[axis];
+        GROUP[axis].min(SIZE[axis] - start)
+    });
+    let id = (z * height + y) * width + x;
+    let count = width * height * depth;
+    let wave = id / lanes;
+    [id, 2 * id, count, wave, lanes.min(count - wave * lanes)]
+}
+
+#[test]
+fn partial_groups_number_their_work_items_without_gaps() {
+    let text = "#pragma OPENCL EXTENSION cl_khr_subgroups : enable
+    kernel void k(global uint *p) {
+        p += 5 * get_global_linear_id();
+        p[0] = get_local_linear_id();
+        p[1] = work_group_scan_exclusive_add(2u);
+        p[2] = work_group_reduce_add(1u);
+        p[3] = get_sub_group_id();
+        p[4] = get_sub_group_size();
+    }";
+    for_each_setting(&["gfx803", "gfx1100"], |setting| {
+        let lanes = if setting.target == "gfx803" { 64 } else { 32 };
+        let [width, height, depth] = SIZE;
+        let items = 0..width * height * depth;
+        let places = items.map(|i| [i % width, i / width % height, i / width / height]);
+        let right: Vec<_> = places.flat_map(|place| expected(place, lanes)).collect();
+
+        let program = Program::new(setting, "k.cl", text);
+        let kernel = program.module.kernel("k").unwrap();
+        let mut data = vec![0; right.len()];
+        let grid = program.gpu.grid(SIZE).workgroup(GROUP);
+        // SAFETY: the simulator checks every access.
+        let run = unsafe { kernel.launch(grid, &mut [Arg::slice_mut(&mut data)]) };
+        let is_wrong = run.is_err() || data != right;
+        Vec::from_iter(is_wrong.then(|| format!("{run:?} {data:?}")))
+    });
+}
