@@ -71,6 +71,7 @@ mod sync;
 pub use amdgpu_kernel_macro::DeviceData;
 pub use amdgpu_object::{KernelResources, TargetId, signature};
 pub use backend::properties::{Backend, Properties};
+pub use backend::roctx::ProfilerRange;
 pub use data::device_data::{DeviceData, ReadBack, Unaligned};
 pub use data::floats::{BFloat16, Fp8E4M3, Fp8E4M3Fnuz, Fp8E5M2, Fp8E5M2Fnuz, Half};
 pub use data::pointer::{DevicePtr, Local};
@@ -87,6 +88,7 @@ pub use handles::slice::{InPlace, Slice, SliceMut};
 pub use handles::stream::Stream;
 pub use launch::arg::Arg;
 pub use launch::info::KernelInfo;
+pub use launch::occupancy::Occupancy;
 pub use launch::passing::{
     Null, PointerArg, PointerMutArg, RefArg, RefMutArg, SliceArg, SliceMutArg,
 };

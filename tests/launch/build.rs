@@ -51,4 +51,10 @@ fn main() {
         .targets(["gfx1100", "gfx1201"])
         .file("kernels/limits.cl")
         .compile("limits");
+    Build::new()
+        .targets(["gfx90a", "gfx1100"])
+        // HIP's occupancy takes every group to stay on one compute unit.
+        .flag("-mcumode")
+        .file("kernels/occupancy.cl")
+        .compile("occupancy");
 }

@@ -51,20 +51,25 @@ pub(super) struct RuntimeLibrary {
 }
 
 impl RuntimeLibrary {
+    fn keep(library: Library, name: String) -> Self {
+        exit::watch();
+        Self {
+            library: Box::leak(Box::new(library)),
+            name,
+        }
+    }
+
+    /// The first of `names` that the process has loaded already.
+    pub fn in_process(names: &[&str]) -> Option<Self> {
+        let loaded = |&name: &&str| Some(Self::keep(already_loaded(name)?, name.to_owned()));
+        names.iter().find_map(loaded)
+    }
+
     /// Opens the first of `names` that loads, unless the process already has one.
     pub fn open(names: &[&str]) -> Result<Self> {
-        let keep = |library, name| {
-            exit::watch();
-            Self {
-                library: Box::leak(Box::new(library)),
-                name,
-            }
-        };
         // A second version beside the one that rocBLAS is linked to could share nothing with it.
-        for &name in names {
-            if let Some(library) = already_loaded(name) {
-                return Ok(keep(library, name.to_owned()));
-            }
+        if let Some(library) = Self::in_process(names) {
+            return Ok(library);
         }
         let chosen = env::os("ROCM_PATH")
             .map(|root| PathBuf::from(root).join(if cfg!(windows) { "bin" } else { "lib" }));
@@ -74,7 +79,7 @@ impl RuntimeLibrary {
             for path in names.iter().map(|name| folder.join(name)) {
                 // SAFETY: ROCm's libraries have ordinary initialisers.
                 match unsafe { Library::new(path.as_os_str()) } {
-                    Ok(library) => return Ok(keep(library, path.display().to_string())),
+                    Ok(library) => return Ok(Self::keep(library, path.display().to_string())),
                     Err(failure) => {
                         let source = std::error::Error::source(&failure);
                         let cause = source.unwrap_or(&failure).to_string();

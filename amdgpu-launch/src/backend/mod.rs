@@ -16,5 +16,6 @@ pub(crate) mod hsa;
 pub(crate) mod location;
 pub(crate) mod properties;
 pub(crate) mod raw;
+pub(crate) mod roctx;
 #[cfg(feature = "sim")]
 pub(crate) mod sim;

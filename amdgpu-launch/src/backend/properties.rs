@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use amdgpu_object::TargetId;
+use amdgpu_object::{Processor, TargetId};
 
 use crate::env;
 use crate::error::{Error, Result, error, list};
@@ -76,6 +76,16 @@ impl fmt::Display for Backend {
 }
 
 impl Properties {
+    /// The SIMDs of all compute units together.
+    pub(crate) fn simds(&self, processor: Processor) -> u32 {
+        let each = match processor.version() {
+            [..=9, _, _] | [12, 5, _] => 4,
+            _ if self.backend == Backend::Hip => 4,
+            _ => 2,
+        };
+        self.compute_units.saturating_mul(each)
+    }
+
     /// The target ID, or an error if this release does not know the processor.
     pub fn target_id(&self) -> Result<TargetId> {
         self.target.parse().map_err(|cause| {

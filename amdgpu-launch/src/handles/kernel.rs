@@ -13,6 +13,7 @@ use crate::launch::arg::Arg;
 use crate::launch::check;
 use crate::launch::info::KernelInfo;
 use crate::launch::kernel::{LoadedKernel, in_kernel};
+use crate::launch::occupancy::Occupancy;
 use crate::launch::run::launch;
 use crate::module::embedded::EmbeddedKernel;
 
@@ -42,6 +43,20 @@ impl Kernel {
     /// Its parameters.
     pub fn signature(&self) -> &Signature {
         &self.loaded.signature
+    }
+
+    /// How much of its device it fills with groups of `workgroup_size` work-items, each with
+    /// `dynamic_lds` bytes of dynamic LDS and `Local`s. A group that cannot run is an error.
+    pub fn occupancy(&self, workgroup_size: u32, dynamic_lds: usize) -> Result<Occupancy> {
+        Occupancy::of(&self.loaded, workgroup_size, dynamic_lds)
+            .map_err(|cause| in_kernel(&self.loaded.info.name, cause))
+    }
+
+    /// The largest group with which the most work-items run at once, and its occupancy.
+    /// `dynamic_lds` gives the bytes that a group of some size needs: often it is `|_| 0`.
+    pub fn suggest_workgroup(&self, dynamic_lds: impl Fn(u32) -> usize) -> Result<Occupancy> {
+        Occupancy::best(&self.loaded, &dynamic_lds)
+            .map_err(|cause| in_kernel(&self.loaded.info.name, cause))
     }
 
     /// Checks `args` against the signature, and launches.

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 
 use amdgpu_object::signature::{Layout, Signature, Type};
-use amdgpu_object::{CodeObject, Hidden, Hostcall, KernelMetadata, Metadata, SpecialLaunch};
+use amdgpu_object::{
+    CodeObject, Hidden, Hostcall, KernelDescriptor, KernelMetadata, Metadata, SpecialLaunch,
+};
 
 use super::info::KernelInfo;
 use super::printf::Printing;
@@ -27,6 +29,7 @@ pub(crate) struct LoadedKernel {
     pub context: Arc<Context>,
     pub raw: RawKernel,
     pub info: KernelInfo,
+    pub descriptor: KernelDescriptor,
     pub signature: Signature,
     pub kernarg_size: usize,
     /// Each explicit argument, or one slot for them all if `opaque`.
@@ -115,6 +118,7 @@ impl LoadedKernel {
                 .iter()
                 .map(|_| AtomicPtr::default())
                 .collect(),
+            descriptor,
             signature,
             kernarg_size,
             slots,

@@ -9,6 +9,7 @@ pub(crate) mod check;
 pub(crate) mod command;
 pub(crate) mod info;
 pub(crate) mod kernel;
+pub(crate) mod occupancy;
 pub(crate) mod pack;
 pub(crate) mod passing;
 pub(crate) mod printf;

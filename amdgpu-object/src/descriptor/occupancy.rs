@@ -16,6 +16,10 @@ pub struct Occupancy {
     pub max_waves: u32,
     /// `"VGPRs"`, `"SGPRs"` or `"LDS"`, if one of them keeps `waves` below `max_waves`.
     pub limited_by: Option<&'static str>,
+    /// How many whole groups fit on `simds` SIMDs. They may fill fewer than `waves` on each.
+    pub groups: u32,
+    /// The SIMDs that a group may spread over: those of a compute unit, or of a pair of them.
+    pub simds: u32,
 }
 
 impl KernelDescriptor {
@@ -37,10 +41,9 @@ impl KernelDescriptor {
             _ => 7,
         };
         let (simds, lds_bytes) = self.compute_unit(processor);
-        let groups = lds_bytes / self.group_segment_fixed_size.max(1);
-        let by_lds = groups
-            .saturating_mul(workgroup_size.div_ceil(self.wave_size()))
-            .div_ceil(simds);
+        let group_waves = workgroup_size.div_ceil(self.wave_size()).max(1);
+        let lds_groups = lds_bytes / self.group_segment_fixed_size.max(1);
+        let by_lds = lds_groups.saturating_mul(group_waves).div_ceil(simds);
         // LDS wins a tie, because clang raises the register count to the limit that LDS sets.
         let limits = [
             (max_waves, None),
@@ -50,10 +53,18 @@ impl KernelDescriptor {
         ];
         let tightest = limits.into_iter().min_by_key(|limit| limit.0);
         let (waves, limited_by) = tightest.unwrap_or(limits[0]);
+        // Each group of several waves takes a barrier.
+        let barriers = match group_waves {
+            1 => u32::MAX,
+            _ if self.spans_two_units(processor) => 32,
+            _ => 16,
+        };
         Occupancy {
             waves,
             max_waves,
             limited_by,
+            groups: (waves * simds / group_waves).min(lds_groups).min(barriers),
+            simds,
         }
     }
 
@@ -68,9 +79,13 @@ impl KernelDescriptor {
         let lds = processor.max_lds_bytes();
         match processor.version() {
             [..=9, _, _] | [12, 5, _] => (4, lds),
-            _ if self.field("workgroup_processor_mode") == 1 => (4, 2 * lds),
+            _ if self.spans_two_units(processor) => (4, 2 * lds),
             _ => (2, lds),
         }
+    }
+
+    fn spans_two_units(&self, processor: Processor) -> bool {
+        processor.family() >= Family::Gfx10 && self.field("workgroup_processor_mode") == 1
     }
 
     fn waves_by_vgprs(&self, processor: Processor) -> u32 {

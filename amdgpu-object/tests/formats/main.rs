@@ -2,6 +2,7 @@
 
 mod bundles;
 mod code_objects;
+mod occupancy;
 mod signatures;
 mod targets;
 mod variables;

@@ -11,7 +11,7 @@ use crate::fatal;
 
 /// One fake GPU.
 pub struct Gpu {
-    /// Its place in [`GPUS`]. Its topology node is one higher, after the CPU's.
+    /// Its place in [`GPUS`].
     pub index: usize,
     pub target: TargetId,
     pub vram: u64,
@@ -23,10 +23,23 @@ impl Gpu {
         0xa3d0 + self.index as u32
     }
 
+    /// Its node in the topology, after those of the CPUs.
+    pub fn node(&self) -> usize {
+        *CPU_NODES + self.index
+    }
+
+    /// The CPU node that it is attached to.
+    pub fn cpu_node(&self) -> usize {
+        self.index % *CPU_NODES
+    }
+
     pub fn render_minor(&self) -> u32 {
         128 + self.index as u32
     }
 }
+
+pub static CPU_NODES: LazyLock<usize> =
+    LazyLock::new(|| number(variable::CPU_NODES).unwrap_or(1).max(1) as usize);
 
 pub static GPUS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
     let targets = env::var(variable::TARGETS)

@@ -1,4 +1,4 @@
-//! The files through which KFD describes the machine: node 0 is the CPU, then one node for each GPU.
+//! The files through which KFD describes the machine: the CPUs' nodes, then one for each GPU.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::{env, fs, io, thread};
 use amdgpu_object::Feature;
 use test_support::rocm::variable;
 
-use crate::config::{GPUS, Gpu};
+use crate::config::{CPU_NODES, GPUS, Gpu};
 use crate::fatal;
 
 const HOST_MEMORY: u64 = 32 << 30;
@@ -19,6 +19,7 @@ const CAPABILITY_SRAM_ECC: u64 = 1 << 26;
 const HEAP_SYSTEM: u64 = 0;
 /// Device memory that the host cannot reach, as without a resizable BAR.
 const HEAP_PRIVATE_VRAM: u64 = 2;
+const LINK_BETWEEN_CPUS: u64 = 1;
 const LINK_PCIE: u64 = 2;
 const CACHE_GPU_DATA: u64 = 0b1001;
 
@@ -55,16 +56,18 @@ impl Tree {
         self.properties(format!("nodes/{node}/mem_banks/0"), &properties);
     }
 
-    /// KFD lists a link back only for a large BAR, and HIP then writes to device memory directly.
-    fn link_to_cpu(&mut self, node: usize) {
-        let properties = [
-            ("type", LINK_PCIE),
-            ("node_from", node as u64),
-            ("node_to", 0),
-            ("weight", 20),
-            ("flags", 1),
-        ];
-        self.properties(format!("nodes/{node}/io_links/0"), &properties);
+    /// A node's direct links, each as its other end, kind and weight. ROCm derives the others.
+    fn links(&mut self, node: usize, links: &[(usize, u64, u64)]) {
+        for (index, &(to, kind, weight)) in links.iter().enumerate() {
+            let properties = [
+                ("type", kind),
+                ("node_from", node as u64),
+                ("node_to", to as u64),
+                ("weight", weight),
+                ("flags", 1),
+            ];
+            self.properties(format!("nodes/{node}/io_links/{index}"), &properties);
+        }
     }
 
     /// Processes that abort cannot clean up, so equal machines share a folder named by its content.
@@ -93,24 +96,35 @@ fn describe() -> Tree {
     let mut tree = Tree::default();
     tree.file("generation_id".into(), 1);
     tree.file("system_properties".into(), "platform_oem 0");
-    tree.file("nodes/0/gpu_id".into(), 0);
-    let cores = thread::available_parallelism().map_or(1, usize::from);
-    let cpu = [
-        ("cpu_cores_count", cores as u64),
-        ("simd_count", 0),
-        ("mem_banks_count", 1),
-        ("max_engine_clk_ccompute", 3000),
-    ];
-    tree.properties("nodes/0".into(), &cpu);
-    tree.memory(0, HEAP_SYSTEM, HOST_MEMORY);
+    for node in 0..*CPU_NODES {
+        describe_cpu(&mut tree, node);
+    }
     for gpu in GPUS.iter() {
         describe_gpu(&mut tree, gpu);
     }
     tree
 }
 
+fn describe_cpu(tree: &mut Tree, node: usize) {
+    let others = (0..*CPU_NODES).filter(|&other| other != node);
+    // KFD lists a link to a GPU only for a large BAR.
+    let links: Vec<_> = others.map(|other| (other, LINK_BETWEEN_CPUS, 32)).collect();
+    tree.file(format!("nodes/{node}/gpu_id"), 0);
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let cpu = [
+        ("cpu_cores_count", cores as u64),
+        ("simd_count", 0),
+        ("mem_banks_count", 1),
+        ("io_links_count", links.len() as u64),
+        ("max_engine_clk_ccompute", 3000),
+    ];
+    tree.properties(format!("nodes/{node}"), &cpu);
+    tree.memory(node, HEAP_SYSTEM, HOST_MEMORY);
+    tree.links(node, &links);
+}
+
 fn describe_gpu(tree: &mut Tree, gpu: &Gpu) {
-    let node = gpu.index + 1;
+    let node = gpu.node();
     let [major, minor, stepping] = gpu.target.processor().version().map(u64::from);
     let version = major * 10_000 + minor * 100 + stepping;
     let (simds_per_cu, waves_per_simd, lanes) = if major < 10 { (4, 10, 64) } else { (2, 16, 32) };
@@ -151,7 +165,7 @@ fn describe_gpu(tree: &mut Tree, gpu: &Gpu) {
     tree.file(format!("nodes/{node}/gpu_id"), gpu.id());
     tree.properties(format!("nodes/{node}"), &properties);
     tree.memory(node, HEAP_PRIVATE_VRAM, gpu.vram);
-    tree.link_to_cpu(node);
+    tree.links(node, &[(gpu.cpu_node(), LINK_PCIE, 20)]);
     for (level, kilobytes) in [(1, 16), (2, 1024)] {
         let cache = [
             ("processor_id_low", first_simd),

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::ffi::{self, Handle, Status};
+use super::ffi::{self, Handle, Status, hsa_amd_memory_pool_link_info_t as Link};
 use super::runtime::Hsa;
 use crate::backend::library::text_of;
 use crate::backend::properties::{Backend, Properties};
@@ -174,7 +174,30 @@ pub(super) fn properties(hsa: &Hsa, gpu: Handle, index: usize) -> Result<Propert
     })
 }
 
-/// A GPU, a CPU beside it, and their pools.
+/// The hops from an agent to a pool. There is none to its own, or to one that it cannot reach.
+fn links(hsa: &Hsa, agent: Handle, pool: Pool) -> Result<Vec<Link>> {
+    let pool = pool.handle;
+    // SAFETY: the count is a `uint32_t`, and the list gets that much room.
+    unsafe {
+        let attribute = ffi::HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS;
+        let count = info!(
+            hsa,
+            hsa_amd_agent_memory_pool_get_info(agent, pool, attribute) as u32
+        )?;
+        let mut links = vec![Link::default(); count as usize];
+        if count > 0 {
+            let attribute = ffi::HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO;
+            let out = links.as_mut_ptr().cast();
+            call!(
+                hsa,
+                hsa_amd_agent_memory_pool_get_info(agent, pool, attribute, out)
+            )?;
+        }
+        Ok(links)
+    }
+}
+
+/// A GPU, the CPU that is nearest to it, and their pools.
 pub(super) struct Agents {
     pub gpu: Handle,
     pub cpu: Handle,
@@ -190,21 +213,27 @@ impl Agents {
             .get(index)
             .ok_or_else(|| lacks("GPU agent"))?;
         let device = pool_with(&pools(hsa, gpu)?, COARSE).ok_or_else(|| lacks("device memory"))?;
-        // A NUMA node can have cores and no memory.
+        let mut nodes = Vec::new();
         for cpu in agents_of_type(hsa, ffi::HSA_DEVICE_TYPE_CPU)? {
             let host = pools(hsa, cpu)?;
+            // A NUMA node can have cores and no memory.
             if let (Some(pinned), Some(kernarg)) =
                 (pool_with(&host, FINE), pool_with(&host, KERNARG))
             {
-                return Ok(Self {
-                    gpu,
-                    cpu,
-                    device_pool: device.handle,
-                    pinned_pool: pinned.handle,
-                    kernarg_pool: kernarg.handle,
-                });
+                let hops = links(hsa, gpu, pinned)?;
+                let distance: u64 = hops.iter().map(|hop| u64::from(hop.numa_distance)).sum();
+                nodes.push(((hops.is_empty(), distance), cpu, pinned, kernarg));
             }
         }
-        Err(lacks("host memory"))
+        // The first of the nearest, as under HIP.
+        let nearest = nodes.into_iter().min_by_key(|&(distance, ..)| distance);
+        let (_, cpu, pinned, kernarg) = nearest.ok_or_else(|| lacks("host memory"))?;
+        Ok(Self {
+            gpu,
+            cpu,
+            device_pool: device.handle,
+            pinned_pool: pinned.handle,
+            kernarg_pool: kernarg.handle,
+        })
     }
 }

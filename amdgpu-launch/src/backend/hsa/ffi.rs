@@ -36,6 +36,8 @@ constants! {
     HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS: u32 = 1;
     HSA_AMD_MEMORY_POOL_INFO_SIZE: u32 = 2;
     HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED: u32 = 5;
+    HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS: u32 = 1;
+    HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO: u32 = 2;
     HSA_AMD_SEGMENT_GLOBAL: u32 = 0;
     HSA_AMD_SEGMENT_GROUP: u32 = 3;
     HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT: u32 = 1;
@@ -114,6 +116,14 @@ pub struct hsa_amd_profiling_dispatch_time_t {
     pub end: u64,
 }
 
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+pub struct hsa_amd_memory_pool_link_info_t {
+    _speeds_and_atomics: [u32; 5],
+    pub link_type: u32,
+    pub numa_distance: u32,
+}
+
 pub type Visit = unsafe extern "C" fn(item: Handle, data: *mut c_void) -> Status;
 pub type OnQueueError = unsafe extern "C" fn(Status, *mut amd_queue_t, data: *mut c_void);
 pub type OnEvent = unsafe extern "C" fn(*const hsa_amd_event_t, data: *mut c_void) -> Status;
@@ -129,6 +139,9 @@ functions! {
     fn hsa_isa_get_info_alt(isa: Handle, attribute: u32, value: *mut c_void) -> Status;
     fn hsa_amd_agent_iterate_memory_pools(agent: Handle, visit: Visit, data: *mut c_void) -> Status;
     fn hsa_amd_memory_pool_get_info(pool: Handle, attribute: u32, value: *mut c_void) -> Status;
+    fn hsa_amd_agent_memory_pool_get_info(
+        agent: Handle, pool: Handle, attribute: u32, value: *mut c_void,
+    ) -> Status;
     fn hsa_amd_memory_pool_allocate(
         pool: Handle, size: usize, flags: u32, memory: *mut *mut c_void,
     ) -> Status;

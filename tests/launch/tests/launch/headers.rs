@@ -117,6 +117,11 @@ fn hsa_declarations_match_both_releases() {
         &offsets!(hsa_barrier_and_packet_t: header, dep_signal, completion_signal),
         &offsets!(hsa_amd_event_t: event_type, virtual_address => "memory_fault.virtual_address",
             fault_reason_mask => "memory_fault.fault_reason_mask"),
+        &offsets!(hsa_amd_memory_pool_link_info_t: link_type, numa_distance),
+        &format!(
+            "static_assert(sizeof(hsa_amd_memory_pool_link_info_t) == {});\n",
+            size_of::<hsa::hsa_amd_memory_pool_link_info_t>()
+        ),
         &offsets!(hsa_amd_profiling_dispatch_time_t: start, end),
     ];
     // These came after 5.2.

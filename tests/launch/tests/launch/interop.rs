@@ -16,20 +16,20 @@ use test_support::{Consumer, succeeds};
 
 use crate::{HIP, OLD_HIP, machines, on_each};
 
-type Raw = *mut c_void;
+pub type Raw = *mut c_void;
 
 /// Calls HIP directly, as another library would, and expects success.
 macro_rules! hip {
     ($library:expr, $name:ident($($arg:expr => $ty:ty),*)) => {{
         // SAFETY: the types are those of HIP's header, and the tests pass live objects.
         let status = unsafe {
-            $library.get::<unsafe extern "C" fn($($ty),*) -> c_int>(stringify!($name)).unwrap()($($arg),*)
+            $library.get::<unsafe extern "C" fn($($ty),*) -> std::ffi::c_int>(stringify!($name)).unwrap()($($arg),*)
         };
         assert_eq!(status, 0, stringify!($name));
     }};
 }
 
-fn library_of(gpu: &Device) -> Library {
+pub fn library_of(gpu: &Device) -> Library {
     // SAFETY: it is loaded already.
     unsafe { Library::new(&gpu.properties().runtime) }.unwrap()
 }

@@ -7,12 +7,16 @@ mod driver;
 mod environment;
 mod exit;
 mod headers;
+#[macro_use]
 mod interop;
 mod limits;
+mod occupancy;
 mod printf;
+mod profiler;
 mod reporting;
 mod simulator;
 mod suite;
+mod topology;
 mod variables;
 
 use amdgpu_launch::Device;

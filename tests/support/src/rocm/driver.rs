@@ -18,6 +18,8 @@ pub mod variable {
     pub const SKIP_KERNELS: &str = "FAKE_DRIVER_SKIP_KERNELS";
     /// The memory of each GPU.
     pub const VRAM_BYTES: &str = "FAKE_DRIVER_VRAM_BYTES";
+    /// How many CPU nodes there are. The GPUs are attached to each in turn.
+    pub const CPU_NODES: &str = "FAKE_DRIVER_CPU_NODES";
 }
 
 /// The fake driver of this process, if one is preloaded.
