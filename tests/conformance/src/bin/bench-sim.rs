@@ -23,7 +23,7 @@ struct Command {
     #[arg(default_value = "")]
     filter: String,
     /// The GPUs that the simulator plays
-    #[arg(long, value_delimiter = ',', default_value = "gfx90c,gfx1100")]
+    #[arg(long, value_delimiter = ',', default_value = "gfx90c,gfx942,gfx1100")]
     targets: Vec<TargetId>,
     /// Count CPU time instead of wall time, for a machine that has other work
     #[arg(long)]
@@ -61,8 +61,12 @@ fn main() -> Result<()> {
             fastest(&oclgrind, launch, 2, clock)?,
             fastest(&pocl, launch, 10, clock)?,
         );
-        let signature = &simulators[0].signature(kernel)?;
         for ((target, simulator), ratios) in targets.iter().zip(&simulators).zip(&mut ratios) {
+            // Only some GPUs have matrix instructions.
+            if !simulator.module.kernel_names().any(|name| name == kernel) {
+                continue;
+            }
+            let signature = &simulator.signature(kernel)?;
             let ours = fastest(simulator, launch, 10, clock)?;
             for expected in expect(signature, &reference.buffers, |_| Tolerance::Relative(1e-4)) {
                 (expected.check(&ours.buffers)).with_context(|| format!("{kernel} on {target}"))?;
@@ -78,7 +82,10 @@ fn main() -> Result<()> {
         }
     }
     for (target, ratios) in targets.iter().zip(ratios) {
-        ensure!(!ratios.is_empty(), "no kernel's name contains `{filter}`");
+        if ratios.is_empty() {
+            println!("{target} has no kernel whose name contains `{filter}`");
+            continue;
+        }
         let [ahead, behind] = [0, 1].map(|column| {
             let logarithms = ratios.iter().map(|row| row[column].ln());
             (logarithms.sum::<f64>() / ratios.len() as f64).exp()
@@ -107,11 +114,17 @@ fn fastest(runner: &impl Runner, launch: &Launch, runs: usize, clock: Clock) -> 
 fn launches() -> Vec<Launch> {
     const LONG: u64 = 1 << 20;
     const SIDE: u64 = 160;
-    let floats = |count: u64| {
+    const ROWS: u64 = 512;
+    const COLUMNS: u64 = 4096;
+    let random = |scalar, count: u64| {
         let mut rng = fastrand::Rng::with_seed(count);
-        let random = |_| Number::Float(rng.f64());
-        Argument::Buffer(fill(&Type::Scalar(Scalar::F32), count as usize, random))
+        let random = |_| match scalar {
+            Scalar::U32 => Number::Integer(rng.u32(..).into()),
+            _ => Number::Float(rng.f64()),
+        };
+        Argument::Buffer(fill(&Type::Scalar(scalar), count as usize, random))
     };
+    let floats = |count| random(Scalar::F32, count);
     let zeros = |count: u64| Argument::Buffer(vec![0; 4 * count as usize]);
     let launch = |kernel: &str, grid: &[u64], arguments: &[Argument]| Launch {
         kernel: kernel.into(),
@@ -126,6 +139,19 @@ fn launches() -> Vec<Launch> {
     };
     let factor = Argument::Value(2f32.to_le_bytes().into());
     let side = Argument::Value((SIDE as u32).to_le_bytes().into());
+    let halves = random(Scalar::F16, SIDE * SIDE);
+    let half_matrices = [side.clone(), halves.clone(), halves, zeros(SIDE * SIDE)];
+    let quantised = [
+        Argument::Value((COLUMNS as u32).to_le_bytes().into()),
+        random(Scalar::U32, ROWS * COLUMNS / 8),
+        floats(ROWS * COLUMNS / 32),
+        floats(COLUMNS),
+        zeros(ROWS),
+    ];
+    let in_groups_of_64 = |launch| Launch {
+        workgroup: Some(vec![64, 1]),
+        ..launch
+    };
     let matrices = [
         side,
         floats(SIDE * SIDE),
@@ -137,6 +163,12 @@ fn launches() -> Vec<Launch> {
         launch("streaming", &[LONG], &[factor, floats(LONG), floats(LONG)]),
         launch("naive_product", &[SIDE, SIDE], &matrices),
         launch("tiled_product", &[SIDE, SIDE], &matrices),
+        in_groups_of_64(launch(
+            "matrix_product",
+            &[2 * SIDE, SIDE / 16],
+            &half_matrices,
+        )),
+        in_groups_of_64(launch("quantised", &[64, ROWS], &quantised)),
         launch(
             "reduction",
             &[quarter],
