@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use amdgpu_object::signature::{ParamKind, Signature};
 use amdgpu_object::{Family, TargetId};
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::launch::{Argument, Launch, Runner};
 use crate::opencl::OpenCl;
+use crate::pocl::Pocl;
 use crate::program::{Simulated, Source, toolchain};
 use crate::report::{self, Options, Report, Verdict, first_error};
 use crate::values::{Expected, Tolerance};
@@ -19,13 +20,13 @@ use crate::{generate, guess, oclgrind};
 const FOREIGN_TOLERANCE: Tolerance = Tolerance::Relative(1e-3);
 
 /// Compares the generated programs for `seeds`.
-pub fn generated(seeds: Range<u64>, options: &Options) -> Result<Report> {
+pub fn generated(seeds: Range<u64>, pocl: &Pocl, options: &Options) -> Result<Report> {
     toolchain()?;
-    let pocl = OpenCl::pocl()?;
+    OpenCl::pocl()?;
     let seeds: Vec<_> = seeds.collect();
     Ok(options.run(&seeds, |seed, options, report| {
         let name = format!("seed {seed}");
-        if let Err(error) = compare_seed(*seed, &name, &pocl, options, report) {
+        if let Err(error) = compare_seed(*seed, &name, pocl, options, report) {
             report.record_all(&name, &options.targets, Err(error).into());
         }
     }))
@@ -34,7 +35,7 @@ pub fn generated(seeds: Range<u64>, options: &Options) -> Result<Report> {
 fn compare_seed(
     seed: u64,
     name: &str,
-    pocl: &OpenCl,
+    pocl: &Pocl,
     options: &Options,
     report: &mut Report,
 ) -> Result<()> {
@@ -62,8 +63,8 @@ fn compare_seed(
                 None => {
                     let signature = &program.signature(generate::KERNEL)?;
                     let launch = generate::launch(seed, signature);
-                    let results = pocl.build(&source)?.run(&launch).context("PoCL")?;
-                    let expected = expect(signature, &results.buffers, generate::tolerance);
+                    let results = pocl.run(&source, &launch)?;
+                    let expected = expect(signature, &results, generate::tolerance);
                     reference.insert((launch, expected))
                 }
             };
@@ -75,13 +76,13 @@ fn compare_seed(
 }
 
 /// Compares every kernel in the OpenCL files at or under `paths`, with guessed arguments.
-pub fn files(paths: &[PathBuf], options: &Options) -> Result<Report> {
+pub fn files(paths: &[PathBuf], pocl: &Pocl, options: &Options) -> Result<Report> {
     toolchain()?;
-    let pocl = OpenCl::pocl()?;
+    OpenCl::pocl()?;
     let files = paths.iter().map(|path| report::files(path, &["cl"]));
     let files = files.collect::<Result<Vec<_>>>()?.concat();
     Ok(options.run(&files, |path, options, report| {
-        if let Err(error) = compare_file(path, &pocl, options, report) {
+        if let Err(error) = compare_file(path, pocl, options, report) {
             let name = path.display().to_string();
             report.record_all(&name, &options.targets, Err(error).into());
         }
@@ -91,7 +92,7 @@ pub fn files(paths: &[PathBuf], options: &Options) -> Result<Report> {
 /// The verdicts for one kernel, or for a whole file if the name is empty.
 type Case = (String, Vec<(TargetId, Verdict)>);
 
-fn compare_file(path: &Path, pocl: &OpenCl, options: &Options, report: &mut Report) -> Result<()> {
+fn compare_file(path: &Path, pocl: &Pocl, options: &Options, report: &mut Report) -> Result<()> {
     let mut source = Source::new(path)?;
     // These select the code, so the references need them too.
     let shared = |flag: &&String| flag.starts_with("-D") || flag.starts_with("-I");
@@ -137,7 +138,7 @@ fn compare_file(path: &Path, pocl: &OpenCl, options: &Options, report: &mut Repo
 
 fn compare_kernels(
     source: &Source,
-    pocl: &OpenCl,
+    pocl: &Pocl,
     options: &Options,
     report: &mut Report,
     wanted: impl Fn(&str) -> bool,
@@ -159,19 +160,16 @@ fn compare_kernels(
             .map(|(target, program)| (*target, verdict(program)))
             .collect()
     };
-    let reference = match pocl.build(source) {
-        Ok(reference) => reference,
-        Err(log) => {
-            let reason = format!("PoCL cannot build it: {}", first_error(&log.to_string()));
-            cases.push((
-                String::new(),
-                on_each(&|_| Verdict::Skipped(reason.clone())),
-            ));
-            return Ok(cases);
-        }
-    };
+    if let Some(log) = pocl.build_error(source)? {
+        let reason = format!("PoCL cannot build it: {}", first_error(&log));
+        cases.push((
+            String::new(),
+            on_each(&|_| Verdict::Skipped(reason.clone())),
+        ));
+        return Ok(cases);
+    }
     for kernel in first.module.kernel_names().filter(|kernel| wanted(kernel)) {
-        let verdicts = match usable_launch(source, first, &first.signature(kernel)?, &reference) {
+        let verdicts = match usable_launch(source, first, &first.signature(kernel)?, pocl) {
             Ok((launch, expected)) => on_each(&|program| {
                 let result = check(program, &launch, &expected);
                 result.map_or_else(|error| judge(source, &launch, error), |()| Verdict::Passed)
@@ -188,13 +186,13 @@ fn usable_launch(
     source: &Source,
     program: &Simulated,
     signature: &Signature,
-    reference: &impl Runner,
+    pocl: &Pocl,
 ) -> Result<(Launch, Vec<Expected>), Verdict> {
     let mut reason = "it writes nothing with the guessed arguments".to_owned();
     for launch in guess::launches(program, signature)? {
         // PoCL checks no bounds, so it only gets launches that the simulator has survived.
         let outcome = program.run(&launch).and_then(|found| {
-            let results = reference.run(&launch).context("PoCL")?.buffers;
+            let results = pocl.run(source, &launch)?;
             let changed = launch.arguments.iter().zip(&results).any(
                 |(before, after)| matches!(before, Argument::Buffer(before) if before != after),
             );

@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 /// One argument of a [`Launch`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Argument {
     /// Passed by value.
     Value(Vec<u8>),
@@ -16,7 +18,7 @@ pub enum Argument {
 }
 
 /// A kernel with its sizes and arguments. Sizes have one entry for each dimension.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launch {
     /// The kernel's name.
     pub kernel: String,

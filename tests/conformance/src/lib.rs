@@ -9,6 +9,7 @@ pub mod launch;
 mod oclgrind;
 pub mod opencl;
 pub mod piglit;
+pub mod pocl;
 pub mod program;
 pub mod report;
 pub mod values;

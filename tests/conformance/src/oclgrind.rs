@@ -12,7 +12,7 @@ use crate::program::Source;
 
 const SECONDS: &str = "30";
 /// How `timeout` reports that the time ran out.
-const TIMED_OUT: i32 = 124;
+pub const TIMED_OUT: i32 = 124;
 
 /// Words in the headlines that blame the kernel. Oclgrind reports its own limits in the same form.
 const FAULTS: [&str; 5] = [

@@ -10,6 +10,7 @@ use amdgpu_launch::{Arg, Device, Grid, Local, Module};
 use amdgpu_object::signature::{Access, ParamKind, Signature};
 use amdgpu_object::{Bundle, CodeObject, TargetId};
 use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
 
 use crate::decoder;
 use crate::launch::{Argument, Finished, Launch, Runner, Time};
@@ -22,7 +23,7 @@ pub(crate) fn toolchain() -> Result<&'static Toolchain> {
 }
 
 /// A source file, and the flags that every compiler gets for it.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Source {
     /// The file.
     pub path: PathBuf,

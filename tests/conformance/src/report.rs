@@ -81,6 +81,8 @@ pub enum Verdict {
     Passed,
     /// It gave them after a mistake in the case itself was repaired, and which.
     Repaired(String),
+    /// It gave a number where a NaN or an infinity is expected, which piglit accepts, and where.
+    AnyNan(String),
     /// It did not, and why.
     Failed(String),
     /// It says nothing about the simulator, and why.
@@ -101,13 +103,17 @@ impl From<Result<()>> for Verdict {
 pub struct Report {
     /// How many passed.
     pub passed: usize,
+    /// How many passed only after a repair.
+    pub repaired: usize,
+    /// How many passed only because any number may stand for NaN.
+    pub any_nan: usize,
     /// How many failed.
     pub failed: usize,
     /// How many were skipped.
     pub skipped: usize,
     /// Instructions on which the decoder and llvm-objdump agreed.
     pub instructions: usize,
-    /// Each failure, skip and repair, with its reason.
+    /// Each case that did not simply pass, with its reason.
     pub lines: String,
 }
 
@@ -124,7 +130,8 @@ impl Report {
         for (verdict, targets) in groups {
             let (count, line) = match &verdict {
                 Verdict::Passed => (&mut self.passed, None),
-                Verdict::Repaired(reason) => (&mut self.passed, Some(("note", reason))),
+                Verdict::Repaired(reason) => (&mut self.repaired, Some(("repaired", reason))),
+                Verdict::AnyNan(reason) => (&mut self.any_nan, Some(("any-NaN", reason))),
                 Verdict::Failed(reason) => (&mut self.failed, Some(("FAIL", reason))),
                 Verdict::Skipped(reason) => (&mut self.skipped, Some(("skip", reason))),
             };
@@ -134,11 +141,6 @@ impl Report {
                 self.lines += &format!("{label} {case} [{}]: {reason}\n", targets.join(" "));
             }
         }
-    }
-
-    /// Adds a remark that counts for nothing.
-    pub fn note(&mut self, case: &str, remark: &str) {
-        self.lines += &format!("note {case}: {remark}\n");
     }
 
     /// Counts one verdict for every target.
@@ -170,6 +172,8 @@ impl Add for Report {
     fn add(self, other: Self) -> Self {
         Self {
             passed: self.passed + other.passed,
+            repaired: self.repaired + other.repaired,
+            any_nan: self.any_nan + other.any_nan,
             failed: self.failed + other.failed,
             skipped: self.skipped + other.skipped,
             instructions: self.instructions + other.instructions,
@@ -187,8 +191,11 @@ impl fmt::Display for Report {
                 "the decoder agrees with llvm-objdump on {count} instructions"
             )?;
         }
-        let (passed, failed, skipped) = (self.passed, self.failed, self.skipped);
-        write!(f, "{passed} passed, {failed} failed, {skipped} skipped")
+        write!(
+            f,
+            "{} passed, {} repaired, {} any-NaN, {} failed, {} skipped",
+            self.passed, self.repaired, self.any_nan, self.failed, self.skipped
+        )
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use conformance::pocl::Pocl;
 use conformance::report::{Options, Report};
 use conformance::{compare, piglit};
 
@@ -15,6 +16,11 @@ fn options(targets: &str) -> Options {
     }
 }
 
+fn pocl(seconds: u32) -> Pocl {
+    let program = env!("CARGO_BIN_EXE_compare").into();
+    Pocl { program, seconds }
+}
+
 fn counts(report: &Report) -> [usize; 3] {
     [report.passed, report.failed, report.skipped]
 }
@@ -24,8 +30,8 @@ fn counts(report: &Report) -> [usize; 3] {
 fn piglit_passes() {
     let options = options(conformance::report::TARGETS);
     let report = piglit::run(Path::new(piglit::DEBIAN_TESTS), &options).unwrap();
-    assert_eq!(report.failed, 0, "{}", report.lines);
-    assert!(!report.lines.contains("passes because"), "{}", report.lines);
+    assert_eq!([report.failed, report.any_nan], [0, 0], "{}", report.lines);
+    assert!((1..=10).contains(&report.repaired), "{}", report.lines);
     assert!(
         report.passed > 1250 && report.instructions > 0,
         "{report}\n{}",
@@ -35,7 +41,8 @@ fn piglit_passes() {
 
 #[test]
 fn generated_programs_agree_with_pocl() {
-    let report = compare::generated(0..12, &options(conformance::report::TARGETS)).unwrap();
+    let report =
+        compare::generated(0..12, &pocl(600), &options(conformance::report::TARGETS)).unwrap();
     assert_eq!(counts(&report), [12, 0, 0], "{}", report.lines);
 }
 
@@ -87,6 +94,10 @@ name: wrong
 arg_out: 0 buffer float3[1] 1.5 2.5 3.5000005 tolerance 1 ulp
 arg_in: 1 float3 1 2 3
 [test]
+name: number for NaN
+arg_out: 0 buffer float3[1] 1.5 2.5 nan
+arg_in: 1 float3 1 2 3
+[test]
 name: overrun
 arg_out: 0 buffer float[1] 1.5
 arg_in: 1 float3 1 2 3
@@ -107,8 +118,10 @@ kernel void add(global float3 *out, float3 in) { *out = in + HALF; }
     let report = piglit::run(folder.path(), &options("gfx1100")).unwrap();
     let lines = &report.lines;
     assert_eq!(counts(&report), [1, 3, 1], "{lines}");
+    assert_eq!(report.any_nan, 1);
     for line in [
         "wrong [gfx1100]: argument 0[0].s2 is 3.5, not 3.5000004",
+        "any-NaN a.program_test: number for NaN",
         "FAIL a.program_test: overrun",
         "2 values wanted, 1 found",
         "skip b.cl [gfx1100]: plain clang fails",
@@ -129,7 +142,7 @@ kernel void differs(global int *out) {
 #endif
 }";
     fs::write(folder.path().join("three.cl"), source).unwrap();
-    let report = compare::files(&[folder.path().into()], &options("gfx90c")).unwrap();
+    let report = compare::files(&[folder.path().into()], &pocl(600), &options("gfx90c")).unwrap();
     assert!(
         report
             .lines
@@ -139,4 +152,37 @@ kernel void differs(global int *out) {
     );
     // The overrun only costs its kernel the first guess.
     assert_eq!(counts(&report), [2, 1, 0], "{}", report.lines);
+}
+
+#[test]
+fn a_crash_or_a_hang_in_pocl_fails_one_case() {
+    let compare = |in_pocl: &str, other_kernel: &str, seconds| {
+        let folder = tempfile::tempdir().unwrap();
+        let source = format!(
+            "kernel void bad(volatile global int *out) {{
+                out[get_global_id(0)] = 1;
+            #if !defined __AMDGCN__ && !defined __SPIR__
+                {in_pocl};
+            #endif
+            }}
+            {other_kernel}"
+        );
+        fs::write(folder.path().join("a.cl"), source).unwrap();
+        compare::files(&[folder.path().into()], &pocl(seconds), &options("gfx90c")).unwrap()
+    };
+    let good = "kernel void good(global int *out) { out[get_global_id(0)] = 2; }";
+    let crash = compare("__builtin_trap()", good, 600);
+    assert_eq!(counts(&crash), [1, 1, 0], "{}", crash.lines);
+    assert!(
+        crash.lines.contains("bad [gfx90c]: PoCL's process failed"),
+        "{}",
+        crash.lines
+    );
+    let hang = compare("while (out[get_global_id(0)] == 1) {}", "", 1);
+    assert_eq!(counts(&hang), [0, 1, 0], "{}", hang.lines);
+    assert!(
+        hang.lines.contains("did not end within 1 s"),
+        "{}",
+        hang.lines
+    );
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use conformance::pocl::{self, Pocl};
 use conformance::report::{Options, Report};
 use conformance::{compare, generate};
 
@@ -29,19 +30,29 @@ enum Command {
         #[command(flatten)]
         options: Options,
     },
+    #[command(name = pocl::SUBCOMMAND, hide = true)]
+    Serve { folder: PathBuf },
 }
 
-fn main() -> ExitCode {
-    Report::finish(match Command::parse() {
+/// How long PoCL may take over one launch.
+const SECONDS: u32 = 120;
+
+fn main() -> anyhow::Result<ExitCode> {
+    let pocl = &Pocl {
+        program: std::env::current_exe()?,
+        seconds: SECONDS,
+    };
+    Ok(Report::finish(match Command::parse() {
         Command::Generated {
             first,
             count,
             options,
-        } => compare::generated(first..first.saturating_add(count), &options),
-        Command::Files { paths, options } => compare::files(&paths, &options),
+        } => compare::generated(first..first.saturating_add(count), pocl, &options),
+        Command::Files { paths, options } => compare::files(&paths, pocl, &options),
         Command::Show { seed } => {
             print!("{}", generate::program(seed));
-            return ExitCode::SUCCESS;
+            return Ok(ExitCode::SUCCESS);
         }
-    })
+        Command::Serve { folder } => return pocl::serve(&folder).map(|()| ExitCode::SUCCESS),
+    }))
 }

@@ -39,22 +39,50 @@ pub fn run(path: &Path, options: &Options) -> Result<Report> {
     }))
 }
 
+/// A case's name, and its verdict on each target.
+type Outcome = (String, Vec<(TargetId, Verdict)>);
+
 fn run_file(path: &Path, name: &str, options: &Options, report: &mut Report) -> Result<()> {
-    let original = String::from_utf8_lossy(&fs::read(path)?).into_owned();
-    let edit = errata::edit(path, &original);
-    let text = edit.as_ref().map_or(&original, |(text, _)| text);
+    let text = String::from_utf8_lossy(&fs::read(path)?).into_owned();
+    let mut outcomes = run_text(path, &text, false, options, report)?;
+    // The edited file runs second, so that only the cases that need the edit count as repaired.
+    if let Some((edited, reason)) = errata::edit(path, &text) {
+        let again = run_text(path, &edited, true, options, report)?;
+        for ((_, verdicts), (_, again)) in outcomes.iter_mut().zip(again) {
+            for (target, verdict) in verdicts.iter_mut() {
+                let again = again.iter().find(|(other, _)| other == target);
+                match (&verdict, again) {
+                    (Verdict::Passed, _) | (_, None) => {}
+                    (_, Some((_, Verdict::Passed))) => *verdict = Verdict::Repaired(reason.into()),
+                    (_, Some((_, other))) => *verdict = other.clone(),
+                }
+            }
+        }
+    }
+    for (case, verdicts) in outcomes {
+        report.record(&format!("{name}{case}"), verdicts);
+    }
+    Ok(())
+}
+
+fn run_text(
+    path: &Path,
+    text: &str,
+    is_edited: bool,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Vec<Outcome>> {
     let is_source = path
         .extension()
         .is_some_and(|e| e.eq_ignore_ascii_case("cl"));
     let mut file = match TestFile::comment(text) {
         Some(comment) if is_source => TestFile::parse(comment)?,
         // Source that a `.program_test` file refers to.
-        None if is_source => return Ok(()),
+        None if is_source => return Ok(Vec::new()),
         _ => TestFile::parse(text)?,
     };
-    if let Some((text, reason)) = edit {
-        report.note(name, reason);
-        file.source = Some(text);
+    if is_edited {
+        file.source = Some(text.into());
     }
     let scratch = tempfile::tempdir()?;
     let source = source(path, &file, scratch.path())?;
@@ -80,9 +108,9 @@ fn run_file(path: &Path, name: &str, options: &Options, report: &mut Report) -> 
     if file.tests.is_empty() {
         let verdicts = built.into_iter();
         let verdicts = verdicts.map(|(id, built)| (id, built.err().unwrap_or(Verdict::Passed)));
-        report.record(name, verdicts);
-        return Ok(());
+        return Ok(vec![(String::new(), verdicts.collect())]);
     }
+    let mut outcomes = Vec::new();
     for test in &file.tests {
         let verdicts = built.iter().map(|(target, program)| match program {
             _ if Case::uses_images(test) => (*target, Verdict::Skipped("uses images".into())),
@@ -92,10 +120,10 @@ fn run_file(path: &Path, name: &str, options: &Options, report: &mut Report) -> 
             ),
             Err(verdict) => (*target, verdict.clone()),
         });
-        let case = format!("{name}: {}", test.get("name").unwrap_or("unnamed"));
-        report.record(&case, verdicts);
+        let case = format!(": {}", test.get("name").unwrap_or("unnamed"));
+        outcomes.push((case, verdicts.collect()));
     }
-    Ok(())
+    Ok(outcomes)
 }
 
 fn source(path: &Path, file: &TestFile, scratch: &Path) -> Result<Source> {
@@ -184,10 +212,16 @@ fn run_case(path: &Path, test: &Section, program: &Simulated) -> Result<Verdict>
                 "it matches values that are marked as wrong"
             );
         } else if let Err(difference) = result {
-            errata::lenient(expected, &finished.buffers).check(&finished.buffers)?;
-            verdict = Verdict::Repaired(format!(
-                "it passes because piglit lets any number stand for NaN or infinity: {difference}"
-            ));
+            let (lenient, excuse) =
+                match errata::with_fourth_halves(&launch, expected, &finished.buffers) {
+                    Some(repaired) => (repaired, Verdict::Repaired(errata::FOURTH_HALF.into())),
+                    None => (
+                        errata::lenient(expected, &finished.buffers),
+                        Verdict::AnyNan(difference.to_string()),
+                    ),
+                };
+            lenient.check(&finished.buffers)?;
+            verdict = excuse;
         }
     }
     Ok(verdict)
