@@ -127,7 +127,14 @@ fn all_lanes_run_what_follows_a_loop() {
 
 #[test]
 fn a_condition_joined_with_itself_is_that_condition() {
-    let body = "%is_small = icmp ult i32 %shared, 5
+    // The faulty pass runs only where the lanes have parted.
+    let body = "%is_first = icmp eq i32 %id, 0
+        br i1 %is_first, label %first, label %all
+        first:
+        call void asm sideeffect \"\", \"\"()
+        br label %all
+        all:
+        %is_small = icmp ult i32 %shared, 5
         %both = and i1 %is_small, %is_small
         %result = select i1 %both, i32 %shared, i32 77";
     for_each_setting(&["gfx90c"], |setting| {
