@@ -58,6 +58,7 @@ mod data;
 mod device;
 mod env;
 mod error;
+mod graph;
 mod handles;
 mod launch;
 mod lock;
@@ -70,6 +71,7 @@ mod sync;
 
 pub use amdgpu_kernel_macro::DeviceData;
 pub use amdgpu_object::{KernelResources, TargetId, signature};
+pub use backend::priority::Priority;
 pub use backend::properties::{Backend, Properties};
 pub use backend::roctx::ProfilerRange;
 pub use data::device_data::{DeviceData, ReadBack, Unaligned};
@@ -80,7 +82,9 @@ pub use error::{Error, ErrorKind, Result};
 pub use handles::buffer::{Buffer, Pinned};
 pub use handles::device::Device;
 pub use handles::event::Event;
+pub use handles::futures::{Completion, Download};
 pub use handles::global::Global;
+pub use handles::graph::Graph;
 pub use handles::grid::Grid;
 pub use handles::kernel::Kernel;
 pub use handles::module::Module;
@@ -93,6 +97,7 @@ pub use launch::passing::{
     Null, PointerArg, PointerMutArg, RefArg, RefMutArg, SliceArg, SliceMutArg,
 };
 pub use launch::shape::Extent;
+pub use memory::allocator::MemoryUse;
 pub use module::bundle::EmbeddedBundle;
 pub use module::substitute::allow_substitution;
 

@@ -1,6 +1,8 @@
-//! Locking that outlives a panic.
+//! Locking that outlives a panic, and the one door to the primitives that a model checker replaces.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::PoisonError;
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering, fence};
+pub(crate) use std::sync::{Mutex, MutexGuard, OnceLock};
 
 /// Locks `mutex`. Users' code can panic under our locks, but never between two steps of an update.
 #[inline]

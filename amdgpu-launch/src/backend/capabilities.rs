@@ -8,6 +8,8 @@ pub(crate) struct Capabilities {
     pub checks_bounds: bool,
     /// Whether a launch is done when its call returns.
     pub is_immediate: bool,
+    /// Whether freeing memory waits for all work on the device.
+    pub free_waits: bool,
     /// Whether its loader sets up `__managed__` variables.
     pub has_managed_variables: bool,
     /// The most scratch for a kernel with a dynamic stack, if that is less than the hardware's.

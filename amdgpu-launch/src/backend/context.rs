@@ -1,6 +1,7 @@
 //! A raw device, and the facts about it that every layer needs.
 
 use std::fmt;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use amdgpu_object::TargetId;
@@ -25,6 +26,8 @@ pub(crate) struct Context {
     /// The receiver of what kernels print.
     pub printer: Mutex<Printer>,
     pub assertions: Assertions,
+    /// Whether the program has had the address of any of this device's memory.
+    pub has_raw_pointers: AtomicBool,
 }
 
 impl Context {
@@ -37,6 +40,7 @@ impl Context {
             trace: env::is_on("AMDGPU_TRACE"),
             printer: Mutex::new(Arc::new(|text| print!("{text}"))),
             assertions: Assertions::default(),
+            has_raw_pointers: AtomicBool::new(false),
         }))
     }
 

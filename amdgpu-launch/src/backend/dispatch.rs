@@ -6,7 +6,7 @@ pub(crate) const MAX_KERNARG_BYTES: usize = 64 << 10;
 pub(crate) const KERNARG_ALIGN: usize = 256;
 
 /// The checked and packed values of one launch.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Dispatch {
     pub geometry: Geometry,
     /// Bytes of LDS for each group, fixed and dynamic.
@@ -24,7 +24,7 @@ pub(crate) struct Dispatch {
 }
 
 /// A checked grid, in work-items. Unused axes are 1.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Geometry {
     pub grid: [u32; 3],
     /// At most 1024 in all.
@@ -33,11 +33,7 @@ pub(crate) struct Geometry {
 }
 
 /// Memory that a kernel may touch.
-#[derive(Clone, Copy)]
-#[cfg_attr(
-    not(feature = "sim"),
-    expect(dead_code, reason = "only the simulator checks bounds")
-)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Region {
     pub address: u64,
     pub len: usize,

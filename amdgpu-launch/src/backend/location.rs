@@ -1,4 +1,4 @@
-//! Addresses that a runtime knows.
+//! Addresses, and the kind of memory that they are in.
 
 /// Where memory is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -7,9 +7,11 @@ pub(crate) enum Place {
     Device,
     /// On the host, at an address that the device can use too.
     Pinned,
+    /// On the host, where the device cannot reach it.
+    Pageable,
 }
 
-/// A byte of memory that the runtime knows.
+/// A byte of memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Location {
     pub address: u64,
@@ -17,6 +19,13 @@ pub(crate) struct Location {
 }
 
 impl Location {
+    pub fn pageable(start: *const u8) -> Self {
+        Self {
+            address: start.expose_provenance() as u64,
+            place: Place::Pageable,
+        }
+    }
+
     pub fn add(self, bytes: usize) -> Self {
         Self {
             address: self.address + bytes as u64,

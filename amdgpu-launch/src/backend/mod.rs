@@ -14,6 +14,7 @@ mod exit;
 pub(crate) mod hip;
 pub(crate) mod hsa;
 pub(crate) mod location;
+pub(crate) mod priority;
 pub(crate) mod properties;
 pub(crate) mod raw;
 pub(crate) mod roctx;

@@ -14,13 +14,14 @@ use amdgpu_object::{CodeObject, KernelMetadata};
 use super::capabilities::Capabilities;
 use super::dispatch::{Dispatch, QueueArguments};
 use super::location::{Location, Place};
+use super::priority::Priority;
 use crate::error::{Result, bail};
 
 /// A device, as its runtime has opened it.
 pub(crate) trait RawDevice: Send + Sync {
     fn capabilities(&self) -> Capabilities;
 
-    /// Allocates `size` bytes, which is not 0, aligned to at least 256.
+    /// Allocates `size` bytes of device or pinned memory, which is not 0, aligned to at least 256.
     fn allocate(&self, size: usize, place: Place) -> Result<u64>;
 
     /// # Safety
@@ -30,7 +31,28 @@ pub(crate) trait RawDevice: Send + Sync {
     /// Notes whether kernels launched from now on may reach an allocation through a raw pointer.
     fn set_exposed(&self, _start: Location, _exposed: bool) {}
 
-    fn stream(&self) -> Result<Box<dyn RawStream>>;
+    /// The bytes of device memory that no process has allocated, if the runtime tells.
+    fn free_memory(&self) -> Option<u64>;
+
+    /// Copies between the device and the host on no stream, and returns when that is done. Gives
+    /// how many bytes were copied, which is fewer only if pageable memory could not be pinned.
+    ///
+    /// # Safety
+    /// Both ranges are valid, `len` is not 0, and the work that conflicts with the copy has been
+    /// waited for.
+    unsafe fn copy_now(&self, to: Location, from: Location, len: usize) -> Result<usize>;
+
+    fn stream(&self, priority: Priority) -> Result<Box<dyn RawStream>>;
+
+    /// Whether a graph of the runtime's own would run this launch exactly.
+    fn can_record(&self, _kernel: &RawKernel, _dispatch: &Dispatch) -> bool {
+        false
+    }
+
+    /// Makes such a graph, of launches that [`can_record`](Self::can_record) accepts.
+    fn graph(&self, _launches: &[Queued<'_>]) -> Result<Box<dyn RawGraph>> {
+        unreachable!("this back end records nothing")
+    }
 
     /// # Safety
     /// `stream` is a `hipStream_t` of this device that outlives its use by the result.
@@ -67,6 +89,28 @@ impl RawKernel {
     }
 }
 
+/// One launch of several that are submitted together.
+#[derive(Clone, Copy)]
+pub(crate) struct Queued<'a> {
+    pub kernel: &'a RawKernel,
+    pub dispatch: &'a Dispatch,
+    /// Whether all earlier work must be done first. If not, it may run beside the launches since
+    /// the last one that waits.
+    pub waits: bool,
+}
+
+/// Launches that a runtime has recorded. It is dropped only when none of them is in flight, and
+/// before their modules.
+pub(crate) trait RawGraph: Send {
+    /// Gives the launch at this position new values, for later replays. Gives `false` if the graph
+    /// must be made again instead.
+    fn update(&mut self, index: usize, launch: Queued<'_>) -> Result<bool>;
+
+    /// # Safety
+    /// As for [`RawStream::dispatch`], for each launch.
+    unsafe fn launch(&self, stream: &mut dyn RawStream) -> Result<()>;
+}
+
 /// A loaded code object. It is dropped, which unloads it, only when none of its code is in flight.
 pub(crate) trait RawModule: Send + Sync {
     /// A kernel of `object`, which is what was loaded.
@@ -91,29 +135,24 @@ pub(crate) trait RawStream: Send {
     unsafe fn dispatch(&mut self, kernel: &RawKernel, dispatch: &Dispatch) -> Result<()>;
 
     /// # Safety
-    /// See the trait. The ranges are disjoint, and at least one is on the device.
-    unsafe fn copy(&mut self, to: Location, from: Location, len: usize) -> Result<()>;
-
-    /// Copies to the device, and has finished with `from` on return.
-    ///
-    /// # Safety
-    /// See the trait.
-    unsafe fn upload(&mut self, to: Location, from: &[u8]) -> Result<()>;
-
-    /// Copies from the device, and returns when that and all earlier work are done.
-    ///
-    /// # Safety
-    /// See the trait. `to` is valid for writing `len` bytes.
-    unsafe fn download(&mut self, to: *mut u8, from: Location, len: usize) -> Result<()>;
-
-    /// Sets device memory to one byte. Gives `false`, and does nothing, if the runtime has no
-    /// fill for this range.
-    ///
-    /// # Safety
-    /// See the trait.
-    unsafe fn fill_bytes(&mut self, _to: Location, _len: usize, _byte: u8) -> Result<bool> {
-        Ok(false)
+    /// As for [`dispatch`](Self::dispatch), for each launch. There is at least one.
+    unsafe fn dispatch_all(
+        &mut self,
+        launches: &mut dyn Iterator<Item = Queued<'_>>,
+    ) -> Result<()> {
+        for launch in launches {
+            // SAFETY: the caller's promise.
+            unsafe { self.dispatch(launch.kernel, launch.dispatch)? };
+        }
+        Ok(())
     }
+
+    /// Copies with the runtime's own means, such as a copy engine.
+    ///
+    /// # Safety
+    /// See the trait. The ranges are disjoint, and at least one is on the device. The other is
+    /// pageable only if the back end [is immediate](Capabilities::is_immediate).
+    unsafe fn copy(&mut self, to: Location, from: Location, len: usize) -> Result<()>;
 
     /// An event that is reached when all work so far is done and visible to the host.
     fn record(&mut self, timed: bool) -> Result<Arc<dyn RawEvent>>;

@@ -12,6 +12,7 @@ use amdgpu_sim::{Gpu, Launch, Region};
 use super::capabilities::Capabilities;
 use super::dispatch::{Dispatch, QueueArguments};
 use super::location::{Location, Place};
+use super::priority::Priority;
 use super::raw::{RawDevice, RawEvent, RawKernel, RawModule, RawStream};
 use crate::error::{Error, Result, bail, error};
 use crate::lock::lock;
@@ -99,6 +100,7 @@ impl RawDevice for Arc<SimDevice> {
             answers_host_calls: false,
             checks_bounds: true,
             is_immediate: true,
+            free_waits: false,
             has_managed_variables: false,
             max_dynamic_stack: None,
         }
@@ -137,7 +139,17 @@ impl RawDevice for Arc<SimDevice> {
         };
     }
 
-    fn stream(&self) -> Result<Box<dyn RawStream>> {
+    fn free_memory(&self) -> Option<u64> {
+        Some(lock(&self.memory).available)
+    }
+
+    unsafe fn copy_now(&self, to: Location, from: Location, len: usize) -> Result<usize> {
+        // SAFETY: the caller's promise.
+        unsafe { self.stream(Priority::Normal)?.copy(to, from, len)? };
+        Ok(len)
+    }
+
+    fn stream(&self, _priority: Priority) -> Result<Box<dyn RawStream>> {
         Ok(Box::new(SimStream {
             device: self.clone(),
             regions: Vec::new(),
@@ -241,21 +253,7 @@ impl RawStream for SimStream {
 
     unsafe fn copy(&mut self, to: Location, from: Location, len: usize) -> Result<()> {
         // SAFETY: the caller's promise; all of this device's memory is the host's.
-        unsafe { self.download(to.as_ptr(), from, len) }
-    }
-
-    unsafe fn upload(&mut self, to: Location, from: &[u8]) -> Result<()> {
-        // SAFETY: as above.
-        unsafe {
-            to.as_ptr()
-                .copy_from_nonoverlapping(from.as_ptr(), from.len())
-        };
-        Ok(())
-    }
-
-    unsafe fn download(&mut self, to: *mut u8, from: Location, len: usize) -> Result<()> {
-        // SAFETY: as above.
-        unsafe { to.copy_from_nonoverlapping(from.as_ptr(), len) };
+        unsafe { to.as_ptr().copy_from_nonoverlapping(from.as_ptr(), len) };
         Ok(())
     }
 

@@ -4,20 +4,20 @@ use std::sync::{Arc, Mutex, Weak};
 
 use super::discovery;
 use crate::backend::context::Context;
+use crate::backend::priority::Priority;
 use crate::backend::properties::Properties;
 use crate::backend::raw::RawDevice;
 use crate::error::Result;
 use crate::lock::lock;
-use crate::memory::allocator::Allocator;
+use crate::memory::lane::{Lane, Supplies};
 use crate::module::embedded::Embedded;
 use crate::sync::timeline::Timeline;
 
 /// A device's resources. Its public handles share them, and the last to go closes the device.
 pub(crate) struct OpenDevice {
     pub embedded: Embedded,
-    pub allocator: Allocator,
-    /// The timeline of the default stream.
-    pub home: Arc<Timeline>,
+    /// The lane of the default stream.
+    pub home: Lane,
 }
 
 impl OpenDevice {
@@ -29,7 +29,7 @@ impl OpenDevice {
         for (known, device) in &*open {
             if known == properties
                 && let Some(device) = device.upgrade()
-                && device.home.context.assertions.check().is_ok()
+                && device.home.timeline.context.assertions.check().is_ok()
             {
                 return Ok(device);
             }
@@ -42,7 +42,7 @@ impl OpenDevice {
     pub fn new(raw: Box<dyn RawDevice>, properties: Properties) -> Result<Arc<Self>> {
         let context = Context::new(raw, properties)?;
         let properties = &context.properties;
-        let stream = context.raw.stream();
+        let stream = context.raw.stream(Priority::Normal);
         let stream =
             stream.map_err(|cause| cause.within(format_args!("cannot open {properties}")))?;
         if context.trace {
@@ -51,17 +51,16 @@ impl OpenDevice {
         let home = Timeline::first(context, stream);
         Ok(Arc::new(Self {
             embedded: Embedded::default(),
-            allocator: Allocator::new(home.clone()),
-            home,
+            home: Lane::new(home.clone(), Supplies::new(home)),
         }))
     }
 }
 
 impl Drop for OpenDevice {
     fn drop(&mut self) {
-        self.allocator.free_all();
         // Modules go before the default stream, where their fini kernels run.
         drop(std::mem::take(&mut self.embedded));
-        self.home.close();
+        self.home.timeline.close();
+        self.home.supplies.allocator.release();
     }
 }

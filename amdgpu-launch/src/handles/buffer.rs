@@ -4,6 +4,8 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::device::Device;
 use super::slice::{InPlace, Slice, SliceMut};
@@ -12,16 +14,17 @@ use crate::data::device_data::{DeviceData, ReadBack};
 use crate::data::pointer::DevicePtr;
 use crate::error::Result;
 use crate::launch::arg::Arg;
-use crate::memory::allocation::{Allocation, Span};
+use crate::memory::allocation::Allocation;
 use crate::memory::allocator::size_of_slice;
+use crate::memory::owned::Owned;
 
 /// An array in a device's memory. [`Stream::upload`](crate::Stream::upload) and
 /// [`Stream::zeros`](crate::Stream::zeros) make one.
 ///
 /// It may be used on any of the device's streams, and dropped at any time: work that uses it runs
-/// in the order in which it was borrowed, and the memory is freed after the last.
+/// in the order in which it was borrowed, and the memory serves again after the last.
 pub struct Buffer<T> {
-    memory: OwnedMemory,
+    memory: Owned<Device>,
     element: PhantomData<T>,
 }
 
@@ -31,14 +34,14 @@ pub struct Buffer<T> {
 /// Copies from and to it do not block, and kernels can take it as an argument. Looking at it from
 /// the host waits for the work that would conflict.
 pub struct Pinned<T> {
-    memory: OwnedMemory,
+    memory: Owned<Device>,
     element: PhantomData<T>,
 }
 
 macro_rules! owned_memory {
     ($name:ident) => {
         impl<T: DeviceData> $name<T> {
-            pub(super) fn new(memory: OwnedMemory) -> Self {
+            pub(super) fn new(memory: Owned<Device>) -> Self {
                 Self {
                     memory,
                     element: PhantomData,
@@ -47,7 +50,7 @@ macro_rules! owned_memory {
 
             #[inline]
             fn all(&self) -> Slice<'_, T> {
-                Slice::new(self.memory.span(), &self.memory.device)
+                Slice::new(self.memory.span(), &self.memory.keeper)
             }
 
             /// The number of elements.
@@ -63,7 +66,7 @@ macro_rules! owned_memory {
 
             /// The device that can use it.
             pub fn device(&self) -> &Device {
-                &self.memory.device
+                &self.memory.keeper
             }
 
             /// A range to read. Panics if it is out of bounds, as indexing a slice does.
@@ -153,14 +156,20 @@ impl<T: DeviceData> Buffer<T> {
     ///
     /// # Safety
     /// `start` must point to `len` elements in `device`'s memory that stay allocated until the
-    /// buffer is dropped. The caller must order all other use of them with this buffer's.
+    /// buffer is dropped, and every graph that uses it. The caller must order all other use of them
+    /// with this buffer's.
     pub unsafe fn from_raw_parts(device: &Device, start: DevicePtr<T>, len: usize) -> Result<Self> {
         let start = Location {
             address: start.address(),
             place: Place::Device,
         };
-        let allocation = Allocation::borrowed(&device.timeline, start, size_of_slice::<T>(len)?);
-        Ok(Self::new(OwnedMemory::adopt(device.clone(), allocation)))
+        let len = size_of_slice::<T>(len)?;
+        let block = Arc::new(Allocation::borrowed(&device.home().timeline, start, len));
+        device
+            .context()
+            .has_raw_pointers
+            .store(true, Ordering::Relaxed);
+        Ok(Self::new(Owned::of_block(device.clone(), block, len)))
     }
 }
 
@@ -191,46 +200,5 @@ impl<T: ReadBack> Pinned<T> {
         self.memory.span().write().wait()?;
         // SAFETY: any bytes are a `T`, no use is in flight, and a new one needs a borrow.
         Ok(unsafe { self.elements().as_mut() })
-    }
-}
-
-/// An allocation that goes back to its device's allocator when dropped.
-pub(super) struct OwnedMemory {
-    /// `None` only during the drop.
-    allocation: Option<Allocation>,
-    pub device: Device,
-}
-
-impl OwnedMemory {
-    /// Room for `len` values of `T`.
-    pub fn new<T>(device: Device, len: usize, place: Place) -> Result<Self> {
-        let allocation = device
-            .open
-            .allocator
-            .allocate(size_of_slice::<T>(len)?, place)?;
-        Ok(Self::adopt(device, allocation))
-    }
-
-    pub fn adopt(device: Device, allocation: Allocation) -> Self {
-        Self {
-            allocation: Some(allocation),
-            device,
-        }
-    }
-
-    #[inline]
-    pub fn span(&self) -> Span<'_> {
-        self.allocation
-            .as_ref()
-            .expect("it has not been dropped")
-            .span()
-    }
-}
-
-impl Drop for OwnedMemory {
-    fn drop(&mut self) {
-        if let Some(allocation) = self.allocation.take() {
-            self.device.open.allocator.retire(allocation);
-        }
     }
 }

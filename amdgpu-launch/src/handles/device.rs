@@ -8,14 +8,18 @@ use std::sync::Arc;
 use amdgpu_object::{Bundle, TargetId};
 
 use super::module::Module;
-use super::stream::Stream;
+use super::stream::{Kind, Stream};
 use crate::backend::context::Context;
+use crate::backend::priority::Priority;
 use crate::backend::properties::{Backend, Properties};
 use crate::backend::raw::RawStream;
 use crate::device::discovery;
 use crate::device::open::OpenDevice;
 use crate::error::Result;
 use crate::lock::lock;
+use crate::memory::allocator::{Allocator, MemoryUse};
+use crate::memory::lane::Lane;
+use crate::memory::owned::HasAllocator;
 use crate::module::bundle::EmbeddedBundle;
 use crate::module::loaded::{LoadedModule, Trust};
 use crate::module::substitute;
@@ -49,15 +53,19 @@ impl Device {
         discovery::default_devices()
     }
 
+    #[inline]
     pub(crate) fn new(open: Arc<OpenDevice>) -> Self {
-        Self(Stream {
-            timeline: open.home.clone(),
-            open,
-        })
+        let kind = Kind::Default;
+        Self(Stream { kind, open })
+    }
+
+    #[inline]
+    pub(super) fn home(&self) -> &Lane {
+        &self.open.home
     }
 
     pub(super) fn context(&self) -> &Arc<Context> {
-        &self.timeline.context
+        &self.home().timeline.context
     }
 
     /// Its name, back end and limits.
@@ -72,28 +80,53 @@ impl Device {
 
     /// A new stream.
     pub fn stream(&self) -> Result<Stream> {
-        Ok(self.stream_on(self.context().raw.stream()?))
+        self.stream_with_priority(Priority::Normal)
+    }
+
+    /// A new stream whose work starts before, or after, that of the others.
+    pub fn stream_with_priority(&self, priority: Priority) -> Result<Stream> {
+        let raw = self
+            .allocator()
+            .with_room(|| self.context().raw.stream(priority))?;
+        Ok(self.stream_on(raw))
     }
 
     pub(super) fn stream_on(&self, raw: Box<dyn RawStream>) -> Stream {
+        let home = self.home();
+        let lane = Lane::new(home.timeline.sibling(raw), home.supplies.clone());
         Stream {
-            timeline: self.timeline.sibling(raw),
+            kind: Kind::Own(Box::new(lane)),
             open: self.open.clone(),
         }
     }
 
     /// Blocks until all work so far is done, on every stream.
     pub fn synchronize(&self) -> Result<()> {
-        let waited = self.timeline.synchronize_device();
-        self.context().assertions.after(waited)?;
-        self.open.allocator.free_all();
-        Ok(())
+        let waited = self.home().timeline.synchronize_device();
+        self.context().assertions.after(waited)
+    }
+
+    /// How much of its memory is used, held for reuse, and free.
+    pub fn memory(&self) -> MemoryUse {
+        self.allocator().memory_use()
+    }
+
+    /// Gives all dropped memory back to the runtime, once the work that uses it is done. A failed
+    /// allocation does this by itself; call it before another library needs the room.
+    pub fn release_memory(&self) {
+        self.allocator().release();
+    }
+
+    /// Sets the most dropped memory that is held for reuse. By default that is a quarter of the
+    /// device's, and less as the device fills.
+    pub fn set_pool_limit(&self, bytes: usize) {
+        self.allocator().set_limit(bytes);
     }
 
     /// The module of an embedded bundle: the one that the functions of `kernel!` launch from.
     pub fn module(&self, bundle: EmbeddedBundle) -> Result<Module> {
         Ok(Module {
-            loaded: self.open.embedded.module(&self.open.allocator, &bundle)?,
+            loaded: self.open.embedded.module(self.home(), &bundle)?,
             device: self.clone(),
         })
     }
@@ -127,12 +160,7 @@ impl Device {
 
     fn load_bundle(&self, label: String, bundle: &Bundle<'_>, trust: Trust) -> Result<Module> {
         Ok(Module {
-            loaded: Arc::new(LoadedModule::load(
-                &self.open.allocator,
-                label,
-                bundle,
-                trust,
-            )?),
+            loaded: Arc::new(LoadedModule::load(self.home(), label, bundle, trust)?),
             device: self.clone(),
         })
     }
@@ -149,6 +177,13 @@ impl Backend {
     /// Opens the device at this position in [`Backend::devices`], whatever `AMDGPU_BACKEND` says.
     pub fn open(self, index: usize) -> Result<Device> {
         OpenDevice::shared(discovery::nth(&self.devices()?, index)?).map(Device::new)
+    }
+}
+
+impl HasAllocator for Device {
+    #[inline]
+    fn allocator(&self) -> &Allocator {
+        &self.home().supplies.allocator
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Event {
 impl Event {
     /// Whether it has happened, without waiting.
     pub fn is_done(&self) -> Result<bool> {
-        let reached = self.mark.raw.is_reached();
+        let reached = self.mark.is_reached();
         self.device.context().assertions.after(reached)
     }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::module::Module;
 use crate::backend::location::{Location, Place};
@@ -9,9 +11,9 @@ use crate::data::device_data::{DeviceData, ReadBack};
 use crate::data::host_values::HostValues;
 use crate::data::pointer::DevicePtr;
 use crate::error::{Result, bail};
-use crate::memory::allocation::Allocation;
+use crate::memory::allocation::{Allocation, Span};
 use crate::memory::allocator::size_of_slice;
-use crate::memory::transfer;
+use crate::memory::transfer::Transfers;
 use crate::module::loaded::Variable;
 
 impl Module {
@@ -37,7 +39,11 @@ impl Module {
             place: Place::Device,
         };
         Ok(Global {
-            memory: Allocation::borrowed(&self.device.timeline, start, size as usize),
+            memory: Arc::new(Allocation::borrowed(
+                &self.device.home().timeline,
+                start,
+                size as usize,
+            )),
             name: name.to_owned(),
             is_constant,
             module: self.clone(),
@@ -51,7 +57,7 @@ impl Module {
 /// Any kernel of the module may use it, so each access waits for all work so far on the device,
 /// and is complete when it returns.
 pub struct Global<T> {
-    memory: Allocation,
+    memory: Arc<Allocation>,
     name: String,
     is_constant: bool,
     module: Module,
@@ -67,6 +73,10 @@ impl<T: DeviceData> Global<T> {
     /// Whether it holds none.
     pub fn is_empty(&self) -> bool {
         self.memory.size == 0
+    }
+
+    fn span(&self) -> Span<'_> {
+        self.memory.span(0..self.memory.size)
     }
 
     fn expect_len(&self, len: usize) -> Result<()> {
@@ -95,12 +105,9 @@ impl<T: DeviceData> Global<T> {
         self.expect_len(values.len())?;
         let device = &self.module.device;
         device.synchronize()?;
-        transfer::write(
-            &device.timeline,
-            self.memory.span(),
-            &HostValues::new(values).bytes()?,
-        )?;
-        device.timeline.synchronize()
+        let home = device.home();
+        home.write(self.span(), &HostValues::new(values).bytes()?)?;
+        home.timeline.synchronize()
     }
 
     /// Overwrites a variable that is one `T`.
@@ -114,7 +121,7 @@ impl<T: DeviceData> Global<T> {
         T: ReadBack,
     {
         self.module.device.synchronize()?;
-        transfer::read_to_vec(&self.module.device.timeline, self.memory.span())
+        self.module.device.home().read_to_vec(self.span())
     }
 
     /// Reads a variable that is one `T`.
@@ -128,6 +135,8 @@ impl<T: DeviceData> Global<T> {
 
     /// Its address, which is valid while the module is loaded.
     pub fn as_ptr(&self) -> DevicePtr<T> {
+        let context = self.module.device.context();
+        context.has_raw_pointers.store(true, Ordering::Relaxed);
         DevicePtr::from_address(self.memory.start.address)
     }
 }

@@ -26,7 +26,7 @@ impl Device {
 impl Stream {
     /// The `hipStream_t`, on the HIP back end. It is valid while this stream lives.
     pub fn hip_stream(&self) -> Option<*mut c_void> {
-        self.timeline.lock().raw.hip_stream()
+        self.target().ok()?.timeline.lock().raw.hip_stream()
     }
 
     /// Lets another library, such as rocBLAS, put work on this stream that is tracked as a launch
@@ -37,6 +37,7 @@ impl Stream {
         args: [Arg<'_>; N],
         enqueue: impl FnOnce(*mut c_void, [DevicePtr<c_void>; N]) -> R,
     ) -> Result<R> {
+        let timeline = &self.lane("with_hip")?.timeline;
         let Some(stream) = self.hip_stream() else {
             bail!(
                 Unsupported,
@@ -52,18 +53,18 @@ impl Stream {
                     "expected device or pinned memory, found {arg:?}"
                 )
             })?;
-            access.span.check_device(&self.timeline.context)?;
+            access.span.check_device(&timeline.context)?;
             *pointer = DevicePtr::from_address(access.span.start().address);
         }
         // The memory is claimed once to wait for earlier work, and again to come after the new. The
         // stream is not locked between, so `enqueue` may use this crate.
         let uses = args.iter().filter_map(Arg::access).map(Access::to_use);
-        let claim = || begin(&self.timeline, uses.clone()).map(drop);
+        let claim = || begin(timeline, uses.clone()).map(drop);
         let mut enqueue = Some(enqueue);
         let mut result = None;
         claim()?;
         let mut run = || result = enqueue.take().map(|enqueue| enqueue(stream, pointers));
-        self.timeline.context.raw.as_current(&mut run)?;
+        timeline.context.raw.as_current(&mut run)?;
         claim()?;
         Ok(result.expect("the back end ran it"))
     }

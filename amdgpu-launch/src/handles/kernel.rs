@@ -16,6 +16,7 @@ use crate::launch::kernel::{LoadedKernel, in_kernel};
 use crate::launch::occupancy::Occupancy;
 use crate::launch::run::launch;
 use crate::module::embedded::EmbeddedKernel;
+use crate::module::loaded::LoadedModule;
 
 impl Module {
     /// The kernel with this symbol, or with this C++ name.
@@ -67,8 +68,7 @@ impl Kernel {
     pub unsafe fn launch(&self, grid: Grid<'_>, args: &mut [Arg<'_>]) -> Result<()> {
         let name = &self.loaded.info.name;
         let device = &self.module.device;
-        let Stream { timeline, open } = grid.stream;
-        if !Arc::ptr_eq(open, &device.open) {
+        if !Arc::ptr_eq(&grid.stream.open, &device.open) {
             let other = grid.stream.device();
             bail!(
                 InvalidArgument,
@@ -78,7 +78,7 @@ impl Kernel {
         }
         check::arguments(&self.loaded, args).map_err(|cause| in_kernel(name, cause))?;
         // SAFETY: the device and the arguments were checked; the rest is the caller's promise.
-        unsafe { launch(&self.loaded, timeline, &open.allocator, &grid.shape, args) }
+        unsafe { grid.launch(&self.loaded, Some(&self.module.loaded), args) }
     }
 }
 
@@ -93,7 +93,7 @@ impl EmbeddedKernel {
     #[inline]
     pub(crate) fn loaded<'a>(&self, stream: &'a Stream) -> Result<&'a Arc<LoadedKernel>> {
         let open = &stream.open;
-        open.embedded.kernel(&open.allocator, self)
+        open.embedded.kernel(&open.home, self)
     }
 
     /// Launches it, and first loads it if this device has not.
@@ -101,9 +101,30 @@ impl EmbeddedKernel {
     /// # Safety
     /// The arguments match its signature; and as for [`Kernel::launch`].
     pub unsafe fn launch(&self, grid: Grid<'_>, args: &mut [Arg<'_>]) -> Result<()> {
-        let Stream { timeline, open } = grid.stream;
         let kernel = self.loaded(grid.stream)?;
         // SAFETY: the kernel is this device's; the rest is the caller's promise.
-        unsafe { launch(kernel, timeline, &open.allocator, &grid.shape, args) }
+        unsafe { grid.launch(kernel, None, args) }
+    }
+}
+
+impl Grid<'_> {
+    /// Launches, or records, a kernel of this device. `module` is its own, unless that is embedded.
+    ///
+    /// # Safety
+    /// As for [`EmbeddedKernel::launch`].
+    #[inline]
+    unsafe fn launch(
+        &self,
+        kernel: &Arc<LoadedKernel>,
+        module: Option<&Arc<LoadedModule>>,
+        args: &[Arg<'_>],
+    ) -> Result<()> {
+        match self.stream.target() {
+            // SAFETY: the caller's promise.
+            Ok(lane) => unsafe { launch(kernel, lane, &self.shape, args) },
+            // SAFETY: as above, which covers each replay.
+            Err(recorder) => unsafe { recorder.launch(kernel, module, &self.shape, args) }
+                .map_err(|cause| in_kernel(&kernel.info.name, cause)),
+        }
     }
 }

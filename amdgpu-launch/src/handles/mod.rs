@@ -6,7 +6,9 @@
 pub(crate) mod buffer;
 pub(crate) mod device;
 pub(crate) mod event;
+pub(crate) mod futures;
 pub(crate) mod global;
+pub(crate) mod graph;
 pub(crate) mod grid;
 mod interop;
 pub(crate) mod kernel;

@@ -13,7 +13,6 @@ use crate::error::{Result, bail};
 use crate::launch::arg::Arg;
 use crate::memory::allocation::Span;
 use crate::memory::allocator::size_of_slice;
-use crate::memory::transfer;
 
 /// A range of a [`Buffer`](crate::Buffer) or of [`Pinned`](crate::Pinned) memory, to read.
 #[derive(Clone, Copy)]
@@ -110,9 +109,7 @@ impl<'a, T: DeviceData> Slice<'a, T> {
     where
         T: ReadBack,
     {
-        let values = transfer::read_to_vec(&self.device.timeline, self.span);
-        self.device.open.allocator.free_idle();
-        values
+        self.device.home().read_to_vec(self.span)
     }
 
     /// The address of the first element. See [`DevicePtr`] for what its user must take care of.

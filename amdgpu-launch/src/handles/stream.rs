@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::buffer::{Buffer, OwnedMemory, Pinned};
+use super::buffer::{Buffer, Pinned};
 use super::device::Device;
 use super::event::Event;
 use super::grid::Grid;
@@ -12,11 +12,15 @@ use crate::data::device_data::{DeviceData, ReadBack};
 use crate::data::host_values::HostValues;
 use crate::device::open::OpenDevice;
 use crate::error::{Result, bail, error};
+use crate::graph::record::{Recorder, cannot_write_host};
 use crate::launch::arg::{Arg, ArgKind};
 use crate::launch::passing::{SliceArg, SliceMutArg};
 use crate::launch::shape::{Extent, Shape};
-use crate::memory::transfer;
-use crate::sync::timeline::Timeline;
+use crate::memory::allocator::size_of_slice;
+use crate::memory::lane::Lane;
+use crate::memory::owned::Owned;
+use crate::memory::transfer::Transfers;
+use crate::sync::timeline::Mark;
 
 /// A sequence of work on a device. [`Device::stream`] makes one, and a [`Device`] dereferences to
 /// its default stream.
@@ -25,14 +29,50 @@ use crate::sync::timeline::Timeline;
 /// writes memory that the other uses: then the later call waits for the earlier, on the device.
 /// Several threads may share a stream. Dropping it waits for its work.
 pub struct Stream {
-    pub(super) timeline: Arc<Timeline>,
+    pub(super) kind: Kind,
     pub(super) open: Arc<OpenDevice>,
+}
+
+pub(super) enum Kind {
+    Default,
+    Own(Box<Lane>),
+    /// The stream that [`Device::capture`] lends, which runs nothing.
+    Recording(Box<Recorder>),
 }
 
 impl Stream {
     /// The device that it belongs to.
+    #[inline]
     pub fn device(&self) -> Device {
         Device::new(self.open.clone())
+    }
+
+    /// Where its work runs, or else its recorder.
+    #[inline]
+    pub(super) fn target(&self) -> Result<&Lane, &Recorder> {
+        match &self.kind {
+            Kind::Default => Ok(&self.open.home),
+            Kind::Own(lane) => Ok(lane),
+            Kind::Recording(recorder) => Err(recorder),
+        }
+    }
+
+    /// Where its work runs, for a call that cannot be recorded.
+    pub(super) fn lane(&self, call: &str) -> Result<&Lane> {
+        self.target().map_err(|_| {
+            error!(
+                InvalidArgument,
+                "`{call}` cannot be part of a graph; call it before or after `Graph::launch`, on \
+                 the stream that replays"
+            )
+        })
+    }
+
+    fn transfers(&self) -> &dyn Transfers {
+        match self.target() {
+            Ok(lane) => lane,
+            Err(recorder) => recorder,
+        }
     }
 
     /// A launch of exactly this many work-items on this stream: `n`, `[w, h]` or `[w, h, d]`.
@@ -55,24 +95,34 @@ impl Stream {
     }
 
     /// A new buffer whose contents are unspecified, for a kernel or a copy to fill.
+    #[inline]
     pub fn alloc<T: DeviceData>(&self, len: usize) -> Result<Buffer<T>> {
-        OwnedMemory::new::<T>(self.device(), len, Place::Device).map(Buffer::new)
+        self.device_memory(size_of_slice::<T>(len)?)
+            .map(Buffer::new)
+    }
+
+    #[inline]
+    fn device_memory(&self, len: usize) -> Result<Owned<Device>> {
+        match self.target() {
+            Ok(lane) => Owned::new(self.device(), &lane.timeline, len, Place::Device),
+            Err(recorder) => Ok(Owned::of_block(self.device(), recorder.allocate(len)?, len)),
+        }
     }
 
     /// A new buffer with all bytes zero.
     pub fn zeros<T: DeviceData>(&self, len: usize) -> Result<Buffer<T>> {
-        self.zeroed::<T>(len, Place::Device).map(Buffer::new)
+        let memory = self.device_memory(size_of_slice::<T>(len)?)?;
+        self.transfers().fill(memory.span(), &[0])?;
+        Ok(Buffer::new(memory))
     }
 
     /// New pinned host memory with all bytes zero.
     pub fn pinned<T: ReadBack>(&self, len: usize) -> Result<Pinned<T>> {
-        self.zeroed::<T>(len, Place::Pinned).map(Pinned::new)
-    }
-
-    fn zeroed<T>(&self, len: usize, place: Place) -> Result<OwnedMemory> {
-        let memory = OwnedMemory::new::<T>(self.device(), len, place)?;
-        transfer::fill(&self.timeline, memory.span(), &[0])?;
-        Ok(memory)
+        let home = &self.open.home;
+        let len = size_of_slice::<T>(len)?;
+        let memory = Owned::new(self.device(), &home.timeline, len, Place::Pinned)?;
+        home.fill(memory.span(), &[0])?;
+        Ok(Pinned::new(memory))
     }
 
     /// A new buffer with a copy of `values`.
@@ -104,18 +154,16 @@ impl Stream {
     }
 
     fn copy_args(&self, to: &Arg<'_>, from: &Arg<'_>) -> Result<()> {
-        let timeline = &self.timeline;
         match (to.kind, from.kind) {
             (ArgKind::Memory(to), ArgKind::Memory(from)) => {
-                transfer::copy(timeline, to.span, from.span)
+                self.transfers().copy(to.span, from.span)
             }
             (ArgKind::Memory(to), ArgKind::Host(from)) => {
-                transfer::write(timeline, to.span, &from.bytes()?)
+                self.transfers().write(to.span, &from.bytes()?)
             }
             (ArgKind::Host(to), ArgKind::Memory(from)) => {
-                transfer::read_into(timeline, to, from.span)?;
-                self.open.allocator.free_idle();
-                Ok(())
+                let lane = self.target().map_err(|_| cannot_write_host())?;
+                lane.read_into(to, from.span)
             }
             _ => Err(error!(
                 InvalidArgument,
@@ -132,26 +180,29 @@ impl Stream {
                 "only device and pinned memory is filled on a stream; use `slice::fill`"
             );
         };
-        transfer::fill(&self.timeline, to.span, &HostValues::new(&[value]).bytes()?)
+        self.transfers()
+            .fill(to.span, &HostValues::new(&[value]).bytes()?)
     }
 
     /// An event that happens when all work so far on this stream is done.
     pub fn record(&self) -> Result<Event> {
-        let mark = self
-            .timeline
-            .mark(true)?
-            .expect("a stream is open until it is dropped");
         Ok(Event {
-            mark,
+            mark: self.mark("record", true)?,
             device: self.device(),
         })
+    }
+
+    pub(super) fn mark(&self, call: &str, timed: bool) -> Result<Mark> {
+        let timeline = &self.lane(call)?.timeline;
+        timeline.mark_locked(&mut timeline.lock(), timed)
     }
 
     /// Makes later work on this stream wait for `event`. If that is another device's, the calling
     /// thread does the waiting.
     pub fn wait(&self, event: &Event) -> Result<()> {
+        let timeline = &self.lane("wait")?.timeline;
         if Arc::ptr_eq(&event.device.open, &self.open) {
-            self.timeline.follow(&event.mark)
+            timeline.follow(&event.mark)
         } else {
             event.synchronize()
         }
@@ -159,23 +210,26 @@ impl Stream {
 
     /// Blocks until all work so far on this stream is done.
     pub fn synchronize(&self) -> Result<()> {
-        let waited = self.timeline.synchronize();
-        self.timeline.context.assertions.after(waited)?;
-        self.open.allocator.free_idle();
-        Ok(())
+        let timeline = &self.lane("synchronize")?.timeline;
+        timeline.context.assertions.after(timeline.synchronize())
     }
 }
 
 impl Drop for Stream {
+    #[inline]
     fn drop(&mut self) {
-        if !Arc::ptr_eq(&self.timeline, &self.open.home) {
-            self.timeline.close();
+        if let Kind::Own(lane) = &self.kind {
+            lane.timeline.close();
         }
     }
 }
 
 impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Stream on {}", self.timeline.context.properties)
+        write!(
+            f,
+            "Stream on {}",
+            self.open.home.timeline.context.properties
+        )
     }
 }

@@ -102,6 +102,15 @@ impl<'a> Arg<'a> {
         }
     }
 
+    /// The host values that it points to, if any.
+    #[inline]
+    pub(crate) fn host_values(&self) -> Option<HostValues<'a>> {
+        match self.kind {
+            ArgKind::Host(values) => Some(values),
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn access(&self) -> Option<Access<'a>> {
         match self.kind {

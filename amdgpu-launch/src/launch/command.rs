@@ -9,6 +9,7 @@ use super::kernel::LoadedKernel;
 use super::shape::{Shape, Sizes};
 use super::{check, pack};
 use crate::backend::dispatch::Dispatch;
+use crate::backend::raw::RawStream;
 use crate::error::Result;
 use crate::memory::allocation::Access;
 use crate::sync::timeline::Timeline;
@@ -41,6 +42,17 @@ impl<K: Deref<Target = LoadedKernel>> Command<K> {
     /// memory. Gives `None` for an empty grid.
     #[inline]
     pub fn new(kernel: K, shape: &Shape, args: &[Arg<'_>]) -> Result<Option<Self>> {
+        Self::with_slices(kernel, shape, args, 0)
+    }
+
+    /// Likewise, with host slices that the caller writes where [`pack::dispatch`] says.
+    #[inline]
+    pub fn with_slices(
+        kernel: K,
+        shape: &Shape,
+        args: &[Arg<'_>],
+        slices: u64,
+    ) -> Result<Option<Self>> {
         check::memory(&kernel, args)?;
         let Some(geometry) = shape.resolve(&kernel.info)? else {
             return Ok(None);
@@ -52,7 +64,7 @@ impl<K: Deref<Target = LoadedKernel>> Command<K> {
             .flatten()
             .unwrap_or_default();
         values.dispatch.geometry = geometry;
-        pack::dispatch(&kernel, shape, args, &mut values.dispatch)?;
+        pack::dispatch(&kernel, shape, args, slices, &mut values.dispatch)?;
         if kernel.context.trace {
             values.traced_args = format!("{args:?}");
         }
@@ -61,6 +73,16 @@ impl<K: Deref<Target = LoadedKernel>> Command<K> {
 
     pub fn kernel(&self) -> &LoadedKernel {
         &self.kernel
+    }
+
+    pub fn dispatch(&self) -> &Dispatch {
+        &self.values.dispatch
+    }
+
+    /// Writes the arguments that depend on the stream, for a caller that submits it by itself.
+    #[inline]
+    pub fn aim_at(&mut self, stream: &dyn RawStream) {
+        aim(&self.kernel, &mut self.values, stream);
     }
 
     /// Puts the launch on a timeline, after the work that conflicts with it.
@@ -106,15 +128,23 @@ unsafe fn dispatch<'m>(
     uses: impl Iterator<Item = Use<'m>> + Clone,
 ) -> Result<()> {
     let mut state = begin(timeline, uses)?;
-    if !kernel.queue_slots.is_empty() {
-        let queue = state.raw.queue_arguments();
-        pack::queue_arguments(kernel, &queue, &mut values.dispatch.kernarg);
-    }
+    aim(kernel, values, &*state.raw);
     if kernel.context.trace {
         trace(kernel, values, timeline);
     }
     // SAFETY: `begin` orders the launch and keeps its memory alive; the rest is the caller's promise.
     unsafe { state.raw.dispatch(&kernel.raw, &values.dispatch) }
+}
+
+#[inline]
+fn aim(kernel: &LoadedKernel, values: &mut Values, stream: &dyn RawStream) {
+    if !kernel.queue_slots.is_empty() {
+        pack::queue_arguments(
+            kernel,
+            &stream.queue_arguments(),
+            &mut values.dispatch.kernarg,
+        );
+    }
 }
 
 #[cold]

@@ -21,18 +21,23 @@ const DEFAULT_STACK: u32 = 16 << 10;
 /// HIP's own default, below which ours does not shrink to fit a back end's limit.
 const LEAST_DEFAULT_STACK: u32 = 1 << 10;
 
-/// Fills in all of `dispatch` but its geometry, which is set. No argument is host memory.
+/// The alignment of host slices that share one block of device memory.
+pub(super) const SLICE_ALIGN: usize = 16;
+
+/// Fills in all of `dispatch` but its geometry, which is set. Host slices will be on the device one
+/// after another from the address `slices`, each aligned to [`SLICE_ALIGN`].
 #[inline]
 pub(super) fn dispatch(
     kernel: &LoadedKernel,
     shape: &Shape,
     args: &[Arg<'_>],
+    slices: u64,
     dispatch: &mut Dispatch,
 ) -> Result<()> {
     dispatch.scratch = scratch(kernel, shape)?;
     dispatch.kernarg.clear();
     dispatch.kernarg.resize(kernel.kernarg_size, 0);
-    explicit(kernel, shape, args, dispatch)?;
+    explicit(kernel, shape, args, slices, dispatch)?;
     hidden(kernel, shape, dispatch);
     if let Some(start) = &shape.offset {
         offset(kernel, start, &shape.size, &mut dispatch.kernarg)?;
@@ -94,6 +99,7 @@ fn explicit(
     kernel: &LoadedKernel,
     shape: &Shape,
     args: &[Arg<'_>],
+    mut slices: u64,
     dispatch: &mut Dispatch,
 ) -> Result<()> {
     let out = &mut dispatch.kernarg[..];
@@ -128,6 +134,10 @@ fn explicit(
             }
             (ArgKind::Address(address), Some((slot, out))) => {
                 store_integer(aligned(kernel, index, slot, address)?, out);
+            }
+            (ArgKind::Host(values), Some((_, out))) => {
+                store_integer(slices, out);
+                slices += values.len.next_multiple_of(SLICE_ALIGN) as u64;
             }
             (ArgKind::Local(bytes), Some((slot, out))) => {
                 let align = slot

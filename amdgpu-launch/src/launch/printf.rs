@@ -9,9 +9,11 @@ use crate::backend::location::Place;
 use crate::data::host_values::HostValues;
 use crate::error::{ErrorKind, Result};
 use crate::lock::lock;
-use crate::memory::allocation::{Access, Allocation, Span};
+use crate::memory::allocation::{Access, Span};
 use crate::memory::allocator::Allocator;
-use crate::memory::transfer;
+use crate::memory::lane::{Lane, Supplies};
+use crate::memory::owned::Owned;
+use crate::memory::transfer::Transfers;
 use crate::sync::timeline::Timeline;
 
 /// The size that AMD's OpenCL runtime uses.
@@ -22,16 +24,19 @@ const CAPACITY: u32 = (BUFFER_BYTES - HEADER_BYTES) as u32;
 pub(crate) struct Printing {
     formats: Formats,
     /// Device memory, because its counter needs atomics, which PCIe may lack.
-    buffer: Allocation,
+    buffer: Owned<Arc<Allocator>>,
+    supplies: Arc<Supplies>,
     /// How many bytes after the header may not be blank. Its lock is a launch's turn.
     dirty: Mutex<usize>,
 }
 
 impl Printing {
-    pub fn new(allocator: &Allocator, formats: &[String]) -> Result<Self> {
+    pub fn new(home: &Lane, formats: &[String]) -> Result<Self> {
+        let allocator = home.supplies.allocator.clone();
         Ok(Self {
             formats: Formats::parse(formats)?,
-            buffer: allocator.allocate(BUFFER_BYTES, Place::Device)?,
+            buffer: Owned::new(allocator, &home.timeline, BUFFER_BYTES, Place::Device)?,
+            supplies: home.supplies.clone(),
             dirty: Mutex::new(CAPACITY as usize),
         })
     }
@@ -50,15 +55,12 @@ impl Printing {
         launch: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
         let mut dirty = lock(&self.dirty);
-        transfer::write(timeline, self.header(), &printf::header(CAPACITY))?;
-        transfer::fill(
-            timeline,
-            self.records(dirty.next_multiple_of(BLANK.len())),
-            &BLANK,
-        )?;
+        let lane = Lane::new(timeline.clone(), self.supplies.clone());
+        lane.write(self.header(), &printf::header(CAPACITY))?;
+        lane.fill(self.records(dirty.next_multiple_of(BLANK.len())), &BLANK)?;
         *dirty = CAPACITY as usize;
         let launched = launch();
-        let records = self.read_records(timeline, &mut dirty);
+        let records = self.read_records(&lane, &mut dirty);
         drop(dirty);
         let printed = records.and_then(|records| self.print(&timeline.context, &records));
         timeline.context.assertions.after(launched.and(printed))
@@ -72,12 +74,8 @@ impl Printing {
         self.buffer.span().part(HEADER_BYTES..HEADER_BYTES + len)
     }
 
-    fn read_records(&self, timeline: &Arc<Timeline>, dirty: &mut usize) -> Result<Vec<u8>> {
-        let read = |to: &mut [u8], from| match transfer::read_into(
-            timeline,
-            HostValues::new_mut(to),
-            from,
-        ) {
+    fn read_records(&self, lane: &Lane, dirty: &mut usize) -> Result<Vec<u8>> {
+        let read = |to: &mut [u8], from| match lane.read_into(HostValues::new_mut(to), from) {
             Err(cause) if cause.kind() == ErrorKind::Assertion => Ok(()),
             copied => copied,
         };

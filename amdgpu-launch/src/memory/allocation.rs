@@ -2,21 +2,27 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::backend::context::Context;
 use crate::backend::location::{Location, Place};
 use crate::error::{Result, bail};
+use crate::lock::{AtomicBool, AtomicUsize, Ordering, fence};
 use crate::sync::timeline::Timeline;
 use crate::sync::uses::{Use, UseRecord};
 
 /// Memory with a record of the work in flight on it. Dropping it waits for that work.
+///
+/// One owner has it at a time, in an `Arc` that only graphs share.
 pub(crate) struct Allocation {
     /// The default timeline of its device.
     pub home: Arc<Timeline>,
     pub start: Location,
     pub size: usize,
-    owned: bool,
+    pub is_owned: bool,
+    /// The bytes that its owner did not ask for.
+    pub slack: AtomicUsize,
+    /// The unfinished recordings that write it.
+    pub recordings: AtomicUsize,
     /// Whether its address has been handed out, so that any work may use it unrecorded.
     exposed: AtomicBool,
     uses: UseRecord,
@@ -30,7 +36,7 @@ impl Allocation {
             home.context.raw.allocate(size, place)?
         };
         let mut allocation = Self::borrowed(home, Location { address, place }, size);
-        allocation.owned = size != 0;
+        allocation.is_owned = size != 0;
         Ok(allocation)
     }
 
@@ -40,50 +46,67 @@ impl Allocation {
             home: home.clone(),
             start,
             size,
-            owned: false,
+            is_owned: false,
+            slack: AtomicUsize::new(0),
+            recordings: AtomicUsize::new(0),
             exposed: AtomicBool::new(false),
-            uses: UseRecord::new(size),
+            uses: UseRecord::default(),
         }
     }
 
     #[inline]
-    pub fn span(&self) -> Span<'_> {
+    pub fn span(self: &Arc<Self>, bytes: Range<usize>) -> Span<'_> {
         Span {
             allocation: self,
-            offset: 0,
-            len: self.size,
+            offset: bytes.start,
+            len: bytes.end - bytes.start,
         }
     }
 
-    /// Whether dropping it is known not to wait.
-    pub fn is_idle(&self) -> bool {
-        !self.exposed.load(Ordering::Relaxed) && self.uses.is_idle()
+    #[inline]
+    pub fn is_exposed(&self) -> bool {
+        self.exposed.load(Ordering::Relaxed)
     }
 
-    /// Ends its owner's use, and gives it back if it is worth keeping until its work is done.
-    pub fn retire(mut self) -> Option<Self> {
-        // The owner of borrowed memory may free it as soon as this returns.
-        if !self.owned {
-            return None;
+    /// Whether anyone but the caller holds it.
+    #[inline]
+    pub fn is_shared(self: &Arc<Self>) -> bool {
+        let is_shared = Arc::strong_count(self) > 1;
+        // So that the caller sees the last claims of a holder that has just let go.
+        fence(Ordering::Acquire);
+        is_shared
+    }
+
+    /// A write of all of it, which conflicts with every use.
+    #[inline]
+    pub fn overwrite(&self) -> Use<'_> {
+        Use {
+            record: &self.uses,
+            bytes: 0..self.size,
+            writes: true,
+            is_in_graph: false,
         }
-        if *self.exposed.get_mut() {
-            self.home.context.raw.set_exposed(self.start, false);
-        }
-        (!self.is_idle()).then_some(self)
     }
 }
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let finished = if *self.exposed.get_mut() {
+        let Context {
+            raw, capabilities, ..
+        } = &*self.home.context;
+        if self.is_owned && self.is_exposed() {
+            raw.set_exposed(self.start, false);
+        }
+        // A wait inside HIP 5's own call would hold up every other thread's launches.
+        let finished = if self.is_exposed() || self.is_owned && capabilities.free_waits {
             self.home.synchronize_device()
         } else {
-            self.span().write().to_use().wait()
+            self.overwrite().wait(&self.home)
         };
         // After a fault the device may still be using it, so it is kept.
-        if finished.is_ok() && self.owned {
+        if finished.is_ok() && self.is_owned {
             // SAFETY: it came from this device, and all work that used it is done.
-            unsafe { self.home.context.raw.free(self.start) };
+            unsafe { raw.free(self.start) };
         }
     }
 }
@@ -91,8 +114,8 @@ impl Drop for Allocation {
 /// Bytes of an allocation.
 #[derive(Clone, Copy)]
 pub(crate) struct Span<'a> {
-    pub allocation: &'a Allocation,
-    offset: usize,
+    pub allocation: &'a Arc<Allocation>,
+    pub offset: usize,
     pub len: usize,
 }
 
@@ -104,6 +127,14 @@ impl<'a> Span<'a> {
             len: bytes.len(),
             ..self
         }
+    }
+
+    /// Its consecutive parts of at most `most` bytes, as ranges of it.
+    pub fn pieces(self, most: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let len = self.len;
+        (0..len)
+            .step_by(most)
+            .map(move |start| start..len.min(start + most))
     }
 
     #[inline]
@@ -136,14 +167,17 @@ impl<'a> Span<'a> {
         Ok(())
     }
 
+    /// Whether its record may lack some of its uses.
+    pub fn is_untracked(&self) -> bool {
+        self.allocation.is_exposed() || !self.allocation.is_owned
+    }
+
     /// The address, for uses that cannot be recorded.
     pub fn expose(&self) -> u64 {
         let allocation = self.allocation;
-        allocation
-            .home
-            .context
-            .raw
-            .set_exposed(allocation.start, true);
+        let context = &allocation.home.context;
+        context.raw.set_exposed(allocation.start, true);
+        context.has_raw_pointers.store(true, Ordering::Relaxed);
         allocation.exposed.store(true, Ordering::Relaxed);
         self.start().address
     }
@@ -185,12 +219,22 @@ impl<'a> Access<'a> {
             record: &allocation.uses,
             bytes: offset..offset + len,
             writes: self.writes,
+            is_in_graph: allocation.is_shared(),
         }
+    }
+
+    /// Blocks until a copy on no stream may make this access. Memory that may have unrecorded uses
+    /// also waits for all work on `timeline`, as a copy there would.
+    pub fn settle(self, timeline: &Arc<Timeline>) -> Result<()> {
+        if self.span.is_untracked() {
+            timeline.synchronize()?;
+        }
+        self.to_use().wait(timeline)
     }
 
     /// Blocks until the host may make this access.
     pub fn wait(self) -> Result<()> {
-        let context = &self.span.allocation.home.context;
-        context.assertions.after(self.to_use().wait())
+        let home = &self.span.allocation.home;
+        home.context.assertions.after(self.to_use().wait(home))
     }
 }

@@ -2,4 +2,10 @@
 
 pub(crate) mod allocation;
 pub(crate) mod allocator;
+pub(crate) mod kernels;
+pub(crate) mod lane;
+pub(crate) mod owned;
+mod pool;
+pub(crate) mod reading;
+mod reaper;
 pub(crate) mod transfer;

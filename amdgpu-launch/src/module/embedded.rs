@@ -12,7 +12,7 @@ use super::substitute;
 use crate::error::Result;
 use crate::launch::kernel::LoadedKernel;
 use crate::lock::lock;
-use crate::memory::allocator::Allocator;
+use crate::memory::lane::Lane;
 
 /// The `static` behind a function that `kernel!` declares.
 #[derive(Debug)]
@@ -55,49 +55,41 @@ pub(crate) struct Embedded {
 impl Embedded {
     /// The device's one copy of a kernel.
     #[inline]
-    pub fn kernel(
-        &self,
-        allocator: &Allocator,
-        kernel: &EmbeddedKernel,
-    ) -> Result<&Arc<LoadedKernel>> {
+    pub fn kernel(&self, home: &Lane, kernel: &EmbeddedKernel) -> Result<&Arc<LoadedKernel>> {
         let number = kernel.number();
         let row = number.ilog2() as usize;
         let new_row = || (0..1usize << row).map(|_| KernelCell::new()).collect();
         let cell = &self.kernels[row].get_or_init(new_row)[number - (1 << row)];
         match cell.get() {
             Some(loaded) => Ok(loaded),
-            None => self.load_kernel(allocator, kernel, cell),
+            None => self.load_kernel(home, kernel, cell),
         }
     }
 
     #[cold]
     fn load_kernel<'a>(
         &self,
-        allocator: &Allocator,
+        home: &Lane,
         kernel: &EmbeddedKernel,
         cell: &'a KernelCell,
     ) -> Result<&'a Arc<LoadedKernel>> {
         let loaded = self
-            .module(allocator, &kernel.bundle)?
+            .module(home, &kernel.bundle)?
             .kernel_named(kernel.name)?;
         Ok(cell.get_or_init(|| loaded))
     }
 
     /// The device's one copy of a bundle, or of its substitute.
-    pub fn module(
-        &self,
-        allocator: &Allocator,
-        bundle: &EmbeddedBundle,
-    ) -> Result<Arc<LoadedModule>> {
+    pub fn module(&self, home: &Lane, bundle: &EmbeddedBundle) -> Result<Arc<LoadedModule>> {
         let mut modules = lock(&self.modules);
         let key = (bundle.hash, bundle.name);
         if let Some(module) = modules.get(&key) {
             return Ok(module.clone());
         }
         let original = Bundle::parse(bundle.bytes())?;
-        let substitute = substitute::find(bundle, &original, &allocator.home.context)?;
+        let substitute = substitute::find(bundle, &original, &home.timeline.context)?;
         let (label, chosen) = substitute.unwrap_or_else(|| (bundle.label(), original));
-        let module = LoadedModule::load(allocator, label, &chosen, Trust::Constructors)?;
+        let module = LoadedModule::load(home, label, &chosen, Trust::Constructors)?;
         Ok(modules.entry(key).or_insert(Arc::new(module)).clone())
     }
 }

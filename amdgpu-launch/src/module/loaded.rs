@@ -21,8 +21,7 @@ use crate::launch::kernel::{LoadedKernel, in_kernel};
 use crate::launch::printf::Printing;
 use crate::launch::shape::Shape;
 use crate::lock::lock;
-use crate::memory::allocator::Allocator;
-use crate::sync::timeline::Timeline;
+use crate::memory::lane::Lane;
 
 /// What a module may run by itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,8 +32,8 @@ pub(crate) enum Trust {
 }
 
 pub(crate) struct LoadedModule {
-    /// The default timeline of its device, where its init and fini kernels run.
-    home: Arc<Timeline>,
+    /// The default lane of its device, where its init and fini kernels run.
+    home: Lane,
     /// What messages call it, such as "bundle `kernels`".
     pub label: String,
     pub target: TargetId,
@@ -94,15 +93,10 @@ fn load_failure(cause: Error, label: &str, object: &CodeObject<'_>) -> Error {
 }
 
 impl LoadedModule {
-    /// Loads the object for the allocator's device, and runs its init kernels.
-    pub fn load(
-        allocator: &Allocator,
-        label: String,
-        bundle: &Bundle<'_>,
-        trust: Trust,
-    ) -> Result<Self> {
-        let home = &allocator.home;
-        let context = &home.context;
+    /// Loads the object on the device whose default lane is `home`, and runs its init kernels.
+    pub fn load(home: &Lane, label: String, bundle: &Bundle<'_>, trust: Trust) -> Result<Self> {
+        let allocator = &home.supplies.allocator;
+        let context = &home.timeline.context;
         let (target, elf) = choose(bundle, &label, context.target)?;
         let unreadable =
             |cause: amdgpu_object::Error| error!(InvalidObject, "cannot load {label}: {cause}");
@@ -138,7 +132,7 @@ impl LoadedModule {
         let has_hip_printf = object.symbol(PRINTF_VARIABLE).is_some();
         let mut printing = None;
         if has_hip_printf || !metadata.printf.is_empty() {
-            let made = printing.insert(Arc::new(Printing::new(allocator, &metadata.printf)?));
+            let made = printing.insert(Arc::new(Printing::new(home, &metadata.printf)?));
             if has_hip_printf {
                 let address = made.buffer().span.start().address;
                 connect(&mut elf, PRINTF_VARIABLE, address).map_err(unreadable)?;
@@ -168,7 +162,7 @@ impl LoadedModule {
             }
         }
         let mut module = Self {
-            home: home.clone(),
+            home: Lane::new(home.timeline.clone(), home.supplies.clone()),
             label,
             target,
             object: owned,
@@ -210,9 +204,9 @@ impl LoadedModule {
     fn run_all(&self, commands: Vec<Command<Arc<LoadedKernel>>>) -> Result<()> {
         for mut command in commands {
             // SAFETY: these kernels take no arguments, and whoever loaded the object trusts them.
-            let launched = unsafe { command.submit(&self.home, std::iter::empty()) };
+            let launched = unsafe { command.submit(&self.home.timeline, std::iter::empty()) };
             launched
-                .and_then(|()| self.home.synchronize())
+                .and_then(|()| self.home.timeline.synchronize())
                 .map_err(|cause| in_kernel(&command.kernel().info.name, cause))?;
         }
         Ok(())
@@ -297,7 +291,7 @@ impl LoadedModule {
         let object = self.object.parse()?;
         let printing = self.printing.as_ref();
         LoadedKernel::new(
-            &self.home.context,
+            &self.home.timeline.context,
             self.raw(),
             &object,
             &self.metadata,
@@ -399,7 +393,9 @@ fn suggestion<'a>(typed: &str, names: impl Iterator<Item = &'a str>) -> String {
 impl Drop for LoadedModule {
     fn drop(&mut self) {
         let fini = std::mem::take(&mut self.fini);
-        let finished = self.home.synchronize_device();
+        let finished = self.home.timeline.synchronize_device();
+        // A runtime's graphs go before the code that they name.
+        self.home.supplies.allocator.reaper.finish();
         if finished.and_then(|()| self.run_all(fini)).is_err() {
             // Its code may still be running.
             std::mem::forget((self.raw.take(), self.watch.take()));

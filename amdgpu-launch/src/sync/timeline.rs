@@ -5,30 +5,44 @@
 //! between them need not be told apart, and share a ticket.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::{Arc, Weak};
 
 use crate::backend::context::Context;
 use crate::backend::raw::{RawEvent, RawStream};
 use crate::error::Result;
-use crate::lock::lock;
+use crate::lock::{AtomicU64, Mutex, MutexGuard, Ordering, lock};
 
 pub(crate) type Ticket = u64;
 
-/// A number above all earlier ones, and above 0.
-fn new_ticket() -> Ticket {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(1, Ordering::Relaxed)
+/// The marks that a timeline keeps without asking whether they are reached.
+const UNCHECKED_MARKS: usize = 16;
+/// The most that it keeps. A wait for an older operation also waits for some after it.
+const MOST_MARKS: usize = 1024;
+
+/// What the timelines of one device share.
+#[derive(Default)]
+struct Siblings {
+    /// Each timeline at its index. A new one takes the place of one that is gone.
+    all: Mutex<Vec<Weak<Timeline>>>,
+    last_ticket: AtomicU64,
+    /// See [`Timeline::take_turn`].
+    turn: Mutex<()>,
 }
 
-/// The marks that a timeline keeps. A wait for an older operation also waits for some after it.
-const REMEMBERED_MARKS: usize = 16;
+impl Siblings {
+    /// A number above all earlier ones, and above 0.
+    fn new_ticket(&self) -> Ticket {
+        self.last_ticket.fetch_add(1, Ordering::Relaxed) + 1
+    }
+}
 
 pub(crate) struct Timeline {
     pub context: Arc<Context>,
-    /// All timelines of the device, this one among them.
-    siblings: Arc<Mutex<Vec<Weak<Timeline>>>>,
-    /// The ticket up to which all operations are known to be done.
+    /// Its number among the live timelines of the device.
+    pub index: usize,
+    siblings: Arc<Siblings>,
+    /// The ticket up to which all operations are known to be done. That includes those of each
+    /// earlier timeline with this index.
     done: AtomicU64,
     state: Mutex<TimelineState>,
 }
@@ -38,20 +52,30 @@ pub(crate) struct TimelineState {
     pub raw: Box<dyn RawStream>,
     /// The ticket of the operations since the last mark.
     pub ticket: Ticket,
-    /// The latest operation of each other timeline that this one has been made to follow.
-    follows: Vec<(Weak<Timeline>, Ticket)>,
+    /// For each index, the ticket up to which work submitted here comes after that timeline's.
+    follows: Vec<Ticket>,
     marks: VecDeque<(Ticket, Arc<dyn RawEvent>)>,
     closed: bool,
 }
 
 /// An event, and the operations that it comes after.
+#[derive(Clone)]
 pub(crate) struct Mark {
     pub raw: Arc<dyn RawEvent>,
-    timeline: Arc<Timeline>,
-    ticket: Ticket,
+    pub timeline: Arc<Timeline>,
+    pub ticket: Ticket,
 }
 
 impl Mark {
+    /// Whether it is reached, without waiting.
+    pub fn is_reached(&self) -> Result<bool> {
+        let is_reached = self.raw.is_reached()?;
+        if is_reached {
+            self.timeline.note_done(self.ticket);
+        }
+        Ok(is_reached)
+    }
+
     /// Blocks until it is reached.
     pub fn wait(&self) -> Result<()> {
         self.raw.wait()?;
@@ -61,27 +85,17 @@ impl Mark {
 }
 
 impl TimelineState {
-    /// Whether work submitted now runs after this operation of another timeline.
-    pub fn follows(&self, other: &Weak<Timeline>, ticket: Ticket) -> bool {
-        self.follows
-            .iter()
-            .any(|(known, latest)| known.ptr_eq(other) && *latest >= ticket)
+    /// Whether work submitted now runs after this operation of the timeline with this index.
+    #[inline]
+    pub fn follows(&self, index: usize, ticket: Ticket) -> bool {
+        self.follows.get(index).is_some_and(|&last| last >= ticket)
     }
 
-    /// Gives the ticket of the work so far, and later work a new one.
-    pub fn end_ticket(&mut self) -> Ticket {
-        std::mem::replace(&mut self.ticket, new_ticket())
-    }
-
-    /// Marks the end of the work so far, for anyone who has to wait for it.
-    pub fn mark(&mut self, timed: bool) -> Result<(Ticket, Arc<dyn RawEvent>)> {
-        let event = self.raw.record(timed)?;
-        if self.marks.len() == REMEMBERED_MARKS {
-            self.marks.pop_front();
+    pub fn note_follows(&mut self, index: usize, ticket: Ticket) {
+        if self.follows.len() <= index {
+            self.follows.resize(index + 1, 0);
         }
-        let marked = (self.end_ticket(), event);
-        self.marks.push_back(marked.clone());
-        Ok(marked)
+        self.follows[index] = self.follows[index].max(ticket);
     }
 }
 
@@ -96,28 +110,41 @@ impl Timeline {
         Self::new(self.context.clone(), self.siblings.clone(), raw)
     }
 
-    fn new(
-        context: Arc<Context>,
-        siblings: Arc<Mutex<Vec<Weak<Self>>>>,
-        raw: Box<dyn RawStream>,
-    ) -> Arc<Self> {
+    fn new(context: Arc<Context>, siblings: Arc<Siblings>, raw: Box<dyn RawStream>) -> Arc<Self> {
+        let mut all = lock(&siblings.all);
+        let vacant = all.iter().position(|other| other.strong_count() == 0);
+        let index = vacant.unwrap_or_else(|| {
+            all.push(Weak::new());
+            all.len() - 1
+        });
+        let ticket = siblings.new_ticket();
         let timeline = Arc::new(Self {
             context,
-            siblings,
-            done: AtomicU64::new(0),
+            index,
+            siblings: siblings.clone(),
+            done: AtomicU64::new(ticket - 1),
             state: Mutex::new(TimelineState {
                 raw,
-                ticket: new_ticket(),
+                ticket,
                 follows: Vec::new(),
                 marks: VecDeque::new(),
                 closed: false,
             }),
         });
-        let mut siblings = lock(&timeline.siblings);
-        siblings.retain(|sibling| sibling.strong_count() > 0);
-        siblings.push(Arc::downgrade(&timeline));
-        drop(siblings);
+        all[index] = Arc::downgrade(&timeline);
         timeline
+    }
+
+    /// The timeline of this device that has an operation in flight, unless that is known to be done.
+    pub fn still_running(&self, index: usize, ticket: Ticket) -> Option<Arc<Self>> {
+        let timeline = lock(&self.siblings.all)[index].upgrade()?;
+        (!timeline.is_done(ticket)).then_some(timeline)
+    }
+
+    /// The device's lock for claims on memory that a graph names. A replay borrows nothing, so
+    /// only this keeps it apart from a conflicting claim.
+    pub fn take_turn(&self) -> MutexGuard<'_, ()> {
+        lock(&self.siblings.turn)
     }
 
     /// Locks it. An operation on memory starts with [`begin`](super::uses::begin) instead.
@@ -131,20 +158,20 @@ impl Timeline {
         self.done.load(Ordering::Acquire) >= ticket
     }
 
-    pub fn note_done(&self, ticket: Ticket) {
+    fn note_done(&self, ticket: Ticket) {
         self.done.fetch_max(ticket, Ordering::Release);
+    }
+
+    /// Gives the ticket of the work so far, and later work a new one.
+    fn end_ticket(&self, state: &mut TimelineState) -> Ticket {
+        std::mem::replace(&mut state.ticket, self.siblings.new_ticket())
     }
 
     /// Makes later work wait for a mark of any timeline of this device.
     pub fn follow(&self, mark: &Mark) -> Result<()> {
-        let other = Arc::downgrade(&mark.timeline);
         let mut state = self.lock();
         state.raw.wait(&mark.raw)?;
-        if !state.follows(&other, mark.ticket) {
-            let follows = &mut state.follows;
-            follows.retain(|(known, _)| !known.ptr_eq(&other) && known.strong_count() > 0);
-            follows.push((other, mark.ticket));
-        }
+        state.note_follows(mark.timeline.index, mark.ticket);
         Ok(())
     }
 
@@ -154,12 +181,28 @@ impl Timeline {
         if state.closed {
             return Ok(None);
         }
-        let (ticket, raw) = state.mark(timed)?;
-        Ok(Some(Mark {
+        self.mark_locked(&mut state, timed).map(Some)
+    }
+
+    /// A mark after all work so far, for a caller that has locked the timeline.
+    pub fn mark_locked(self: &Arc<Self>, state: &mut TimelineState, timed: bool) -> Result<Mark> {
+        while state.marks.len() >= UNCHECKED_MARKS {
+            let (ticket, oldest) = &state.marks[0];
+            if self.is_done(*ticket) || oldest.is_reached()? {
+                self.note_done(*ticket);
+            } else if state.marks.len() < MOST_MARKS {
+                break;
+            }
+            state.marks.pop_front();
+        }
+        let raw = state.raw.record(timed)?;
+        let ticket = self.end_ticket(state);
+        state.marks.push_back((ticket, raw.clone()));
+        Ok(Mark {
             raw,
             timeline: self.clone(),
             ticket,
-        }))
+        })
     }
 
     /// The earliest mark after an operation, unless that is known to be done.
@@ -167,16 +210,17 @@ impl Timeline {
         if self.is_done(wanted) {
             return Ok(None);
         }
-        for (ticket, raw) in &self.lock().marks {
-            if *ticket >= wanted {
-                return Ok(Some(Mark {
-                    raw: raw.clone(),
-                    timeline: self.clone(),
-                    ticket: *ticket,
-                }));
-            }
-        }
-        self.mark(false)
+        let state = self.lock();
+        let index = state.marks.partition_point(|(ticket, _)| *ticket < wanted);
+        let Some((ticket, raw)) = state.marks.get(index) else {
+            drop(state);
+            return self.mark(false);
+        };
+        Ok(Some(Mark {
+            raw: raw.clone(),
+            timeline: self.clone(),
+            ticket: *ticket,
+        }))
     }
 
     /// Blocks until all work so far is done, including any that others put on a HIP stream.
@@ -189,7 +233,7 @@ impl Timeline {
                 None => Ok(()),
             };
         };
-        let ticket = state.end_ticket();
+        let ticket = self.end_ticket(&mut state);
         drop(state);
         drain()?;
         self.note_done(ticket);
@@ -198,7 +242,7 @@ impl Timeline {
 
     /// Blocks until all work so far is done, on every timeline of the device.
     pub fn synchronize_device(&self) -> Result<()> {
-        let siblings = lock(&self.siblings).clone();
+        let siblings = lock(&self.siblings.all).clone();
         for sibling in siblings.iter().filter_map(Weak::upgrade) {
             sibling.synchronize()?;
         }

@@ -2,39 +2,37 @@
 //!
 //! Safety does not rest on any guard being dropped: every use, by the host or by a stream, first
 //! consults this record.
+//!
+//! The record has no lock. An entry is written only under its timeline's lock, and whoever reads it
+//! holds a borrow that began after each conflicting use had been entered. So only uses that do not
+//! conflict can change an entry meanwhile, and [`Latest`] stays on the safe side while they do.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::sync::Arc;
 
 use super::timeline::{Ticket, Timeline, TimelineState};
 use crate::error::Result;
-use crate::lock::lock;
+use crate::lock::Ordering::{Acquire, Relaxed, Release};
+use crate::lock::{AtomicU64, AtomicUsize, MutexGuard, OnceLock};
 
-/// An operation that may be in flight.
-type Pending = (Arc<Timeline>, Ticket);
+/// A list with an entry for each timeline that has used the allocation.
+#[derive(Default)]
+pub(crate) struct UseRecord(OnceLock<Box<Entry>>);
 
-pub(crate) struct UseRecord {
-    /// The size of the allocation.
-    size: usize,
-    entries: Mutex<Vec<TimelineUses>>,
-    /// The [`key`] of the latest claim, if that was of the whole allocation and met no conflict, or
-    /// else 0. A launch that repeats such a claim has nothing to record.
-    last_claim: AtomicU64,
-}
-
-/// What one timeline has been asked to do with an allocation.
-struct TimelineUses {
-    timeline: Weak<Timeline>,
+struct Entry {
+    /// The timeline's index.
+    timeline: usize,
     read: Latest,
     written: Latest,
+    rest: UseRecord,
 }
 
 /// The latest operation of one kind, and a range around all those that may be in flight.
 #[derive(Default)]
 struct Latest {
-    ticket: Ticket,
-    bytes: Range<usize>,
+    ticket: AtomicU64,
+    start: AtomicUsize,
+    end: AtomicUsize,
 }
 
 /// A read or a write of some bytes of an allocation. A write may read too.
@@ -43,41 +41,40 @@ pub(crate) struct Use<'a> {
     pub record: &'a UseRecord,
     pub bytes: Range<usize>,
     pub writes: bool,
-}
-
-/// A number that is equal for claims of the same kind under one ticket, and is never 0.
-#[inline]
-fn key(ticket: Ticket, writes: bool) -> u64 {
-    ticket << 1 | u64::from(writes)
-}
-
-impl UseRecord {
-    pub fn new(size: usize) -> Self {
-        Self {
-            size,
-            // Room for the stream that fills the memory and the one that uses it.
-            entries: Mutex::new(Vec::with_capacity(2)),
-            last_claim: AtomicU64::new(0),
-        }
-    }
-
-    /// Whether all recorded work is known to be done.
-    pub fn is_idle(&self) -> bool {
-        lock(&self.entries).iter().all(TimelineUses::is_idle)
-    }
+    /// Whether a graph names the allocation, and so may use it with no borrow.
+    pub is_in_graph: bool,
 }
 
 impl Latest {
+    /// The ticket if the range overlaps, or else 0.
     #[inline]
-    fn overlapping(&self, bytes: &Range<usize>) -> Option<Ticket> {
-        (self.bytes.start < bytes.end && bytes.start < self.bytes.end).then_some(self.ticket)
+    fn overlapping(&self, bytes: &Range<usize>) -> Ticket {
+        if self.start.load(Acquire) < bytes.end && bytes.start < self.end.load(Acquire) {
+            self.ticket.load(Acquire)
+        } else {
+            0
+        }
+    }
+
+    /// The range only grows, and the ticket only rises, until all that they stand for is done.
+    /// Whoever sees the range shrink also sees that.
+    #[inline]
+    fn add(&self, timeline: &Timeline, ticket: Ticket, mut bytes: Range<usize>) {
+        let last = self.ticket.load(Relaxed);
+        if last == ticket || !timeline.is_done(last) {
+            bytes.start = bytes.start.min(self.start.load(Relaxed));
+            bytes.end = bytes.end.max(self.end.load(Relaxed));
+        }
+        self.start.store(bytes.start, Release);
+        self.end.store(bytes.end, Release);
+        self.ticket.store(ticket, Release);
     }
 }
 
-impl TimelineUses {
-    /// The operation that must be done before `next`, if any.
+impl Entry {
+    /// The operation that must be done before `next`, or else 0.
     #[inline]
-    fn conflict(&self, next: &Use<'_>) -> Option<Ticket> {
+    fn conflict(&self, next: &Use<'_>) -> Ticket {
         let written = self.written.overlapping(&next.bytes);
         if next.writes {
             written.max(self.read.overlapping(&next.bytes))
@@ -85,135 +82,176 @@ impl TimelineUses {
             written
         }
     }
+}
 
-    /// This operation of the timeline, unless it is known to be done.
-    fn pending(&self, ticket: Ticket) -> Option<Pending> {
-        let timeline = self.timeline.upgrade()?;
-        (!timeline.is_done(ticket)).then_some((timeline, ticket))
+impl UseRecord {
+    #[inline]
+    fn entries(&self) -> impl Iterator<Item = &Entry> {
+        std::iter::successors(self.0.get(), |entry| entry.rest.0.get()).map(|entry| &**entry)
     }
 
-    fn is_idle(&self) -> bool {
-        let latest = self.read.ticket.max(self.written.ticket);
-        self.pending(latest).is_none()
+    #[inline]
+    fn entry_of(&self, timeline: usize) -> &Entry {
+        let mut list = self;
+        loop {
+            let entry = list.0.get_or_init(|| {
+                Box::new(Entry {
+                    timeline,
+                    read: Latest::default(),
+                    written: Latest::default(),
+                    rest: Self::default(),
+                })
+            });
+            if entry.timeline == timeline {
+                return entry;
+            }
+            list = &entry.rest;
+        }
     }
 }
 
 impl Use<'_> {
-    /// Whether [`Use::claim`] would change nothing and find no conflict.
-    ///
-    /// A conflicting claim ended its borrow before this one's began, so it is seen without a lock.
+    /// The index of each timeline whose work must come first, with the ticket of that work.
     #[inline]
-    fn is_claimed(&self, ticket: Ticket) -> bool {
-        let last = self.record.last_claim.load(Ordering::Relaxed);
-        last == key(ticket, self.writes) || last == key(ticket, true)
+    fn conflicts(&self) -> impl Iterator<Item = (usize, Ticket)> {
+        let entries = self.record.entries().filter(|_| !self.bytes.is_empty());
+        entries
+            .map(|entry| (entry.timeline, entry.conflict(self)))
+            .filter(|&(_, ticket)| ticket != 0)
     }
 
-    /// Records this under the timeline's ticket, and lists the operations of other timelines that
-    /// must come first.
-    fn claim(&self, timeline: &Arc<Timeline>, state: &TimelineState, conflicts: &mut Vec<Pending>) {
-        if self.bytes.is_empty() {
-            return;
+    /// Those of the [`conflicts`](Self::conflicts) that are not known to be done. `device` is any
+    /// timeline of the allocation's device.
+    fn in_flight(&self, device: &Timeline) -> impl Iterator<Item = (Arc<Timeline>, Ticket)> {
+        self.conflicts()
+            .filter_map(|(index, ticket)| Some((device.still_running(index, ticket)?, ticket)))
+    }
+
+    /// Whether `timeline` could make this use with no wait for another.
+    #[inline]
+    pub fn is_free_for(&self, timeline: &Timeline) -> bool {
+        self.conflicts().all(|(index, ticket)| {
+            index == timeline.index || timeline.still_running(index, ticket).is_none()
+        })
+    }
+
+    /// Whether the host is known to be free to make this use.
+    pub fn is_done(&self, device: &Timeline) -> bool {
+        self.in_flight(device).next().is_none()
+    }
+
+    /// Whether it conflicts with work of `timeline` that has no mark after it yet.
+    pub fn follows_unmarked_work(&self, timeline: &Timeline) -> bool {
+        match self.conflicts().find(|&(index, _)| index == timeline.index) {
+            Some((_, ticket)) => !timeline.is_done(ticket) && ticket == timeline.lock().ticket,
+            None => false,
         }
-        let mut entries = lock(&self.record.entries);
-        let earlier_conflicts = conflicts.len();
-        let mut own = None;
-        for (index, entry) in entries.iter().enumerate() {
-            if entry.timeline.as_ptr() == Arc::as_ptr(timeline) {
-                own = Some(index);
-            } else if let Some(ticket) = entry.conflict(self)
-                && !state.follows(&entry.timeline, ticket)
+    }
+
+    /// Whether the host may make this use now, by the device's word.
+    pub fn is_ready(&self, device: &Timeline) -> Result<bool> {
+        for (timeline, ticket) in self.in_flight(device) {
+            if let Some(mark) = timeline.mark_after(ticket)?
+                && !mark.is_reached()?
             {
-                conflicts.extend(entry.pending(ticket));
+                return Ok(false);
             }
         }
-        let own = own.unwrap_or_else(|| {
-            entries.retain(|entry| !entry.is_idle());
-            entries.push(TimelineUses {
-                timeline: Arc::downgrade(timeline),
-                read: Latest::default(),
-                written: Latest::default(),
-            });
-            entries.len() - 1
-        });
-        let latest = if self.writes {
-            &mut entries[own].written
-        } else {
-            &mut entries[own].read
-        };
-        let mut bytes = self.bytes.clone();
-        if !timeline.is_done(latest.ticket) {
-            bytes = bytes.start.min(latest.bytes.start)..bytes.end.max(latest.bytes.end);
-        }
-        *latest = Latest {
-            ticket: state.ticket,
-            bytes,
-        };
-        let is_plain = self.bytes.len() == self.record.size && conflicts.len() == earlier_conflicts;
-        let last_claim = if is_plain {
-            key(state.ticket, self.writes)
-        } else {
-            0
-        };
-        self.record.last_claim.store(last_claim, Ordering::Relaxed);
+        Ok(true)
     }
 
     /// Blocks until the host may make this use.
-    pub fn wait(&self) -> Result<()> {
-        let pending: Vec<_> = lock(&self.record.entries)
-            .iter()
-            .filter_map(|entry| entry.pending(entry.conflict(self)?))
-            .collect();
-        for (timeline, ticket) in pending {
+    pub fn wait(&self, device: &Timeline) -> Result<()> {
+        for (timeline, ticket) in self.in_flight(device) {
             if let Some(mark) = timeline.mark_after(ticket)? {
                 mark.wait()?;
             }
         }
         Ok(())
     }
+
+    /// Records this under the timeline's ticket.
+    #[inline]
+    fn claim(&self, timeline: &Timeline, state: &TimelineState) {
+        if !self.bytes.is_empty() {
+            let entry = self.record.entry_of(timeline.index);
+            let latest = if self.writes {
+                &entry.written
+            } else {
+                &entry.read
+            };
+            latest.add(timeline, state.ticket, self.bytes.clone());
+        }
+    }
+
+    /// The conflicts that `timeline` does not follow yet.
+    #[inline]
+    fn unfollowed(
+        &self,
+        timeline: &Timeline,
+        state: &TimelineState,
+    ) -> impl Iterator<Item = (usize, Ticket)> {
+        let others = self.record.entries();
+        others
+            .filter(|entry| entry.timeline != timeline.index && !self.bytes.is_empty())
+            .map(|entry| (entry.timeline, entry.conflict(self)))
+            .filter(|&(index, ticket)| ticket != 0 && !state.follows(index, ticket))
+    }
 }
 
 /// Starts an operation with these uses, ordered after conflicting ones on other timelines. The
 /// caller submits it to the raw stream before unlocking.
 ///
-/// The caller holds Rust borrows that match the uses, so nothing that conflicts with them can be
-/// submitted meanwhile.
+/// The caller holds Rust borrows that match the uses, or is a graph that names their memory.
 #[inline]
 pub(crate) fn begin<'t, 'm>(
     timeline: &'t Arc<Timeline>,
     uses: impl Iterator<Item = Use<'m>> + Clone,
 ) -> Result<MutexGuard<'t, TimelineState>> {
     let state = timeline.lock();
-    if uses.clone().all(|next| next.is_claimed(state.ticket)) {
-        return Ok(state);
+    for next in uses.clone() {
+        if next.is_in_graph || next.unfollowed(timeline, &state).next().is_some() {
+            drop(state);
+            return begin_after_others(timeline, uses);
+        }
+        next.claim(timeline, &state);
     }
-    claim_all(timeline, state, uses)
+    Ok(state)
 }
 
 #[inline(never)]
-fn claim_all<'t, 'm>(
+fn begin_after_others<'t, 'm>(
     timeline: &'t Arc<Timeline>,
-    state: MutexGuard<'t, TimelineState>,
     uses: impl Iterator<Item = Use<'m>> + Clone,
 ) -> Result<MutexGuard<'t, TimelineState>> {
+    let is_in_graph = uses.clone().any(|next| next.is_in_graph);
+    let _turn = is_in_graph.then(|| timeline.take_turn());
+    let mut state = timeline.lock();
     let mut conflicts = Vec::new();
     for next in uses.clone() {
-        next.claim(timeline, &state, &mut conflicts);
+        conflicts.extend(next.unfollowed(timeline, &state));
     }
-    if conflicts.is_empty() {
-        return Ok(state);
-    }
-    // Two timelines are never locked together.
-    drop(state);
-    for (other, ticket) in &conflicts {
-        if let Some(mark) = other.mark_after(*ticket)? {
-            timeline.follow(&mark)?;
+    if !conflicts.is_empty() {
+        // Two timelines are never locked together.
+        drop(state);
+        conflicts.sort_unstable_by(|a, b| b.cmp(a));
+        conflicts.dedup_by_key(|&mut (index, _)| index);
+        for &(index, ticket) in &conflicts {
+            if let Some(other) = timeline.still_running(index, ticket)
+                && let Some(mark) = other.mark_after(ticket)?
+            {
+                timeline.follow(&mark)?;
+            }
+        }
+        // Any new conflict is with work that began after this call, so it is only an overlap of
+        // the recorded ranges.
+        state = timeline.lock();
+        for (index, ticket) in conflicts {
+            state.note_follows(index, ticket);
         }
     }
-    // The ticket may have changed, so the uses are claimed again. Any new conflict is with work
-    // that began after this call, so it is only an overlap of the recorded ranges.
-    let state = timeline.lock();
     for next in uses {
-        next.claim(timeline, &state, &mut conflicts);
+        next.claim(timeline, &state);
     }
     Ok(state)
 }

@@ -155,6 +155,14 @@ impl<'a> CodeObject<'a> {
         })
     }
 
+    /// This file with another processor's number in its header, where the runtimes look. The caller
+    /// knows that the code is the same for both.
+    pub fn with_processor(&self, processor: Processor) -> Vec<u8> {
+        let mut bytes = self.bytes().to_vec();
+        bytes[std::mem::offset_of!(elf::FileHeader64<LE>, e_flags)] = processor.machine();
+        bytes
+    }
+
     /// The whole file.
     pub fn bytes(&self) -> &'a [u8] {
         self.file.data()

@@ -139,6 +139,10 @@ impl Processor {
         Self::all().find(|processor| processor.version() == version && !processor.is_generic())
     }
 
+    pub(crate) fn machine(self) -> u8 {
+        self.row().machine
+    }
+
     pub(crate) fn from_machine(machine: u8) -> Option<Self> {
         Self::all().find(|processor| processor.row().machine == machine)
     }

@@ -74,6 +74,7 @@ fn generate<T: Float>(gpu: &Device, folder: &Path, args: &Args) -> Result<()> {
     let model =
         Model::<T>::load(gpu, config, &weights?).context("cannot load model.safetensors")?;
     let mut session = Session::new(gpu, &model, earlier.len() + usize::from(args.tokens))?;
+    session.record(gpu)?;
     gpu.synchronize()?;
     eprintln!("{gpu}: loaded in {:.1?}", start.elapsed());
 

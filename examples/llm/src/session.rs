@@ -1,6 +1,6 @@
 //! One text, read a token at a time.
 
-use amdgpu_launch::{Buffer, Stream};
+use amdgpu_launch::{Buffer, Device, Graph, Stream};
 use anyhow::{Result, ensure};
 
 use crate::model::Model;
@@ -15,6 +15,8 @@ pub struct Session<'a, T: Float> {
     // The token and its position are on the device, so that every step makes the same launches.
     token: Buffer<u32>,
     position: Buffer<u32>,
+    scores: Buffer<f32>,
+    graph: Option<Graph>,
 }
 
 impl<'a, T: Float> Session<'a, T> {
@@ -40,7 +42,15 @@ impl<'a, T: Float> Session<'a, T> {
             capacity: capacity as u32,
             token: stream.alloc(1)?,
             position: stream.alloc(1)?,
+            scores: stream.alloc(0)?,
+            graph: None,
         })
+    }
+
+    /// Records one token's launches, which each later token then replays in one call.
+    pub fn record(&mut self, gpu: &Device) -> Result<()> {
+        self.graph = Some(gpu.capture(|stream| self.step(stream))?);
+        Ok(())
     }
 
     pub fn tokens_read(&self) -> u32 {
@@ -48,7 +58,7 @@ impl<'a, T: Float> Session<'a, T> {
     }
 
     /// Reads a token, and gives a score for each one that may follow.
-    pub fn read(&mut self, stream: &Stream, token: u32) -> Result<Buffer<f32>> {
+    pub fn read(&mut self, stream: &Stream, token: u32) -> Result<&Buffer<f32>> {
         ensure!(
             self.len < self.capacity,
             "the session is full, at {} tokens",
@@ -57,17 +67,21 @@ impl<'a, T: Float> Session<'a, T> {
         stream.fill(&mut self.token, token)?;
         stream.fill(&mut self.position, self.len)?;
         self.len += 1;
-        Ok(self.step(stream)?)
+        match &self.graph {
+            Some(graph) => graph.launch(stream)?,
+            None => self.step(stream)?,
+        }
+        Ok(&self.scores)
     }
 
     /// Reads a token, and gives the likeliest to follow.
     pub fn predict(&mut self, stream: &Stream, token: u32) -> Result<u32> {
         let scores = self.read(stream, token)?;
-        Ok(ops::argmax(stream, &scores)?.to_vec()?[0])
+        Ok(ops::argmax(stream, scores)?.to_vec()?[0])
     }
 
-    /// One token's launches.
-    fn step(&mut self, stream: &Stream) -> amdgpu_launch::Result<Buffer<f32>> {
+    /// One token's launches. Each result is a new buffer, which the device's pool makes cheap.
+    fn step(&mut self, stream: &Stream) -> amdgpu_launch::Result<()> {
         let (model, config, position) = (self.model, &self.model.config, &self.position);
         let (head_size, epsilon) = (config.head_size(), config.rms_norm_eps);
 
@@ -91,6 +105,7 @@ impl<'a, T: Float> Session<'a, T> {
             ops::add(stream, &mut x, &ops::matvec(stream, &layer.down, &gate)?)?;
         }
         let normal = ops::rms_norm(stream, &x, &model.norm, epsilon)?;
-        ops::matvec(stream, &model.embedding, &normal)
+        self.scores = ops::matvec(stream, &model.embedding, &normal)?;
+        Ok(())
     }
 }

@@ -1,5 +1,5 @@
 //! The part of HIP's C interface that is used. A test compares this file with the real headers.
-#![allow(non_snake_case, non_upper_case_globals)]
+#![allow(non_camel_case_types, non_snake_case, non_upper_case_globals)]
 
 use std::ffi::{c_char, c_int, c_uint, c_void};
 
@@ -9,7 +9,7 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 #[must_use]
 pub struct Status(pub c_int);
 
-/// A `hipStream_t`, `hipEvent_t`, `hipModule_t` or `hipFunction_t`.
+/// A stream, event, module, function, graph or node.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug)]
 pub struct Handle(pub *mut c_void);
@@ -62,6 +62,16 @@ pub type ExtModuleLaunchKernel = unsafe extern "C" fn(
     Handle, Handle, u32,
 ) -> Status;
 
+#[repr(C)]
+pub struct hipKernelNodeParams {
+    pub blockDim: [u32; 3],
+    pub extra: *mut *mut c_void,
+    pub func: Handle,
+    pub gridDim: [u32; 3],
+    pub kernelParams: *mut *mut c_void,
+    pub sharedMemBytes: c_uint,
+}
+
 /// `hipDeviceSetLimit`, which came with 5.3.
 pub type DeviceSetLimit = unsafe extern "C" fn(c_int, usize) -> Status;
 
@@ -83,8 +93,8 @@ linkable_functions! {
     fn hipMemcpyAsync(
         to: *mut c_void, from: *const c_void, len: usize, kind: c_int, stream: Handle,
     ) -> Status;
-    fn hipMemsetD8Async(to: *mut c_void, value: u8, len: usize, stream: Handle) -> Status;
-    fn hipStreamCreateWithFlags(stream: *mut Handle, flags: c_uint) -> Status;
+    fn hipMemGetInfo(free: *mut usize, total: *mut usize) -> Status;
+    fn hipStreamCreateWithPriority(stream: *mut Handle, flags: c_uint, priority: c_int) -> Status;
     fn hipStreamDestroy(stream: Handle) -> Status;
     fn hipStreamSynchronize(stream: Handle) -> Status;
     fn hipStreamWaitEvent(stream: Handle, event: Handle, flags: c_uint) -> Status;
@@ -92,8 +102,21 @@ linkable_functions! {
     fn hipEventDestroy(event: Handle) -> Status;
     fn hipEventRecord(event: Handle, stream: Handle) -> Status;
     fn hipEventQuery(event: Handle) -> Status;
-    fn hipEventSynchronize(event: Handle) -> Status;
     fn hipEventElapsedTime(milliseconds: *mut f32, start: Handle, stop: Handle) -> Status;
+    fn hipGraphCreate(graph: *mut Handle, flags: c_uint) -> Status;
+    fn hipGraphDestroy(graph: Handle) -> Status;
+    fn hipGraphAddKernelNode(
+        node: *mut Handle, graph: Handle, after: *const Handle, after_count: usize,
+        params: *const hipKernelNodeParams,
+    ) -> Status;
+    fn hipGraphInstantiate(
+        executable: *mut Handle, graph: Handle, failed: *mut Handle, log: *mut c_char, log_len: usize,
+    ) -> Status;
+    fn hipGraphExecKernelNodeSetParams(
+        executable: Handle, node: Handle, params: *const hipKernelNodeParams,
+    ) -> Status;
+    fn hipGraphExecDestroy(executable: Handle) -> Status;
+    fn hipGraphLaunch(executable: Handle, stream: Handle) -> Status;
     fn hipModuleLoadData(module: *mut Handle, image: *const c_void) -> Status;
     fn hipModuleUnload(module: Handle) -> Status;
     fn hipModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char) -> Status;

@@ -1,4 +1,4 @@
-//! The HIP back end: a device and its memory. Streams and modules have their own files.
+//! The HIP back end: a device and its memory. Streams, modules and graphs have their own files.
 
 /// Declares the function table, and where `hip-runtime-sys` has each function.
 macro_rules! linkable_functions {
@@ -26,24 +26,29 @@ macro_rules! call {
 
 mod device;
 mod ffi;
+mod graph;
 mod module;
 mod runtime;
 mod stream;
 
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
+use std::sync::OnceLock;
 
 use amdgpu_object::CodeObject;
 
 use self::device::HipDevice;
 use self::ffi::Handle;
+use self::graph::HipGraph;
 use self::module::HipModule;
 use self::runtime::Hip;
 use self::stream::HipStream;
 use crate::backend::capabilities::Capabilities;
+use crate::backend::dispatch::Dispatch;
 use crate::backend::location::{Location, Place};
+use crate::backend::priority::Priority;
 use crate::backend::properties::Properties;
-use crate::backend::raw::{RawDevice, RawModule, RawStream};
+use crate::backend::raw::{Queued, RawDevice, RawGraph, RawKernel, RawModule, RawStream};
 use crate::error::{Error, ErrorKind, Result};
 
 pub(crate) fn devices() -> Result<Vec<Properties>> {
@@ -55,18 +60,28 @@ pub(crate) fn devices() -> Result<Vec<Properties>> {
 
 /// Opens one of the [`devices`].
 pub(crate) fn open(index: usize) -> Result<Box<dyn RawDevice>> {
-    Ok(Box::new(HipDevice {
+    let device = HipDevice {
         hip: Hip::get()?,
         index: index as c_int,
-    }))
+    };
+    let copies = OnceLock::new();
+    Ok(Box::new(OpenHip { device, copies }))
 }
 
-impl RawDevice for HipDevice {
+struct OpenHip {
+    device: HipDevice,
+    /// The stream for [`RawDevice::copy_now`]. HIP has hardware queues for each priority, so with
+    /// a high one it shares none with ordinary work.
+    copies: OnceLock<HipStream>,
+}
+
+impl RawDevice for OpenHip {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
             answers_host_calls: true,
             checks_bounds: false,
             is_immediate: false,
+            free_waits: true,
             has_managed_variables: true,
             // HIP 6.2 cuts a larger one down to this, without a word.
             max_dynamic_stack: Some(16 << 10),
@@ -74,15 +89,15 @@ impl RawDevice for HipDevice {
     }
 
     fn allocate(&self, size: usize, place: Place) -> Result<u64> {
-        let _current = self.enter()?;
+        let _current = self.device.enter()?;
         let mut memory = null_mut();
         // SAFETY: `memory` is valid for the write.
         unsafe {
             match place {
-                Place::Device => call!(self.hip, hipMalloc(&mut memory, size))?,
-                Place::Pinned => {
+                Place::Device => call!(self.device.hip, hipMalloc(&mut memory, size))?,
+                _ => {
                     call!(
-                        self.hip,
+                        self.device.hip,
                         hipHostMalloc(&mut memory, size, ffi::hipHostMallocDefault)
                     )?;
                 }
@@ -92,30 +107,59 @@ impl RawDevice for HipDevice {
     }
 
     unsafe fn free(&self, start: Location) {
-        let _current = self.enter();
+        let _current = self.device.enter();
         // SAFETY: the caller's promise. A failure only leaks.
         let _ = unsafe {
             match start.place {
-                Place::Device => call!(self.hip, hipFree(start.as_ptr().cast())),
-                Place::Pinned => call!(self.hip, hipHostFree(start.as_ptr().cast())),
+                Place::Device => call!(self.device.hip, hipFree(start.as_ptr().cast())),
+                _ => call!(self.device.hip, hipHostFree(start.as_ptr().cast())),
             }
         };
     }
 
-    fn stream(&self) -> Result<Box<dyn RawStream>> {
-        Ok(Box::new(HipStream::create(self)?))
+    fn free_memory(&self) -> Option<u64> {
+        let _current = self.device.enter().ok()?;
+        let [mut free, mut total] = [0; 2];
+        // SAFETY: both are valid for the write.
+        unsafe { call!(self.device.hip, hipMemGetInfo(&mut free, &mut total)).ok()? };
+        Some(free as u64)
+    }
+
+    unsafe fn copy_now(&self, to: Location, from: Location, len: usize) -> Result<usize> {
+        let stream = match self.copies.get() {
+            Some(stream) => stream,
+            None => {
+                let stream = HipStream::create(&self.device, Priority::High)?;
+                self.copies.get_or_init(|| stream)
+            }
+        };
+        // SAFETY: the caller's promise.
+        unsafe { stream.copy_and_wait(to, from, len)? };
+        Ok(len)
+    }
+
+    fn stream(&self, priority: Priority) -> Result<Box<dyn RawStream>> {
+        Ok(Box::new(HipStream::create(&self.device, priority)?))
+    }
+
+    fn can_record(&self, kernel: &RawKernel, dispatch: &Dispatch) -> bool {
+        graph::can_record(kernel.get(), dispatch)
+    }
+
+    fn graph(&self, launches: &[Queued<'_>]) -> Result<Box<dyn RawGraph>> {
+        Ok(Box::new(HipGraph::new(&self.device, launches)?))
     }
 
     unsafe fn adopt_hip_stream(&self, stream: *mut c_void) -> Result<Box<dyn RawStream>> {
-        Ok(Box::new(HipStream::borrow(self, Handle(stream))))
+        Ok(Box::new(HipStream::borrow(&self.device, Handle(stream))))
     }
 
     fn as_current(&self, work: &mut dyn FnMut()) -> Result<()> {
-        self.enter().map(|_current| work())
+        self.device.enter().map(|_current| work())
     }
 
     fn load(&self, object: &CodeObject<'_>) -> Result<Box<dyn RawModule>> {
-        let cause = match HipModule::load(self, object) {
+        let cause = match HipModule::load(&self.device, object) {
             Ok(module) => return Ok(Box::new(module)),
             Err(cause) => cause,
         };

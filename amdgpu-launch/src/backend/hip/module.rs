@@ -1,13 +1,15 @@
 //! Code objects under HIP, with metadata rewritten so that HIP leaves some arguments to us.
 
-use std::ptr::null_mut;
+use std::ffi::c_void;
+use std::ptr::{null_mut, without_provenance_mut};
 
 use amdgpu_object::signature::Signature;
 use amdgpu_object::{ArgMetadata, CodeObject, Hidden, Hostcall, KernelMetadata};
 
 use super::device::HipDevice;
-use super::ffi::Handle;
+use super::ffi::{self, Handle};
 use super::runtime::NULL;
+use crate::backend::dispatch::Dispatch;
 use crate::backend::library::{AlignedElf, c_name};
 use crate::backend::raw::{RawKernel, RawModule};
 use crate::error::Result;
@@ -38,11 +40,36 @@ pub(super) struct HipModule {
 pub(super) struct HipKernel {
     pub handle: Handle,
     /// HIP refuses argument bytes for a kernel that has none to copy.
-    pub takes_arguments: bool,
+    takes_arguments: bool,
+    /// Whether HIP supplies an argument that belongs to one queue.
+    pub depends_on_queue: bool,
     /// The LDS that HIP adds by itself.
     pub fixed_lds: u32,
     /// Whether HIP sizes this kernel's scratch by the device's stack limit.
     pub dynamic_stack: bool,
+}
+
+impl HipKernel {
+    #[inline]
+    pub fn argument_bytes(&self, dispatch: &Dispatch) -> usize {
+        if self.takes_arguments {
+            dispatch.kernarg.len()
+        } else {
+            0
+        }
+    }
+}
+
+/// A launch's arguments as HIP takes them in `extra`. The result points to both.
+#[inline]
+pub(super) fn extra(dispatch: &Dispatch, size: &mut usize) -> [*mut c_void; 5] {
+    [
+        without_provenance_mut(ffi::HIP_LAUNCH_PARAM_BUFFER_POINTER),
+        dispatch.kernarg.as_ptr().cast_mut().cast(),
+        without_provenance_mut(ffi::HIP_LAUNCH_PARAM_BUFFER_SIZE),
+        std::ptr::from_mut(size).cast(),
+        without_provenance_mut(ffi::HIP_LAUNCH_PARAM_END),
+    ]
 }
 
 impl HipModule {
@@ -81,6 +108,7 @@ impl RawModule for HipModule {
         Ok(RawKernel::new(HipKernel {
             handle,
             takes_arguments: kernel.args.iter().any(|arg| is_ours(object, kernel, arg)),
+            depends_on_queue: kernel.args.iter().any(|arg| !is_ours(object, kernel, arg)),
             fixed_lds: kernel.group_segment_fixed_size,
             dynamic_stack: kernel.needs_stack(object.version()),
         }))

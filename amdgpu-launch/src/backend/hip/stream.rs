@@ -1,20 +1,26 @@
 //! HIP's streams and events.
 
 use std::ffi::c_void;
-use std::ptr::{null_mut, without_provenance_mut};
+use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use super::device::HipDevice;
 use super::ffi::{self, Handle};
-use super::module::HipKernel;
+use super::module::{HipKernel, extra};
 use super::runtime::{Hip, NULL};
 use crate::backend::dispatch::Dispatch;
 use crate::backend::exit::guarded;
 use crate::backend::location::Location;
+use crate::backend::priority::Priority;
 use crate::backend::raw::{RawEvent, RawKernel, RawStream};
 use crate::error::{Result, bail};
 use crate::lock::lock;
+
+/// A wait asks without a pause for this long, as HIP's own do, and then sleeps in between.
+const SPIN: Duration = Duration::from_millis(5);
+const LONGEST_SLEEP: Duration = Duration::from_millis(1);
 
 pub(super) struct HipStream {
     device: HipDevice,
@@ -23,14 +29,19 @@ pub(super) struct HipStream {
 }
 
 impl HipStream {
-    pub fn create(device: &HipDevice) -> Result<Self> {
+    pub fn create(device: &HipDevice, priority: Priority) -> Result<Self> {
         let _current = device.enter()?;
         let mut handle = NULL;
+        let priority = match priority {
+            Priority::High => -1,
+            Priority::Normal => 0,
+            Priority::Low => 1,
+        };
         // SAFETY: `handle` is valid for the write.
         unsafe {
             call!(
                 device.hip,
-                hipStreamCreateWithFlags(&mut handle, ffi::hipStreamNonBlocking)
+                hipStreamCreateWithPriority(&mut handle, ffi::hipStreamNonBlocking, priority)
             )?
         };
         Ok(Self {
@@ -76,23 +87,27 @@ impl HipStream {
 
     /// # Safety
     /// Both ranges stay valid until the copy is done.
-    unsafe fn start_copy(&self, to: *mut u8, from: *const u8, len: usize) -> Result<()> {
+    unsafe fn start_copy(&self, to: Location, from: Location, len: usize) -> Result<()> {
         let _current = self.device.enter()?;
         let kind = ffi::hipMemcpyDefault;
         // SAFETY: the caller's promise.
         unsafe {
             call!(
                 self.device.hip,
-                hipMemcpyAsync(to.cast(), from.cast(), len, kind, self.handle)
+                hipMemcpyAsync(
+                    to.as_ptr().cast(),
+                    from.as_ptr().cast(),
+                    len,
+                    kind,
+                    self.handle
+                )
             )
         }
     }
 
-    /// Copies from or to a host slice. HIP returns early if that happens to be pinned.
-    ///
     /// # Safety
     /// Both ranges are valid.
-    unsafe fn copy_and_wait(&self, to: *mut u8, from: *const u8, len: usize) -> Result<()> {
+    pub unsafe fn copy_and_wait(&self, to: Location, from: Location, len: usize) -> Result<()> {
         let _current = self.device.enter()?;
         // SAFETY: the copy is done before the caller's borrow ends.
         unsafe {
@@ -109,18 +124,8 @@ impl RawStream for HipStream {
         if function.dynamic_stack {
             self.reserve_stack(dispatch.scratch)?;
         }
-        let mut size = if function.takes_arguments {
-            dispatch.kernarg.len()
-        } else {
-            0
-        };
-        let mut extra: [*mut c_void; 5] = [
-            without_provenance_mut(ffi::HIP_LAUNCH_PARAM_BUFFER_POINTER),
-            dispatch.kernarg.as_ptr().cast_mut().cast(),
-            without_provenance_mut(ffi::HIP_LAUNCH_PARAM_BUFFER_SIZE),
-            (&raw mut size).cast(),
-            without_provenance_mut(ffi::HIP_LAUNCH_PARAM_END),
-        ];
+        let mut size = function.argument_bytes(dispatch);
+        let mut extra = extra(dispatch, &mut size);
         let [x, y, z] = dispatch.geometry.grid;
         let [width, height, depth] = dispatch.geometry.workgroup;
         let lds = (dispatch.lds - function.fixed_lds) as usize;
@@ -137,35 +142,7 @@ impl RawStream for HipStream {
 
     unsafe fn copy(&mut self, to: Location, from: Location, len: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.start_copy(to.as_ptr(), from.as_ptr(), len) }
-    }
-
-    unsafe fn upload(&mut self, to: Location, from: &[u8]) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.copy_and_wait(to.as_ptr(), from.as_ptr(), from.len()) }
-    }
-
-    unsafe fn download(&mut self, to: *mut u8, from: Location, len: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { self.copy_and_wait(to, from.as_ptr(), len) }
-    }
-
-    unsafe fn fill_bytes(&mut self, to: Location, len: usize, byte: u8) -> Result<bool> {
-        // HIP 5.2 first fills up to the next multiple of 8, and takes that from the length
-        // unchecked. For a range that ends sooner, it writes on until a page fault.
-        if to.address.next_multiple_of(8) - to.address > len as u64 {
-            return Ok(false);
-        }
-        let _current = self.device.enter()?;
-        let to = to.as_ptr().cast();
-        // SAFETY: the caller's promise.
-        unsafe {
-            call!(
-                self.device.hip,
-                hipMemsetD8Async(to, byte, len, self.handle)
-            )?
-        };
-        Ok(true)
+        unsafe { self.start_copy(to, from, len) }
     }
 
     fn record(&mut self, timed: bool) -> Result<Arc<dyn RawEvent>> {
@@ -249,9 +226,16 @@ impl RawEvent for HipEvent {
         }
     }
 
+    /// `hipEventSynchronize` holds the event's lock, and so would block every other use of it.
     fn wait(&self) -> Result<()> {
-        // SAFETY: the event is live.
-        unsafe { call!(self.hip, hipEventSynchronize(self.handle)) }
+        let start = Instant::now();
+        while !self.is_reached()? {
+            match start.elapsed() {
+                waited if waited < SPIN => thread::yield_now(),
+                waited => thread::sleep((waited / 64).min(LONGEST_SLEEP)),
+            }
+        }
+        Ok(())
     }
 
     fn since(&self, earlier: &dyn RawEvent) -> Result<Duration> {

@@ -2,6 +2,7 @@
 
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use amdgpu_object::Family;
 
@@ -17,6 +18,8 @@ pub(super) struct HsaDevice {
     pub family: Family,
     pub agents: Agents,
     pub faults: Faults,
+    /// How many copies have been made on no queue. Caches may hold what they overwrote.
+    pub unqueued_copies: AtomicU64,
     pub ticks_per_second: u64,
 }
 
@@ -73,7 +76,6 @@ impl HsaDevice {
 pub(super) struct HostMemory {
     device: Arc<HsaDevice>,
     pub start: Location,
-    pub size: usize,
 }
 
 impl HostMemory {
@@ -81,7 +83,6 @@ impl HostMemory {
         Ok(Self {
             device: device.clone(),
             start: device.allocate_in(pool, size, flags, Place::Pinned)?,
-            size,
         })
     }
 }

@@ -39,10 +39,14 @@ impl Faults {
 
     #[inline]
     pub fn check(&self) -> Result<()> {
-        match FATAL_EVENT.get().or_else(|| self.queue_error.get()) {
-            Some(fault) => Err(fault.clone()),
-            None => Ok(()),
-        }
+        Self::check_process()?;
+        self.queue_error.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// The fault that has stopped all of the process's queues and copies, if any.
+    #[inline]
+    pub fn check_process() -> Result<()> {
+        FATAL_EVENT.get().cloned().map_or(Ok(()), Err)
     }
 }
 

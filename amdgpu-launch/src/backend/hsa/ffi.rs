@@ -28,6 +28,7 @@ constants! {
     HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT: u32 = 0xA002;
     HSA_AMD_AGENT_INFO_PRODUCT_NAME: u32 = 0xA009;
     HSA_AMD_AGENT_INFO_UUID: u32 = 0xA011;
+    HSA_AMD_AGENT_INFO_MEMORY_AVAIL: u32 = 0xA015;
     HSA_DEVICE_TYPE_CPU: u32 = 0;
     HSA_DEVICE_TYPE_GPU: u32 = 1;
     HSA_ISA_INFO_NAME_LENGTH: u32 = 0;
@@ -49,6 +50,9 @@ constants! {
     HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS: u32 = 21;
     HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT: u32 = 22;
     HSA_QUEUE_TYPE_SINGLE: u32 = 1;
+    HSA_AMD_QUEUE_PRIORITY_LOW: u32 = 0;
+    HSA_AMD_QUEUE_PRIORITY_HIGH: u32 = 2;
+    HSA_EXT_POINTER_TYPE_UNKNOWN: u32 = 0;
     HSA_SIGNAL_CONDITION_LT: u32 = 2;
     HSA_WAIT_STATE_BLOCKED: u32 = 0;
     HSA_AMD_GPU_MEMORY_FAULT_EVENT: u32 = 0;
@@ -124,6 +128,15 @@ pub struct hsa_amd_memory_pool_link_info_t {
     pub numa_distance: u32,
 }
 
+/// The part that every release fills in.
+#[repr(C)]
+#[derive(Default)]
+pub struct hsa_amd_pointer_info_t {
+    pub size: u32,
+    pub kind: u32,
+    _addresses_size_and_owner: [u64; 5],
+}
+
 pub type Visit = unsafe extern "C" fn(item: Handle, data: *mut c_void) -> Status;
 pub type OnQueueError = unsafe extern "C" fn(Status, *mut amd_queue_t, data: *mut c_void);
 pub type OnEvent = unsafe extern "C" fn(*const hsa_amd_event_t, data: *mut c_void) -> Status;
@@ -149,6 +162,15 @@ functions! {
     fn hsa_amd_agents_allow_access(
         count: u32, agents: *const Handle, flags: *const u32, memory: *const c_void,
     ) -> Status;
+    fn hsa_amd_pointer_info(
+        memory: *const c_void, info: *mut hsa_amd_pointer_info_t, allocate: *const c_void,
+        agent_count: *mut u32, agents: *mut *mut Handle,
+    ) -> Status;
+    fn hsa_amd_memory_lock(
+        memory: *mut c_void, len: usize, agents: *const Handle, agent_count: c_int,
+        mapped: *mut *mut c_void,
+    ) -> Status;
+    fn hsa_amd_memory_unlock(memory: *mut c_void) -> Status;
     fn hsa_amd_memory_async_copy(
         to: *mut c_void, to_agent: Handle, from: *const c_void, from_agent: Handle, len: usize,
         wait_count: u32, wait_for: *const Handle, completion: Handle,
@@ -167,6 +189,7 @@ functions! {
         agent: Handle, size: u32, kind: u32, on_error: OnQueueError, data: *mut c_void,
         private_hint: u32, group_hint: u32, queue: *mut *mut amd_queue_t,
     ) -> Status;
+    fn hsa_amd_queue_set_priority(queue: *mut amd_queue_t, priority: u32) -> Status;
     fn hsa_queue_destroy(queue: *mut amd_queue_t) -> Status;
     fn hsa_queue_load_read_index_scacquire(queue: *const amd_queue_t) -> u64;
     fn hsa_queue_load_write_index_relaxed(queue: *const amd_queue_t) -> u64;

@@ -17,6 +17,7 @@ macro_rules! info {
 }
 
 mod agents;
+mod copy;
 mod device;
 mod fault;
 mod ffi;
@@ -27,6 +28,7 @@ mod signal;
 mod stream;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use amdgpu_object::{CodeObject, Family};
 
@@ -38,6 +40,7 @@ use self::runtime::Hsa;
 use self::stream::HsaStream;
 use crate::backend::capabilities::Capabilities;
 use crate::backend::location::{Location, Place};
+use crate::backend::priority::Priority;
 use crate::backend::properties::Properties;
 use crate::backend::raw::{RawDevice, RawModule, RawStream};
 use crate::error::Result;
@@ -57,6 +60,7 @@ pub(crate) fn open(index: usize, family: Family) -> Result<Box<dyn RawDevice>> {
         family,
         agents: Agents::find(hsa, index)?,
         faults: Faults::watch(hsa)?,
+        unqueued_copies: AtomicU64::new(0),
         // SAFETY: the attribute is a `uint64_t`.
         ticks_per_second: unsafe {
             info!(
@@ -73,6 +77,7 @@ impl RawDevice for Arc<HsaDevice> {
             answers_host_calls: false,
             checks_bounds: false,
             is_immediate: false,
+            free_waits: false,
             has_managed_variables: false,
             max_dynamic_stack: None,
         }
@@ -81,7 +86,7 @@ impl RawDevice for Arc<HsaDevice> {
     fn allocate(&self, size: usize, place: Place) -> Result<u64> {
         let pool = match place {
             Place::Device => self.agents.device_pool,
-            Place::Pinned => self.agents.pinned_pool,
+            _ => self.agents.pinned_pool,
         };
         Ok(self.allocate_in(pool, size, 0, place)?.address)
     }
@@ -91,9 +96,26 @@ impl RawDevice for Arc<HsaDevice> {
         unsafe { self.release(start) };
     }
 
-    fn stream(&self) -> Result<Box<dyn RawStream>> {
+    fn free_memory(&self) -> Option<u64> {
+        let attribute = ffi::HSA_AMD_AGENT_INFO_MEMORY_AVAIL;
+        // SAFETY: the attribute is a `uint64_t`. ROCr 5.2 does not know it.
+        unsafe {
+            info!(
+                self.hsa,
+                hsa_agent_get_info(self.agents.gpu, attribute) as u64
+            )
+        }
+        .ok()
+    }
+
+    unsafe fn copy_now(&self, to: Location, from: Location, len: usize) -> Result<usize> {
+        // SAFETY: the caller's promise.
+        unsafe { copy::now(self, to, from, len) }
+    }
+
+    fn stream(&self, priority: Priority) -> Result<Box<dyn RawStream>> {
         self.faults.check()?;
-        Ok(Box::new(HsaStream::create(self)?))
+        Ok(Box::new(HsaStream::create(self, priority)?))
     }
 
     fn load(&self, object: &CodeObject<'_>) -> Result<Box<dyn RawModule>> {

@@ -15,6 +15,7 @@ use super::ffi::{self, HSA_FENCE_SCOPE_AGENT as AGENT, HSA_FENCE_SCOPE_SYSTEM as
 use super::module::HsaKernel;
 use super::signal::Signal;
 use crate::backend::dispatch::{Dispatch, KERNARG_ALIGN, MAX_KERNARG_BYTES, QueueArguments};
+use crate::backend::priority::Priority;
 use crate::backend::raw::RawEvent;
 use crate::error::Result;
 
@@ -25,9 +26,9 @@ const SECTIONS: usize = 4;
 const SECTION_PACKETS: u64 = PACKETS as u64 / SECTIONS as u64 - 1;
 const SECTION_BYTES: usize = 4 * MAX_KERNARG_BYTES;
 
-/// A header that waits for the packet before it.
-const fn header(kind: u16, acquire: u16, release: u16) -> u16 {
-    kind | 1 << ffi::HSA_PACKET_HEADER_BARRIER
+/// A header. With `waits`, its packet starts only when all earlier ones are done.
+const fn header(kind: u16, waits: bool, acquire: u16, release: u16) -> u16 {
+    kind | (waits as u16) << ffi::HSA_PACKET_HEADER_BARRIER
         | acquire << ffi::HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE
         | release << ffi::HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE
 }
@@ -54,6 +55,8 @@ pub(super) struct Ring {
     last: u64,
     /// Whether the host or a copy engine may have written what the next kernel reads.
     needs_system_acquire: bool,
+    /// The device's count at the last dispatch.
+    unqueued_copies: u64,
     least_acquire: u16,
 }
 
@@ -61,7 +64,7 @@ pub(super) struct Ring {
 unsafe impl Send for Ring {}
 
 impl Ring {
-    pub fn create(device: &Arc<HsaDevice>) -> Result<Self> {
+    pub fn create(device: &Arc<HsaDevice>, priority: Priority) -> Result<Self> {
         // Newer GPUs prefetch arguments as code. ROCr 5 knows none of them, and refuses any flag.
         let allocate = |flags| {
             HostMemory::new(
@@ -111,6 +114,7 @@ impl Ring {
             next,
             last: next + SECTION_PACKETS - 1,
             needs_system_acquire: true,
+            unqueued_copies: 0,
             // HIP gives gfx12 a system acquire on every dispatch, as it reads stale data without.
             least_acquire: if device.family >= Family::Gfx12 {
                 SYSTEM
@@ -120,6 +124,13 @@ impl Ring {
         };
         // SAFETY: the queue is live. Only packets with a signal get time stamps.
         unsafe { call!(hsa, hsa_amd_profiling_set_profiler_enabled(queue, 1))? };
+        let priority = match priority {
+            Priority::Low => ffi::HSA_AMD_QUEUE_PRIORITY_LOW,
+            Priority::Normal => return Ok(ring),
+            Priority::High => ffi::HSA_AMD_QUEUE_PRIORITY_HIGH,
+        };
+        // SAFETY: the queue is live.
+        unsafe { call!(hsa, hsa_amd_queue_set_priority(queue, priority))? };
         Ok(ring)
     }
 
@@ -134,10 +145,17 @@ impl Ring {
         }
     }
 
+    /// Writes a launch, which starts at the next [`announce`](Self::announce) or barrier.
+    ///
     /// # Safety
     /// As for [`RawStream::dispatch`](crate::backend::raw::RawStream::dispatch).
     #[inline]
-    pub unsafe fn dispatch(&mut self, kernel: &HsaKernel, dispatch: &Dispatch) -> Result<()> {
+    pub unsafe fn dispatch(
+        &mut self,
+        kernel: &HsaKernel,
+        dispatch: &Dispatch,
+        waits: bool,
+    ) -> Result<()> {
         let bytes = &dispatch.kernarg;
         self.make_room(bytes.len())?;
         let kernarg = self
@@ -151,14 +169,17 @@ impl Ring {
                 .as_ptr()
                 .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
         };
-        let from_outside = std::mem::take(&mut self.needs_system_acquire) || dispatch.uses_pinned;
+        let copies = self.device.unqueued_copies.load(Ordering::Relaxed);
+        let from_outside = std::mem::take(&mut self.needs_system_acquire)
+            | (std::mem::replace(&mut self.unqueued_copies, copies) != copies)
+            | dispatch.uses_pinned;
         let acquire = if from_outside {
             SYSTEM
         } else {
             self.least_acquire
         };
         self.publish(ffi::hsa_kernel_dispatch_packet_t {
-            header: header(ffi::HSA_PACKET_TYPE_KERNEL_DISPATCH, acquire, AGENT),
+            header: header(ffi::HSA_PACKET_TYPE_KERNEL_DISPATCH, waits, acquire, AGENT),
             setup: dispatch.geometry.dimensions.into(),
             workgroup_size: dispatch.geometry.workgroup.map(|size| size as u16),
             reserved0: 0,
@@ -186,12 +207,13 @@ impl Ring {
 
     fn publish_barrier(&mut self, after: Handle, done: Handle) {
         let mut packet = ffi::hsa_barrier_and_packet_t {
-            header: header(ffi::HSA_PACKET_TYPE_BARRIER_AND, SYSTEM, SYSTEM),
+            header: header(ffi::HSA_PACKET_TYPE_BARRIER_AND, true, SYSTEM, SYSTEM),
             completion_signal: done,
             ..Default::default()
         };
         packet.dep_signal[0] = after;
         self.publish(packet);
+        self.announce();
         self.needs_system_acquire = true;
     }
 
@@ -241,11 +263,22 @@ impl Ring {
         }
     }
 
-    /// Writes a packet's body, then its first word, which makes it valid, and rings the doorbell.
+    /// Rings the doorbell for all packets so far, of which there is at least one.
+    #[inline]
+    pub fn announce(&mut self) {
+        let functions = &self.device.hsa.functions;
+        let last = self.next as i64 - 1;
+        // SAFETY: the queue is live, and only this ring writes to it.
+        unsafe {
+            (functions.hsa_queue_store_write_index_screlease)(self.queue, self.next);
+            (functions.hsa_signal_store_screlease)((*self.queue).doorbell_signal, last);
+        }
+    }
+
+    /// Writes a packet's body, then its first word, which makes it valid.
     #[inline]
     fn publish<Packet>(&mut self, packet: Packet) {
         const { assert!(size_of::<Packet>() == PACKET_BYTES) };
-        let functions = &self.device.hsa.functions;
         let index = self.next;
         let packet = (&raw const packet).cast::<u32>();
         // SAFETY: `index` is at most `last`, so its slot is free, and only this ring writes to
@@ -255,8 +288,6 @@ impl Ring {
             slot.add(1)
                 .copy_from_nonoverlapping(packet.add(1), PACKET_BYTES / 4 - 1);
             AtomicU32::from_ptr(slot).store(*packet, Ordering::Release);
-            (functions.hsa_queue_store_write_index_screlease)(self.queue, index + 1);
-            (functions.hsa_signal_store_screlease)((*self.queue).doorbell_signal, index as i64);
         }
         self.next = index + 1;
         // The GPU read these last, and unlocking the stream would wait for each store to them.

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::device::HsaDevice;
+use super::fault::Faults;
 use super::ffi::{self, Handle};
+use crate::backend::exit::guarded;
 use crate::backend::raw::RawEvent;
 use crate::error::{Result, bail};
 
@@ -39,8 +41,27 @@ impl Signal {
         unsafe { (self.device.hsa.functions.hsa_signal_silent_store_relaxed)(self.handle, 1) };
     }
 
-    fn has_fired(&self, value: i64) -> Result<bool> {
-        self.device.faults.check()?;
+    /// Blocks until a copy that is on no queue is over. It goes on after an error in a queue.
+    pub fn wait_for_copy(&self) -> Result<()> {
+        self.wait_unless(Faults::check_process)
+    }
+
+    fn wait_unless(&self, failure: impl Fn() -> Result<()>) -> Result<()> {
+        let wait = self.device.hsa.functions.hsa_signal_wait_scacquire;
+        let timeout = self.device.ticks_per_second / FAULT_CHECKS_PER_SECOND;
+        let below = ffi::HSA_SIGNAL_CONDITION_LT;
+        let sleeping = ffi::HSA_WAIT_STATE_BLOCKED;
+        loop {
+            // SAFETY: the signal is live.
+            let value = unsafe { wait(self.handle, below, 1, timeout, sleeping) };
+            failure()?;
+            if Self::has_fired(value)? {
+                return Ok(());
+            }
+        }
+    }
+
+    fn has_fired(value: i64) -> Result<bool> {
         if value < 0 {
             bail!(
                 Runtime,
@@ -69,20 +90,14 @@ impl RawEvent for Signal {
     }
 
     fn is_reached(&self) -> Result<bool> {
+        self.device.faults.check()?;
+        let load = self.device.hsa.functions.hsa_signal_load_scacquire;
         // SAFETY: the signal is live.
-        self.has_fired(unsafe {
-            (self.device.hsa.functions.hsa_signal_load_scacquire)(self.handle)
-        })
+        Self::has_fired(guarded(|| unsafe { load(self.handle) }))
     }
 
     fn wait(&self) -> Result<()> {
-        let wait = self.device.hsa.functions.hsa_signal_wait_scacquire;
-        let timeout = self.device.ticks_per_second / FAULT_CHECKS_PER_SECOND;
-        let below = ffi::HSA_SIGNAL_CONDITION_LT;
-        let sleeping = ffi::HSA_WAIT_STATE_BLOCKED;
-        // SAFETY: the signal is live.
-        while !self.has_fired(unsafe { wait(self.handle, below, 1, timeout, sleeping) })? {}
-        Ok(())
+        self.wait_unless(|| self.device.faults.check())
     }
 
     fn since(&self, earlier: &dyn RawEvent) -> Result<Duration> {

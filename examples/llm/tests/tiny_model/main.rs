@@ -38,6 +38,7 @@ impl Case {
     fn check<T: Float>(&self, gpu: &Device, tolerance: f64) -> Result<()> {
         let model = self.load::<T>(gpu)?;
         let mut scoring = Session::new(gpu, &model, TOKENS.len())?;
+        scoring.record(gpu)?;
         let mut predicting = Session::new(gpu, &model, TOKENS.len())?;
         for (token, expected) in TOKENS.into_iter().zip(&self.scores) {
             let scores = scoring.read(gpu, token)?.to_vec()?;
@@ -113,7 +114,7 @@ fn what_does_not_fit_is_refused() -> Result<()> {
             let model = case.load::<f32>(&gpu)?;
             let mut session = Session::new(&gpu, &model, 1)?;
             session.read(&gpu, 0)?;
-            session.read(&gpu, 0)
+            session.read(&gpu, 0).map(drop)
         };
         let error = read_two().unwrap_err().to_string();
         assert!(error.contains(message), "{setting}: {error}");

@@ -244,9 +244,13 @@ impl Processor<'_> {
             counters.dispatches += 1;
             counters.dispatches_with_signal += u64::from(packet.completion_signal().is_some());
             counters.dispatches_with_system_fence += u64::from(packet.has_system_fence());
+            counters.dispatches_without_barrier += u64::from(!packet.has_barrier_bit());
         });
         self.launched.push((self.read_index, packet));
         self.release_slot()?;
+        if let Some(is_released) = CONTROLS.take_hold() {
+            self.queue.wait(|| Ok(is_released()))?;
+        }
         if reclaim || CONTROLS.delay().is_zero() {
             self.run_launched()?;
         } else {

@@ -9,6 +9,8 @@ macro_rules! checks {
 }
 
 pub mod arguments;
+pub mod futures;
+pub mod graphs;
 pub mod grids;
 pub mod memory;
 pub mod modules;
@@ -22,11 +24,13 @@ use amdgpu_launch::{Device, Result};
 pub type Check = (&'static str, fn(&Device) -> Result<()>);
 
 /// All checks but the [`soak`] and the [`reporting::failures`].
-pub const ALL: [&[Check]; 6] = [
+pub const ALL: [&[Check]; 8] = [
     grids::CHECKS,
     arguments::CHECKS,
     memory::CHECKS,
     order::CHECKS,
+    graphs::CHECKS,
+    futures::CHECKS,
     modules::CHECKS,
     reporting::CHECKS,
 ];

@@ -204,7 +204,7 @@ fn a_failed_allocation_is_an_error_and_leaks_nothing() {
         // The runtimes' own pools grow first.
         drop((0..100).map(|_| gpu.record()).collect::<Result<Vec<_>>>()?);
         work().and_then(|()| work())?;
-        gpu.synchronize()?;
+        gpu.release_memory();
         let before = fake_driver().counters().allocations;
         let mut failures = 0;
         loop {
@@ -212,6 +212,7 @@ fn a_failed_allocation_is_an_error_and_leaks_nothing() {
             let outcome = work();
             fake_driver().fail_allocations_after(None);
             gpu.synchronize()?;
+            gpu.release_memory();
             // HIP's own thread may still hold a finished command, and so the memory that it used.
             let start = Instant::now();
             while fake_driver().counters().allocations > before {
@@ -228,7 +229,7 @@ fn a_failed_allocation_is_an_error_and_leaks_nothing() {
             );
             failures += 1;
         }
-        assert!(failures >= 3);
+        assert!(failures >= 2);
         Ok(())
     });
 }

@@ -54,9 +54,10 @@ macro_rules! shapes {
 shapes! {
     plain: (), u8, i32, u32, i64, u64, usize, hip::Status, hip::Handle, hsa::Status, hsa::Handle, hsa::Visit,
         hsa::OnEvent, hsa::OnQueueError, *mut std::ffi::c_void, *const std::ffi::c_void,
-        *mut hsa::amd_queue_t, *const hsa::amd_queue_t;
+        *mut hsa::amd_queue_t, *const hsa::amd_queue_t, *const hip::hipKernelNodeParams,
+        *mut hsa::hsa_amd_pointer_info_t;
     pointed to: std::ffi::c_char, i32, u32, f32, usize, hip::Handle, hsa::Handle, *mut std::ffi::c_void,
-        *const std::ffi::c_char, *mut hsa::amd_queue_t, hsa::hsa_amd_profiling_dispatch_time_t
+        *const std::ffi::c_char, *mut hsa::amd_queue_t, *mut hsa::Handle, hsa::hsa_amd_profiling_dispatch_time_t
 }
 
 /// `CShape` in C++.
@@ -80,10 +81,10 @@ fn signature(name: &str, shapes: &[usize]) -> String {
 
 /// Assertions that each `Rust field => C field` has the same offset.
 macro_rules! offsets {
-    ($ty:ident: $($field:ident $(=> $c:literal)?),*) => {
+    ($runtime:ident::$ty:ident: $($field:ident $(=> $c:literal)?),*) => {
         [$({
             let [.., field] = [stringify!($field) $(, $c)?];
-            format!("static_assert(offsetof({}, {field}) == {});\n", stringify!($ty), offset_of!(hsa::$ty, $field))
+            format!("static_assert(offsetof({}, {field}) == {});\n", stringify!($ty), offset_of!($runtime::$ty, $field))
         }),*].concat()
     };
 }
@@ -110,23 +111,24 @@ fn hsa_declarations_match_both_releases() {
         PRELUDE,
         &hsa::constants(),
         &hsa::functions(),
-        &offsets!(amd_queue_t: base_address => "hsa_queue.base_address", doorbell_signal => "hsa_queue.doorbell_signal",
+        &offsets!(hsa::amd_queue_t: base_address => "hsa_queue.base_address", doorbell_signal => "hsa_queue.doorbell_signal",
             size => "hsa_queue.size", group_segment_aperture_base_hi, private_segment_aperture_base_hi),
-        &offsets!(hsa_kernel_dispatch_packet_t: header, setup, workgroup_size => "workgroup_size_x", grid_size => "grid_size_x",
+        &offsets!(hsa::hsa_kernel_dispatch_packet_t: header, setup, workgroup_size => "workgroup_size_x", grid_size => "grid_size_x",
             private_segment_size, group_segment_size, kernel_object, kernarg_address, completion_signal),
-        &offsets!(hsa_barrier_and_packet_t: header, dep_signal, completion_signal),
-        &offsets!(hsa_amd_event_t: event_type, virtual_address => "memory_fault.virtual_address",
+        &offsets!(hsa::hsa_barrier_and_packet_t: header, dep_signal, completion_signal),
+        &offsets!(hsa::hsa_amd_event_t: event_type, virtual_address => "memory_fault.virtual_address",
             fault_reason_mask => "memory_fault.fault_reason_mask"),
-        &offsets!(hsa_amd_memory_pool_link_info_t: link_type, numa_distance),
+        &offsets!(hsa::hsa_amd_memory_pool_link_info_t: link_type, numa_distance),
         &format!(
             "static_assert(sizeof(hsa_amd_memory_pool_link_info_t) == {});\n",
             size_of::<hsa::hsa_amd_memory_pool_link_info_t>()
         ),
-        &offsets!(hsa_amd_profiling_dispatch_time_t: start, end),
+        &offsets!(hsa::hsa_amd_profiling_dispatch_time_t: start, end),
+        &offsets!(hsa::hsa_amd_pointer_info_t: size, kind => "type"),
     ];
     // These came after 5.2.
-    let later =
-        "enum { HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG = 4, HSA_AMD_GPU_HW_EXCEPTION_EVENT = 1 };\n";
+    let later = "enum { HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG = 4, HSA_AMD_GPU_HW_EXCEPTION_EVENT = 1, \
+                 HSA_AMD_AGENT_INFO_MEMORY_AVAIL = 0xA015 };\n";
     compiles(
         &[later, &source.concat()].concat(),
         Path::new("/usr/include"),
@@ -149,6 +151,7 @@ fn hip_declarations_match_the_headers() {
         // Some are pointers, which no constant expression turns into numbers.
         &hip::constants().replace("static_assert(", "CHECK("),
         &hip::functions(),
+        &offsets!(hip::hipKernelNodeParams: blockDim, extra, func, gridDim, kernelParams, sharedMemBytes),
         &signature(
             "hipExtModuleLaunchKernel",
             &[4, 8, 4, 4, 4, 4, 4, 4, 8, 8, 808, 808, 8, 8, 4],

@@ -27,14 +27,15 @@ fn object(target: &str) -> Vec<u8> {
 
 /// How many work-items ran, of a grid with one long axis.
 fn items_run(gpu: &Device, object: &[u8], grid: Grid<'_>) -> Result<usize> {
-    let mut out = vec![0u8; grid.len() as usize];
+    // Pinned memory takes no copy, whose kernel a GPU that only plays another could not run.
+    let mut out = gpu.pinned::<u8>(grid.len() as usize)?;
     // SAFETY: each work-item writes the element at its position on the long axis.
     unsafe {
         gpu.load(object)?
             .kernel("mark")?
             .launch(grid, &mut [Arg::slice_mut(&mut out)])?
     };
-    Ok(out.iter().filter(|&&mark| mark == 1).count())
+    Ok(out.as_slice()?.iter().filter(|&&mark| mark == 1).count())
 }
 
 #[test]

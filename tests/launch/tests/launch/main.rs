@@ -6,11 +6,14 @@ mod damaged;
 mod driver;
 mod environment;
 mod exit;
+mod graphs;
 mod headers;
 #[macro_use]
 mod interop;
 mod limits;
 mod occupancy;
+mod own_kernels;
+mod pool;
 mod printf;
 mod profiler;
 mod reporting;
@@ -18,6 +21,7 @@ mod simulator;
 mod suite;
 mod topology;
 mod variables;
+mod waiting;
 
 use amdgpu_launch::Device;
 use test_support::rocm::{self, Driver, Machine, Rocm, Runtime};

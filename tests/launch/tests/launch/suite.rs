@@ -35,6 +35,16 @@ fn order() {
 }
 
 #[test]
+fn graphs() {
+    passes(Machine::all(), suite::graphs::CHECKS);
+}
+
+#[test]
+fn futures() {
+    passes(Machine::all(), suite::futures::CHECKS);
+}
+
+#[test]
 fn modules() {
     passes(Machine::all(), suite::modules::CHECKS);
 }
@@ -54,6 +64,8 @@ fn order_holds_when_the_driver_is_slow() {
         slow,
         &[
             suite::order::CHECKS,
+            suite::graphs::CHECKS,
+            suite::futures::CHECKS,
             suite::modules::CHECKS,
             suite::arguments::CHECKS,
         ]

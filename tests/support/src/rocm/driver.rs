@@ -41,6 +41,8 @@ pub struct Driver {
     delay_ns: AtomicU64,
     skip_kernels: AtomicBool,
     paused: AtomicBool,
+    kernels_to_hold: AtomicU64,
+    is_holding: AtomicBool,
     allocations_left: Mutex<Option<u64>>,
     counters: Mutex<Counters>,
 }
@@ -55,6 +57,8 @@ pub struct Counters {
     pub dispatches_with_signal: u64,
     /// Those of them that acquire or release at system scope.
     pub dispatches_with_system_fence: u64,
+    /// Those of them that may start before earlier packets are done.
+    pub dispatches_without_barrier: u64,
     /// Barrier packets so far.
     pub barriers: u64,
     /// Allocations that exist now, in host and device memory.
@@ -98,6 +102,31 @@ impl Driver {
     /// The value of [`Driver::set_paused`].
     pub fn is_paused(&self) -> bool {
         self.paused.load(SeqCst)
+    }
+
+    /// Calls `launch`, and returns once the one kernel that it launches has left its queue. That
+    /// kernel does not finish until [`Driver::release_kernels`], and other queues go on.
+    pub fn hold_kernel<R>(&self, launch: impl FnOnce() -> R) -> R {
+        self.is_holding.store(true, SeqCst);
+        self.kernels_to_hold.store(1, SeqCst);
+        let result = launch();
+        while self.kernels_to_hold.load(SeqCst) != 0 {
+            std::thread::yield_now();
+        }
+        result
+    }
+
+    /// Lets all held kernels finish.
+    pub fn release_kernels(&self) {
+        self.is_holding.store(false, SeqCst);
+    }
+
+    /// For the driver: if the kernel that has just left its queue is to be held, a test of
+    /// whether it may go on.
+    pub fn take_hold(&self) -> Option<impl Fn() -> bool> {
+        let is_held =
+            self.kernels_to_hold.load(SeqCst) != 0 && self.kernels_to_hold.swap(0, SeqCst) != 0;
+        is_held.then_some(|| !self.is_holding.load(SeqCst))
     }
 
     /// Grants `count` more allocations and refuses all later ones; `None` grants them again.

@@ -8,7 +8,7 @@ use libloading::Library;
 
 use crate::ITEMS;
 
-type Raw = *mut c_void;
+pub type Raw = *mut c_void;
 const NULL: Raw = null_mut();
 const GROUP: u32 = 256;
 
@@ -32,71 +32,158 @@ fn open(name: &str) -> &'static Library {
 
 #[repr(C)]
 #[derive(Clone, Copy)]
-struct Args {
-    a: f32,
-    x: Raw,
-    y: Raw,
+pub struct Args {
+    pub a: f32,
+    pub x: Raw,
+    pub y: Raw,
+}
+
+impl Args {
+    fn extra(&self) -> [usize; 5] {
+        static SIZE: usize = size_of::<Args>();
+        let size = (&raw const SIZE).expose_provenance();
+        [1, std::ptr::from_ref(self).expose_provenance(), 2, size, 3]
+    }
 }
 
 type Launch =
     unsafe extern "C" fn(Raw, u32, u32, u32, u32, u32, u32, u32, Raw, Raw, *const usize) -> i32;
 
+/// The functions that are timed are looked up once.
 pub struct Hip {
     library: &'static Library,
     launch: Launch,
+    allocate_async: unsafe extern "C" fn(&mut Raw, usize, Raw) -> i32,
+    free_async: unsafe extern "C" fn(Raw, Raw) -> i32,
+    copy: unsafe extern "C" fn(Raw, Raw, usize, i32, Raw) -> i32,
+    replay: unsafe extern "C" fn(Raw, Raw) -> i32,
+    wait: unsafe extern "C" fn(Raw) -> i32,
     function: Raw,
-    stream: Raw,
-    args: Args,
+    pub stream: Raw,
+    pub args: Args,
+}
+
+/// `hipKernelNodeParams`.
+#[repr(C)]
+struct Node {
+    group: [u32; 3],
+    extra: *const usize,
+    function: Raw,
+    groups: [u32; 3],
+    params: Raw,
+    lds: u32,
 }
 
 impl Hip {
     pub fn open(library: &str, object: &[u8]) -> Self {
-        let (hip, object) = (open(library), object.to_vec().leak());
-        let [mut stream, mut module, mut function, mut x, mut y] = [NULL; 5];
-        // SAFETY: the arguments are those of HIP's header.
-        let launch = unsafe {
-            // A stream that does not wait for the null stream is the cheapest to launch on.
-            call!(hip, hipStreamCreateWithFlags(&raw mut stream, 1u32));
-            call!(hip, hipModuleLoadData(&raw mut module, object.as_ptr()));
+        let library = open(library);
+        let object = object.to_vec().leak();
+        let [mut module, mut function] = [NULL; 2];
+        // SAFETY: here and below, the arguments are those of HIP's header.
+        let mut hip = unsafe {
+            call!(library, hipModuleLoadData(&raw mut module, object.as_ptr()));
             call!(
-                hip,
+                library,
                 hipModuleGetFunction(&raw mut function, module, c"saxpy".as_ptr())
             );
-            call!(hip, hipMalloc(&raw mut x, 4 * ITEMS as usize));
-            call!(hip, hipMalloc(&raw mut y, 4 * ITEMS as usize));
-            *hip.get::<Launch>("hipModuleLaunchKernel")
-                .expect("HIP's launch")
+            Self {
+                library,
+                launch: *library.get("hipModuleLaunchKernel").expect("HIP has it"),
+                allocate_async: *library.get("hipMallocAsync").expect("HIP has it"),
+                free_async: *library.get("hipFreeAsync").expect("HIP has it"),
+                copy: *library.get("hipMemcpyAsync").expect("HIP has it"),
+                replay: *library.get("hipGraphLaunch").expect("HIP has it"),
+                wait: *library.get("hipStreamSynchronize").expect("HIP has it"),
+                function,
+                stream: NULL,
+                args: Args {
+                    a: 2.0,
+                    x: NULL,
+                    y: NULL,
+                },
+            }
         };
-        Self {
-            library: hip,
-            launch,
-            function,
-            stream,
-            args: Args { a: 2.0, x, y },
+        hip.stream = hip.new_stream();
+        [hip.args.x, hip.args.y] = [(); 2].map(|()| hip.allocate(4 * ITEMS as usize));
+        hip
+    }
+
+    /// Has HIP's pool keep its memory across waits, as an engine would.
+    pub fn keep_pool(&self) {
+        const RELEASE_THRESHOLD: i32 = 4;
+        let mut pool = NULL;
+        // SAFETY: as above.
+        unsafe {
+            call!(
+                self.library,
+                hipDeviceGetDefaultMemPool(&raw mut pool, 0i32)
+            );
+            call!(
+                self.library,
+                hipMemPoolSetAttribute(pool, RELEASE_THRESHOLD, &u64::MAX)
+            );
         }
     }
 
-    pub fn launch(&self) {
-        let size = size_of::<Args>();
-        let extra = [
-            1,
-            (&raw const self.args).expose_provenance(),
-            2,
-            (&raw const size).expose_provenance(),
-            3,
-        ];
-        // SAFETY: work-item i touches element i.
+    /// A stream that does not wait for the null stream is the cheapest to launch on.
+    pub fn new_stream(&self) -> Raw {
+        let mut stream = NULL;
+        // SAFETY: as above.
+        unsafe {
+            call!(
+                self.library,
+                hipStreamCreateWithFlags(&raw mut stream, 1u32)
+            )
+        };
+        stream
+    }
+
+    pub fn allocate(&self, size: usize) -> Raw {
+        let mut memory = NULL;
+        // SAFETY: as above.
+        unsafe { call!(self.library, hipMalloc(&raw mut memory, size)) };
+        memory
+    }
+
+    pub fn allocate_async(&self, size: usize) -> Raw {
+        let mut memory = NULL;
+        // SAFETY: as above.
+        assert_eq!(
+            unsafe { (self.allocate_async)(&mut memory, size, self.stream) },
+            0
+        );
+        memory
+    }
+
+    pub fn free_async(&self, memory: Raw) {
+        // SAFETY: as above.
+        assert_eq!(unsafe { (self.free_async)(memory, self.stream) }, 0);
+    }
+
+    pub fn copy(&self, to: Raw, from: Raw, len: usize) {
+        const BY_ADDRESS: i32 = 4;
+        // SAFETY: as above, and callers keep both ranges until they have waited.
+        assert_eq!(
+            unsafe { (self.copy)(to, from, len, BY_ADDRESS, self.stream) },
+            0
+        );
+    }
+
+    pub fn launch(&self, stream: Raw, args: Args) {
+        let extra = args.extra();
+        let groups = ITEMS / GROUP;
+        // SAFETY: as above, and work-item i touches element i.
         let status = unsafe {
             (self.launch)(
                 self.function,
-                ITEMS / GROUP,
+                groups,
                 1,
                 1,
                 GROUP,
                 1,
                 1,
                 0,
-                self.stream,
+                stream,
                 NULL,
                 extra.as_ptr(),
             )
@@ -104,9 +191,48 @@ impl Hip {
         assert_eq!(status, 0);
     }
 
+    /// An executable graph of launches that follow each other.
+    pub fn chain(&self, launches: usize) -> Raw {
+        let [mut graph, mut last, mut executable] = [NULL; 3];
+        let extra = self.args.extra();
+        let node = Node {
+            group: [GROUP, 1, 1],
+            extra: extra.as_ptr(),
+            function: self.function,
+            groups: [ITEMS / GROUP, 1, 1],
+            params: NULL,
+            lds: 0,
+        };
+        // SAFETY: as above.
+        unsafe {
+            call!(self.library, hipGraphCreate(&raw mut graph, 0u32));
+            for index in 0..launches {
+                let before = last;
+                call!(
+                    self.library,
+                    hipGraphAddKernelNode(&raw mut last, graph, &before, index.min(1), &node)
+                );
+            }
+            call!(
+                self.library,
+                hipGraphInstantiate(&raw mut executable, graph, NULL, NULL, 0usize)
+            );
+        }
+        executable
+    }
+
+    pub fn replay(&self, graph: Raw) {
+        // SAFETY: as above.
+        assert_eq!(unsafe { (self.replay)(graph, self.stream) }, 0);
+    }
+
+    pub fn wait_for(&self, stream: Raw) {
+        // SAFETY: as above.
+        assert_eq!(unsafe { (self.wait)(stream) }, 0);
+    }
+
     pub fn synchronize(&self) {
-        // SAFETY: the stream is live.
-        unsafe { call!(self.library, hipStreamSynchronize(self.stream)) };
+        self.wait_for(self.stream);
     }
 }
 
