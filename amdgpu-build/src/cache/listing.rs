@@ -3,53 +3,108 @@
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use super::key::{Key, hex};
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, Stamp, stamp};
 
 /// Listing more entries than this takes longer than asking the preprocessor again.
 const MAX_ENTRIES: usize = 100_000;
+/// Listing fewer entries than this takes no longer than looking in the cache.
+const FEW_ENTRIES: usize = 100;
+/// A folder may change again within this time, and keep its stamp.
+const COARSEST_CLOCK: Duration = Duration::from_secs(3);
 
-/// The hash, without the `skipped` folders, Git's, and those that are marked as caches, as Cargo's
-/// `target` is. `None` if the folder is too large, or gained a file during this build.
-pub(super) fn listing(root: &Path, skipped: &[PathBuf], snapshot: &Snapshot) -> Option<String> {
-    let mut seen: HashSet<PathBuf> = skipped.iter().flat_map(fs::canonicalize).collect();
-    // A folder that was asked for is listed, even if the build writes to it.
-    if let Ok(real) = fs::canonicalize(root.join(".")) {
-        seen.remove(&real);
-    }
-    let mut names = Vec::new();
-    let mut entries_left = MAX_ENTRIES;
-    let mut folders = vec![PathBuf::new()];
-    while let Some(folder) = folders.pop() {
-        let Ok(real) = fs::canonicalize(root.join(".").join(&folder)) else {
-            continue;
-        };
-        if !seen.insert(real.clone()) {
-            continue;
-        }
-        let is_recent = fs::metadata(&real).is_ok_and(|folder| snapshot.is_recent(&folder));
-        let mut entries: Vec<_> = fs::read_dir(&real)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .collect();
-        entries_left = entries_left.checked_sub(entries.len())?;
-        entries.sort_by_cached_key(fs::DirEntry::file_name);
-        for entry in entries {
-            let kind = entry.file_type().ok()?;
-            let name = folder.join(entry.file_name());
-            if kind.is_dir() || kind.is_symlink() && entry.path().is_dir() {
-                if entry.file_name() != ".git" && !entry.path().join("CACHEDIR.TAG").exists() {
-                    folders.push(name);
-                }
-            } else if is_recent && snapshot.is_recent(&entry.metadata().ok()?) {
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Listing {
+    pub hash: String,
+    /// Each folder, and what each link leads to. No name comes or goes unless one of these changes.
+    stamps: Vec<(String, Option<Stamp>)>,
+    entries: usize,
+    /// Whether the stamps do not tell all, as when the build itself writes under the folder.
+    is_unsettled: bool,
+}
+
+impl Listing {
+    /// Lists `root`, a canonical path, without the `skipped` folders, Git's, and those that are
+    /// marked as caches, as Cargo's `target` is. `None` if the folder is too large, or gained a file
+    /// during this build.
+    pub fn take(root: &Path, skipped: &[PathBuf], snapshot: &Snapshot) -> Option<Self> {
+        let mut seen: HashSet<PathBuf> = skipped.iter().flat_map(fs::canonicalize).collect();
+        // A folder that was asked for is listed, even if the build writes to it.
+        seen.remove(root);
+        let skipped = seen.clone();
+        let mut listing = Self::default();
+        let mut names = Vec::new();
+        let mut folders = vec![(PathBuf::new(), root.to_owned())];
+        while let Some((folder, real)) = folders.pop() {
+            listing.is_unsettled |= skipped.contains(&real);
+            if !seen.insert(real.clone()) {
+                continue;
+            }
+            listing.note(&real);
+            let is_recent = fs::metadata(&real).is_ok_and(|folder| snapshot.is_recent(&folder));
+            let entries = fs::read_dir(&real).into_iter().flatten().flatten();
+            let mut entries: Vec<_> = entries.map(|entry| (entry.file_name(), entry)).collect();
+            listing.entries += entries.len();
+            if listing.entries > MAX_ENTRIES {
                 return None;
-            } else if kind.is_file() || entry.path().is_file() {
-                names.extend_from_slice(name.as_os_str().as_encoded_bytes());
-                names.push(0);
+            }
+            entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+            names.extend_from_slice(folder.as_os_str().as_encoded_bytes());
+            let start = names.len();
+            for (name, entry) in entries {
+                let kind = entry.file_type().ok()?;
+                if kind.is_symlink() {
+                    listing.note(&entry.path());
+                }
+                if kind.is_dir() || kind.is_symlink() && entry.path().is_dir() {
+                    let path = entry.path();
+                    if name == ".git" {
+                        continue;
+                    } else if path.join("CACHEDIR.TAG").exists() {
+                        listing.note(&path);
+                    } else if kind.is_dir() {
+                        folders.push((folder.join(name), path));
+                    } else {
+                        folders.push((folder.join(name), fs::canonicalize(path).ok()?));
+                    }
+                } else if is_recent && snapshot.is_recent(&entry.metadata().ok()?) {
+                    return None;
+                } else if kind.is_file() || entry.path().is_file() {
+                    names.push(0);
+                    names.extend_from_slice(name.as_encoded_bytes());
+                }
+            }
+            // A folder with no files counts for nothing.
+            match names.len() == start {
+                true => names.truncate(start - folder.as_os_str().len()),
+                false => names.extend([0, 0]),
             }
         }
+        listing.hash = hex(Key::new("listing").with(names).finish());
+        Some(listing)
     }
-    Some(hex(Key::new("listing").with(names).finish()))
+
+    fn note(&mut self, path: &Path) {
+        let stamp = stamp(path);
+        let is_old = |(_, time): Stamp| {
+            let age = time.and_then(|time| time.elapsed().ok());
+            age.is_some_and(|age| age > COARSEST_CLOCK)
+        };
+        match path.to_str() {
+            Some(path) if stamp.is_none_or(is_old) => self.stamps.push((path.to_owned(), stamp)),
+            _ => self.is_unsettled = true,
+        }
+    }
+
+    pub fn is_worth_keeping(&self) -> bool {
+        self.entries > FEW_ENTRIES && !self.is_unsettled
+    }
+
+    pub fn still_holds(&self) -> bool {
+        self.stamps.iter().all(|(path, then)| stamp(path) == *then)
+    }
 }

@@ -4,13 +4,14 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::inputs::{Inputs, Trace, absence, is_absent};
-use super::key::Key;
-use super::listing::listing;
+use super::key::{Digest, Key};
+use super::listing::Listing;
 use super::snapshot::Snapshot;
 use super::store::Store;
 use crate::error::{Result, error};
@@ -70,6 +71,8 @@ pub(crate) struct Memo {
     own_folders: Vec<PathBuf>,
     snapshot: Snapshot,
     listings: Mutex<HashMap<String, Option<String>>>,
+    /// The size of the large files that this build has used.
+    file_bytes: AtomicUsize,
 }
 
 impl Memo {
@@ -82,6 +85,7 @@ impl Memo {
             own_folders,
             snapshot: Snapshot::new(),
             listings: Mutex::default(),
+            file_bytes: AtomicUsize::new(0),
         }
     }
 
@@ -118,8 +122,23 @@ impl Memo {
     /// One hash of the names of all files under `folder`, if it can be taken.
     pub fn listing(&self, folder: &str) -> Option<String> {
         let mut listings = self.listings.lock().expect("listing does not panic");
-        let take = || listing(Path::new(folder), &self.own_folders, &self.snapshot);
+        let take = || self.recall_or_list(Path::new(folder));
         listings.entry(folder.into()).or_insert_with(take).clone()
+    }
+
+    /// A large folder, such as the system's headers, is read again only if a part of it has changed.
+    fn recall_or_list(&self, folder: &Path) -> Option<String> {
+        let real = fs::canonicalize(folder.join(".")).unwrap_or_default();
+        let key = Key::new("listing").with(real.as_os_str().as_encoded_bytes());
+        let known = self.lookup(&key).and_then(|entry| entry.value().ok());
+        if let Some(Listing { hash, .. }) = known.filter(Listing::still_holds) {
+            return Some(hash);
+        }
+        let listing = Listing::take(&real, &self.own_folders, &self.snapshot)?;
+        if listing.is_worth_keeping() {
+            self.store(&key, None, &Product::of(&listing));
+        }
+        Some(listing.hash)
     }
 
     pub fn lookup(&self, key: &Key) -> Option<Product> {
@@ -159,24 +178,53 @@ impl Memo {
         key: &Key,
         job: impl FnOnce() -> Result<(Product, Trace), E>,
     ) -> Result<(Product, Inputs), E> {
-        let inputs_key = key.clone().with("inputs");
-        // Builds that share the cache may write these two entries in turns.
-        let result_key = |inputs: &Product| key.clone().with(&inputs.bytes);
-        if let Some(entry) = self.lookup(&inputs_key)
-            && let Ok(inputs) = entry.value()
-            && self.still_hold(&inputs)
-            && let Some(product) = self.lookup(&result_key(&entry))
-        {
-            return Ok((product, inputs));
+        if let Some(hit) = self.recall(key) {
+            return Ok(hit);
         }
         let (product, trace) = job()?;
-        let inputs = self.record(&trace);
-        if !inputs.is_open && self.are_steady(&inputs) {
-            let entry = Product::of(&inputs);
-            self.store(&result_key(&entry), None, &product);
-            self.store(&inputs_key, None, &entry);
-        }
+        let inputs = self.remember(key, &product, &trace);
         Ok((product, inputs))
+    }
+
+    /// What was [remembered](Self::remember), if its files are still the same.
+    pub fn recall(&self, key: &Key) -> Option<(Product, Inputs)> {
+        let entry = self.lookup(&key.clone().with("inputs"))?;
+        let inputs = entry.value().ok().filter(|all| self.still_hold(all))?;
+        Some((self.lookup(&key.clone().with(&entry.bytes))?, inputs))
+    }
+
+    /// Stores a job's result with the files that it depends on, and gives what is in those.
+    pub fn remember(&self, key: &Key, product: &Product, trace: &Trace) -> Inputs {
+        let inputs = self.record(trace);
+        if !inputs.is_open && self.are_steady(&inputs) {
+            // Builds that share the cache may write these two entries in turns.
+            let entry = Product::of(&inputs);
+            self.store(&key.clone().with(&entry.bytes), None, product);
+            self.store(&key.clone().with("inputs"), None, &entry);
+        }
+        inputs
+    }
+
+    /// The place in the cache of a large file with this hash, for a tool to read.
+    pub fn file(&self, digest: &Digest) -> Option<PathBuf> {
+        let (path, len) = self.store.file(digest)?;
+        self.file_bytes.fetch_add(len, Ordering::Relaxed);
+        Some(path)
+    }
+
+    /// Stores such a file, if there is [room](Self::has_room_for_files).
+    pub fn store_file(&self, digest: &Digest, bytes: &[u8]) -> Option<PathBuf> {
+        if !self.has_room_for_files() {
+            return None;
+        }
+        self.file_bytes.fetch_add(bytes.len(), Ordering::Relaxed);
+        self.store.put_file(digest, bytes)
+    }
+
+    /// Whether this build's large files fill less than a quarter of the cache. More would push out
+    /// objects, which save more time for their size.
+    pub fn has_room_for_files(&self) -> bool {
+        (self.file_bytes.load(Ordering::Relaxed) as u64) < self.store.capacity() / 4
     }
 
     /// What is at each of a trace's paths.
@@ -225,9 +273,10 @@ impl Memo {
 
     /// One of `inputs` that has changed or appeared since the build began.
     pub fn changed(&self, inputs: &Inputs) -> Option<String> {
-        let mut read = inputs.read.keys().map(|path| self.local(path));
+        let read = inputs.read.keys().map(|path| self.local(path));
         let mut absent = inputs.absent.iter().map(|path| self.local(path));
-        read.find(|path| self.snapshot.has_changed(path))
+        self.snapshot
+            .first_changed(read)
             .or_else(|| absent.find(|path| !is_absent(path)))
     }
 

@@ -1,6 +1,6 @@
 //! The contents of files as one build sees them, and whether they have changed under it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::path::Path;
 use std::sync::Mutex;
@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use super::key::{digest, hex};
 
 /// A file's size, and the time of its last change.
-type Stamp = (u64, Option<SystemTime>);
+pub(super) type Stamp = (u64, Option<SystemTime>);
 
 /// A file as it was first read.
 struct Seen {
@@ -38,9 +38,12 @@ fn change_time(file: &Metadata) -> Option<SystemTime> {
     file.modified().ok()
 }
 
-fn stamp(path: &str) -> Option<Stamp> {
-    let file = fs::metadata(path).ok()?;
-    Some((file.len(), change_time(&file)))
+pub(super) fn stamp(path: impl AsRef<Path>) -> Option<Stamp> {
+    Some(stamp_of(&fs::metadata(path).ok()?))
+}
+
+fn stamp_of(file: &Metadata) -> Stamp {
+    (file.len(), change_time(file))
 }
 
 impl Snapshot {
@@ -67,14 +70,31 @@ impl Snapshot {
     /// Whether a tool that read the file during this build may have seen other contents than
     /// were hashed.
     pub fn has_changed(&self, path: &str) -> bool {
-        let hashed = {
-            let known = self.known.lock().expect("hashing does not panic");
-            known.get(path).map(|seen| seen.stamp)
-        };
-        let now = stamp(path);
-        hashed.is_some_and(|hashed| hashed != now)
-            || now.is_some_and(|(_, time)| self.is_in_build(time))
-            || self.is_past_a_move(Path::new(path))
+        self.first_changed([path.to_owned()]).is_some()
+    }
+
+    /// The first of some files that [has changed](Self::has_changed).
+    pub fn first_changed(&self, paths: impl IntoIterator<Item = String>) -> Option<String> {
+        // Hundreds of headers are in a few folders, and the way to each is checked once.
+        let mut folders = HashSet::new();
+        paths.into_iter().find(|path| {
+            let hashed = {
+                let known = self.known.lock().expect("hashing does not panic");
+                known.get(path).map(|seen| seen.stamp)
+            };
+            let file = fs::symlink_metadata(path).ok().filter(Metadata::is_file);
+            let (now, way) = match (file, path.rsplit_once('/')) {
+                (Some(file), Some((folder, _))) => (Some(stamp_of(&file)), folder),
+                _ => (stamp(path), path.as_str()),
+            };
+            hashed.is_some_and(|hashed| hashed != now)
+                || now.is_some_and(|(_, time)| self.is_in_build(time))
+                || folders.insert(way.to_owned()) && self.is_on_a_new_way(Path::new(way))
+        })
+    }
+
+    fn is_on_a_new_way(&self, path: &Path) -> bool {
+        self.is_past_a_move(path)
             || fs::canonicalize(path).is_ok_and(|real| self.is_past_a_move(&real))
     }
 

@@ -1,10 +1,11 @@
 //! The cache on disk.
 //!
 //! An entry is one file, named by its key and renamed into place, that starts with a checksum.
-//! Every failure here counts as a miss, so a damaged or read-only cache only costs time.
+//! One that a tool is to read is named by its checksum instead. Every failure here counts as a
+//! miss, so a damaged or read-only cache only costs time.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -56,6 +57,11 @@ impl Store {
         self.dir.as_deref()
     }
 
+    /// How many bytes the cache may hold.
+    pub fn capacity(&self) -> u64 {
+        self.dir().map_or(0, |_| self.limit)
+    }
+
     fn path(&self, key: &Digest) -> Option<PathBuf> {
         let name = hex(*key);
         Some(self.dir()?.join(ENTRIES).join(&name[..1]).join(&name))
@@ -68,15 +74,32 @@ impl Store {
         if blake3::keyed_hash(key, value) != *sum {
             return None;
         }
-        let age = fs::metadata(&path)
-            .and_then(|file| file.modified())
-            .ok()?
-            .elapsed();
-        if age.is_ok_and(|age| age > RENEWAL) {
-            let file = File::options().write(true).open(&path);
-            drop(file.and_then(|file| file.set_modified(SystemTime::now())));
-        }
+        renew(&path)?;
         Some(value.to_vec())
+    }
+
+    /// The path and the size of the entry whose contents have this hash.
+    pub fn file(&self, hash: &Digest) -> Option<(PathBuf, usize)> {
+        let path = self.path(hash)?;
+        let mut hasher = blake3::Hasher::new();
+        // Reading in pieces spares the page faults of a large buffer.
+        let mut file = File::open(&path).ok()?;
+        let mut piece = vec![0; 1 << 18];
+        while let len @ 1.. = file.read(&mut piece).ok()? {
+            hasher.update(&piece[..len]);
+        }
+        if hasher.finalize() != *hash {
+            return None;
+        }
+        renew(&path)?;
+        Some((path, hasher.count() as usize))
+    }
+
+    /// Stores `bytes` as they are, under their `hash`.
+    pub fn put_file(&self, hash: &Digest, bytes: &[u8]) -> Option<PathBuf> {
+        let path = self.path(hash)?;
+        store(self.dir()?, &path, bytes).ok()?;
+        Some(path)
     }
 
     pub fn put(&self, key: &Digest, value: &[u8]) {
@@ -94,6 +117,15 @@ impl Store {
             drop(evict(dir, self.limit / 5 * 4 / BLOCK));
         }
     }
+}
+
+fn renew(path: &Path) -> Option<()> {
+    let age = fs::metadata(path).ok()?.modified().ok()?.elapsed();
+    if age.is_ok_and(|age| age > RENEWAL) {
+        let file = File::options().write(true).open(path);
+        drop(file.and_then(|file| file.set_modified(SystemTime::now())));
+    }
+    Some(())
 }
 
 fn store(dir: &Path, path: &Path, entry: &[u8]) -> io::Result<()> {

@@ -36,7 +36,7 @@ pub(crate) enum Form {
 }
 
 impl Form {
-    fn flags(self) -> &'static [&'static str] {
+    pub fn flags(self) -> &'static [&'static str] {
         match self {
             Self::Ir => &["-S", "-emit-llvm", "-Xclang", "-emit-llvm-uselists"],
             Self::PlainIr => &["-S", "-emit-llvm", "-fno-discard-value-names"],

@@ -162,8 +162,13 @@ fn is_tally(line: &str) -> bool {
 /// A tool's output without its tally, which depends on what else the process did, and without
 /// clang 19's notice on every use of v6, which ROCm has since released.
 pub(crate) fn without_noise(output: &str) -> String {
-    let is_noise =
-        |line: &str| is_tally(line) || line.contains("code object v6 is still in development");
+    let is_noise = |line: &str| {
+        is_tally(line)
+            || line.contains("code object v6 is still in development")
+            // This is how a scan's debug information is dropped, from a scratch file.
+            || line.contains("ignoring debug info with an invalid version (0)")
+                && line.contains("amdgpu-build-")
+    };
     output
         .lines()
         .filter(|line| !is_noise(line))

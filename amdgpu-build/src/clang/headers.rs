@@ -117,6 +117,15 @@ impl Headers {
         Ok(Self(utf8(&folder)?.to_owned()))
     }
 
+    pub fn folder(&self) -> &str {
+        &self.0
+    }
+
+    /// The header that comes before every source.
+    pub fn prelude(&self) -> String {
+        format!("{}/hip/amdgpu/prelude.h", self.0)
+    }
+
     /// The arguments that find every header of HIP or CUDA. They go before the user's, so that
     /// the corrections come before any folder that has HIP's headers.
     pub fn flags(&self, toolchain: &Toolchain, language: Language) -> Vec<String> {

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::diagnostics::{Failure, JobResult, without_noise};
 use super::headers::Headers;
@@ -14,6 +15,9 @@ use crate::sys::jobs::Pool;
 use crate::sys::process;
 use crate::sys::temporary::Temporary;
 use crate::toolchain::Toolchain;
+
+/// The scratch folder may be in memory.
+const MAX_KEPT_BYTES: usize = 1 << 30;
 
 pub(crate) struct Session {
     pub toolchain: Toolchain,
@@ -26,6 +30,7 @@ pub(crate) struct Session {
     pub linker: OnceLock<Result<PathBuf>>,
     pub(super) wide_char_size: OnceLock<u32>,
     scratch: Temporary,
+    kept_bytes: AtomicUsize,
 }
 
 impl Session {
@@ -51,6 +56,7 @@ impl Session {
             linker: OnceLock::new(),
             wide_char_size: OnceLock::new(),
             scratch,
+            kept_bytes: AtomicUsize::new(0),
         })
     }
 
@@ -78,6 +84,15 @@ impl Session {
     pub fn scratch_file(&self, extension: &str, bytes: &[u8]) -> Result<Temporary> {
         Temporary::file(&self.scratch, extension, bytes)
             .map_err(Error::io("write in", &*self.scratch))
+    }
+
+    /// Saves what a later stage would otherwise make again, while there is little of that.
+    pub fn keep_in_scratch(&self, bytes: &[u8]) -> Option<Temporary> {
+        let kept = self.kept_bytes.fetch_add(bytes.len(), Ordering::Relaxed);
+        if kept > MAX_KEPT_BYTES {
+            return None;
+        }
+        self.scratch_file("kept", bytes).ok()
     }
 
     /// Runs a tool that writes the file named by `-o`.

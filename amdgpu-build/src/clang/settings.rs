@@ -36,6 +36,8 @@ pub(crate) struct Settings {
     pub level: String,
     pub debug: bool,
     pub has_plugin: bool,
+    /// Whether a flag brings in a precompiled header or modules.
+    pub has_precompiled_code: bool,
     /// Whether OpenCL kernels are to assume full work-groups.
     pub uniform_groups: bool,
     pub is_opencl_1: bool,
@@ -111,6 +113,7 @@ impl Settings {
             level: format!("-O{}", command.last("-O").unwrap_or("0")),
             debug: debug_kind.is_some(),
             has_plugin: command.has("-load") || command.last("-fpass-plugin=").is_some(),
+            has_precompiled_code: command.has("-include-pch") || command.has("-fmodules"),
             uniform_groups: command.has("-cl-uniform-work-group-size")
                 || command.has("-foffload-uniform-block"),
             is_opencl_1: command
@@ -181,6 +184,9 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
     let named = named.filter(|path| !session.is_scratch(path));
     let named: BTreeSet<_> = named.map(String::from).collect();
     trace.read.extend(named);
+    // These differ from run to run, and a part has its own.
+    let is_passing = |word: &String| session.is_scratch(word) || word.starts_with("-cuid=");
+    report.command.retain(|word| !is_passing(word));
     for word in &mut report.command {
         *word = session.memo.portable(word);
         report

@@ -1,14 +1,15 @@
 //! The files that a part depends on, where a scan's own list is not enough.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use super::part::Part;
-use crate::cache::{Inputs, Product, Trace};
+use crate::cache::{Inputs, Key, Product, Trace};
 use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::includes::{Includes, depfile_flags, read_depfile};
 use crate::clang::session::Session;
+use crate::error::Result;
 use crate::ir::inline_assembly::Named;
 use crate::sys::files::{self, utf8};
 
@@ -19,25 +20,45 @@ pub(super) fn preprocessed(
     args: &[String],
     then: impl FnOnce(Product) -> Product,
 ) -> JobResult<(Product, Inputs)> {
-    let mut key = part.key(session, "preprocess", args);
-    for folder in &part.settings.system_folders {
-        key = key.with(session.memo.listing(folder).unwrap_or_default());
-    }
+    let key = searching_key(session, part, part.key(session, "preprocess", args));
     let key = session.memo.with_files(key, [&part.path])?;
     session.memo.traced(&key, || {
-        let depfile = session.scratch_file("d", b"")?;
-        let more = [&depfile_flags(utf8(&depfile)?)[..], &[&part.path]].concat();
-        let product = then(session.clang(args, &more)?);
-        let read = read_depfile(&depfile)?;
-        if read.is_empty() {
-            let why =
-                "clang did not list the files that it read; remove any flag that redirects that";
-            return Err(Failure::compile(format!("error: {why}")));
-        }
-        let includes = Includes::new(&part.path, read, &part.settings);
+        let (made, read) = listed_run(session, args, &part.path);
+        let product = then(made?);
+        let includes = Includes::new(&part.path, read?, &part.settings);
         let trace = includes.with_probes(&part.macros(), &session.current_dir);
         Ok((product, trace))
     })
+}
+
+/// Makes `key` that of a run which may ask whether the system has a header.
+pub(super) fn searching_key(session: &Session, part: &Part<'_>, mut key: Key) -> Key {
+    for folder in &part.settings.system_folders {
+        key = key.with(session.memo.listing(folder).unwrap_or_default());
+    }
+    key
+}
+
+/// Runs clang on `input`, and gives the files that it read too. It lists them after most errors.
+pub(super) fn listed_run(
+    session: &Session,
+    args: &[String],
+    input: &str,
+) -> (JobResult<Product>, JobResult<BTreeSet<String>>) {
+    let run = || -> Result<_> {
+        let depfile = session.scratch_file("d", b"")?;
+        let more = [&depfile_flags(utf8(&depfile)?)[..], &[input]].concat();
+        Ok((session.clang(args, &more), read_depfile(&depfile)))
+    };
+    match run() {
+        Ok((made, Ok(read))) if !read.is_empty() => (made, Ok(read)),
+        Ok((made, _)) => {
+            let why =
+                "clang did not list the files that it read; remove any flag that redirects that";
+            (made, Err(Failure::compile(format!("error: {why}"))))
+        }
+        Err(error) => (Err(error.clone().into()), Err(error.into())),
+    }
 }
 
 /// The files that inline assembly may read. LLVM looks in the current folder and in those of the

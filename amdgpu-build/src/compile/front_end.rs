@@ -1,5 +1,6 @@
 //! The first two stages of the route: a file's front end with our patches, and the user's steps.
 
+use super::parse;
 use super::survey::File;
 use crate::cache::{Key, Product};
 use crate::clang::batch::{self, Form, Run};
@@ -17,16 +18,24 @@ pub(super) fn modules(session: &Session, files: &[&File<'_>]) -> Vec<JobResult<P
     let lookup = |key: &Option<Key>| session.memo.lookup(key.as_ref()?);
     let cached: Vec<_> = keys.iter().map(lookup).collect();
     let mut runs = Vec::new();
-    for (file, _) in files.iter().zip(&cached).filter(|(_, hit)| hit.is_none()) {
-        runs.push(run(file, form(file)));
+    for (file, hit) in files.iter().zip(&cached) {
+        if hit.is_none() && !is_from_scan(file) {
+            runs.push(run(file, form(file)));
+        }
     }
     let mut made = batch::run_all(session, &runs).into_iter();
 
     let mut modules = Vec::new();
     for ((file, key), hit) in files.iter().zip(keys).zip(cached) {
         let product = hit.map(Ok).unwrap_or_else(|| {
-            let product = made.next().expect("each miss has a run")?;
-            if let Some(key) = &key {
+            let product = match is_from_scan(file) {
+                true => parse::module(session, file)?,
+                false => made.next().expect("each miss has a run")?,
+            };
+            // A scan's module is large, and a lone file's is not needed while its object is cached.
+            if let Some(key) = &key
+                && (file.part.has_company || !is_from_scan(file))
+            {
                 session.memo.store(key, file.inputs(), &product);
             }
             Ok(product)
@@ -38,6 +47,10 @@ pub(super) fn modules(session: &Session, files: &[&File<'_>]) -> Vec<JobResult<P
 
 fn has_steps(file: &File<'_>) -> bool {
     !file.part.flags.values.ir_steps.is_empty()
+}
+
+fn is_from_scan(file: &File<'_>) -> bool {
+    file.part.is_parsed_once() && !has_steps(file)
 }
 
 fn form(file: &File<'_>) -> Form {

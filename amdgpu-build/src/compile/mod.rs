@@ -13,12 +13,15 @@ mod hip;
 mod input;
 mod intermediates;
 mod library;
+mod parse;
 mod part;
 mod prebuilt;
+mod precompiled;
 mod remedies;
 mod route;
 mod scan;
 mod schedule;
+mod sharing;
 mod survey;
 mod units;
 

@@ -11,7 +11,7 @@ use super::input::Input;
 use super::intermediates::Intermediates;
 use super::remedies::{DEFINE_INLINES, Remedy};
 use crate::cache::{Inputs, Key, Trace, digest, hex};
-use crate::clang::diagnostics::{Failure, Failures, JobResult};
+use crate::clang::diagnostics::{Failure, Failures};
 use crate::clang::flags::{Flags, VERSION_FLAG, strings};
 use crate::clang::session::Session;
 use crate::clang::settings::Settings;
@@ -20,6 +20,9 @@ use crate::config::{Language, Values};
 use crate::error::Result;
 use crate::ir::patches;
 use crate::toolchain::Controls;
+
+/// The flag that names the only HIP file in a code object.
+const ONLY_UNIT: &str = "-cuid=0";
 
 /// The sources of one code object.
 pub(super) struct Wanted<'a> {
@@ -34,6 +37,8 @@ pub(super) struct Part<'a> {
     /// The index of the code object that this is a part of.
     pub order: usize,
     pub input: &'a Input<'a>,
+    /// Whether that code object has other sources.
+    pub has_company: bool,
     /// The file, as clang is given it.
     pub path: String,
     pub flags: Flags,
@@ -84,14 +89,24 @@ pub(super) fn prepare<'a>(
                 questions.push((flags.clone(), question.clone()));
                 questions.len() - 1
             });
-            drafts.push((order, input, flags, keep, answer, hip_files));
+            drafts.push((
+                order,
+                input,
+                flags,
+                keep,
+                answer,
+                hip_files,
+                wanted.inputs.len() > 1,
+            ));
         }
     }
-    let answers = ask(session, &questions);
+    let answers = session.pool.map(&questions, |(flags, question)| {
+        Settings::ask(session, flags, question).map(Arc::new)
+    });
 
     let mut failures = Failures::default();
     let mut parts = Vec::new();
-    for (order, input, flags, keep, answer, hip_files) in drafts {
+    for (order, input, flags, keep, answer, hip_files, has_company) in drafts {
         let answer = answers[answer].clone();
         let Some(settings) = failures.check(|| input.name(), flags.target, answer) else {
             continue;
@@ -113,6 +128,7 @@ pub(super) fn prepare<'a>(
         parts.push(Part {
             order,
             input,
+            has_company,
             path,
             controls: settings.controls,
             remedies: Remedy::all_for(&flags),
@@ -126,25 +142,6 @@ pub(super) fn prepare<'a>(
     }
     failures.finish()?;
     Ok(parts)
-}
-
-fn ask(session: &Session, questions: &[(Flags, Vec<String>)]) -> Vec<JobResult<Arc<Settings>>> {
-    let mut jobs: Vec<_> = questions.iter().map(Some).collect();
-    // The scans will need this answer too, and it is no wait beside the others.
-    if questions
-        .iter()
-        .any(|(flags, _)| flags.language != Language::Assembly)
-    {
-        jobs.push(None);
-    }
-    let answers = session.pool.map(&jobs, |job| {
-        let Some((flags, question)) = job else {
-            wide_chars::size(session);
-            return None;
-        };
-        Some(Settings::ask(session, flags, question).map(Arc::new))
-    });
-    answers.into_iter().flatten().collect()
 }
 
 /// The macros and headers that a language has before the user's own.
@@ -161,7 +158,11 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
         if flags.values.max_workgroup_size.is_some() {
             own.extend(patches::limit_marks());
         }
-        own.extend(wide_chars::flag(session));
+        // This spares each module a patch. Elsewhere the libraries hardly ever need it, and the
+        // scans do not wait for the answer.
+        if cfg!(windows) {
+            own.extend(wide_chars::flag(session));
+        }
     }
     if flags.language.is_hip() {
         own.extend(strings(&["-include", "amdgpu/prelude.h"]));
@@ -195,7 +196,7 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
 /// the absolute path and the whole command line.
 fn unit_id(session: &Session, path: &str, flags: &Flags, hip_files: usize) -> String {
     if hip_files == 1 {
-        return "-cuid=0".to_owned();
+        return ONLY_UNIT.to_owned();
     }
     let identity = format!("{:?}", (path, flags.defines(), &flags.chosen));
     let identity = digest(session.memo.portable(&identity).as_bytes());
@@ -244,6 +245,26 @@ impl Part<'_> {
     /// file, and a plug-in may keep state.
     pub fn runs_alone(&self) -> bool {
         self.settings.debug || self.settings.has_plugin
+    }
+
+    /// Whether the module of the file's scan is also [the one to compile](super::parse). The
+    /// scan's debug information would replace the user's, and leaves traces in unoptimised code.
+    pub fn is_parsed_once(&self) -> bool {
+        self.flags.language.is_hip() && !self.runs_alone() && self.settings.level != "-O0"
+    }
+
+    /// The arguments that precompile the file's headers. Nothing in them is the file's own.
+    pub fn header_arguments(&self) -> Vec<String> {
+        let mut args = self.arguments(&[]);
+        if self.input.instances.is_some()
+            && let Some(at) = args.iter().rposition(|arg| arg == "-include")
+        {
+            args.drain(at..at + 2);
+        }
+        if let Some(id) = args.iter_mut().find(|arg| arg.starts_with("-cuid=")) {
+            *id = ONLY_UNIT.to_owned();
+        }
+        args
     }
 
     /// A text that has each of the user's macros on the command line.

@@ -7,8 +7,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::front_end;
 use super::units::Unit;
+use super::{front_end, parse};
 use crate::cache::{Inputs, Product};
 use crate::clang::batch::{self, Form, Run, link_libraries, link_modules};
 use crate::clang::diagnostics::{Failure, JobResult};
@@ -19,7 +19,7 @@ use crate::config::Language;
 use crate::error::{Result, bail};
 use crate::ir::correct::{self, BackEnd, rows};
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Function, Module, inline, patches, reporting, use_lists};
+use crate::ir::{self, Function, Module, inline, patches, reporting, unused, use_lists};
 
 /// Makes the back end print the optimised module before it does anything else.
 const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
@@ -62,7 +62,7 @@ pub(super) struct Work<'a> {
 
 /// Whether the unit can start at [`Code::Source`], since nothing must see its front end's IR.
 pub(super) fn starts_at_source(unit: &Unit<'_>) -> bool {
-    unit.is_one_source() && !unit.files[0].scan.is_patched
+    unit.is_one_source() && !unit.files[0].scan.is_patched && !unit.lead().is_parsed_once()
 }
 
 /// Whether the unit is worth [trying in one run](Work::whole).
@@ -240,7 +240,11 @@ impl<'a> Work<'a> {
         }
         let lead = self.unit.lead();
         let args = self.source_arguments(session, &link_libraries(&self.libraries));
-        match (result, Run::on_file(args, form, &lead.path).run(session)) {
+        let from_source = match lead.is_parsed_once() {
+            true => parse::run_again(session, self.unit.files[0], args, form),
+            false => Run::on_file(args, form, &lead.path).run(session),
+        };
+        match (result, from_source) {
             (Ok(Product { bytes, .. }), Ok(Product { warnings, .. })) => {
                 Ok(Product { bytes, warnings })
             }
@@ -301,14 +305,17 @@ impl<'a> Work<'a> {
         Ok(ir::text(self.take(linked)))
     }
 
-    /// Puts our `assert` and `printf` in the place of HIP's.
+    /// Puts our `assert` and `printf` in the place of HIP's, and drops what is left unused.
     fn lower_reporting(&mut self, _: &Session) -> JobResult<()> {
         let mut files = self.unit.files.iter();
         if let Code::Module(text) = &mut self.code
             && files.any(|file| file.part.flags.language.is_hip())
-            && let Some(lowered) = reporting::lower(text)
         {
-            *text = lowered;
+            for edit in [reporting::lower, unused::drop] {
+                if let Some(edited) = edit(text) {
+                    *text = edited;
+                }
+            }
         }
         Ok(())
     }
@@ -388,8 +395,7 @@ impl<'a> Work<'a> {
             more = link_libraries(&self.libraries);
         }
         // As under nvcc, a function that no kernel calls is dropped, with any PTX in it.
-        let mut files = self.unit.files.iter();
-        if files.all(|file| file.part.flags.language == Language::Cuda) {
+        if self.unit.is_cuda() {
             more.extend(strings(&ONLY_KERNELS));
         }
         self.run(session, Form::Ir, &more)

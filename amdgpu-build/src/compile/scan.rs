@@ -43,6 +43,8 @@ pub(crate) struct Scan {
     pub(super) size: usize,
     /// Whether the code is small, and unlikely to need a correction once it is optimised.
     pub(super) is_simple: bool,
+    /// Whether it calls a function that is neither LLVM's nor one of ROCm's `ocml` and `ockl`.
+    pub(super) may_call_opencl: bool,
     pub(super) has_twins: bool,
     /// Whether a simple source has a loop.
     pub(super) has_loops: bool,
@@ -63,18 +65,36 @@ impl Scan {
         session.memo.with_files(key, libraries)
     }
 
+    /// The arguments of a scan, but for the kind of output.
+    pub(super) fn arguments(part: &Part<'_>) -> Vec<String> {
+        let debug = ["-g", "-gno-column-info", "-fstandalone-debug"];
+        part.arguments(&[&NO_PASSES[..], &debug].concat())
+    }
+
     /// Scans `part`, with `first` before its own arguments. Gives the scan as the cache holds it.
     pub(super) fn run(session: &Session, part: &Part<'_>, first: &[&str]) -> JobResult<Product> {
-        let mut args = [strings(first), part.arguments(&NO_PASSES)].concat();
-        args.extend(strings(&["-g", "-gno-column-info", "-fstandalone-debug"]));
+        let args = [strings(first), Self::arguments(part)].concat();
         let made = session.clang(&args, &["-S", "-emit-llvm", &part.path])?;
         let text = ir::text(made.bytes);
-        let patched = part.patched(session, &text)?;
-        let text = patched.as_deref().unwrap_or(&text);
-        let module = Module::parse(text);
+        let scan = Self::read(session, part, &text, &Module::parse(&text), made.warnings)?;
+        Ok(Product::of(&Ok::<_, Remedy>(scan)))
+    }
+
+    /// The scan of the `module` that clang has made of `part`, and printed as `text`.
+    pub(super) fn read(
+        session: &Session,
+        part: &Part<'_>,
+        text: &str,
+        module: &Module<'_>,
+        warnings: String,
+    ) -> JobResult<Self> {
+        let patched = part.patched(session, text)?;
+        let text = patched.as_deref().unwrap_or(text);
+        let patched_module = patched.as_deref().map(Module::parse);
+        let module = patched_module.as_ref().unwrap_or(module);
         let version = session.toolchain.version();
         if part.flags.language.is_opencl()
-            && let Some(kernel) = twins::lost_kernel(&module, version)
+            && let Some(kernel) = twins::lost_kernel(module, version)
         {
             return Err(Failure::compile(format!(
                 "error: clang {version} loses the code of the kernel `{kernel}` in {}, since an \
@@ -92,7 +112,7 @@ impl Scan {
                 part.name()
             )));
         }
-        if let Some([alias, kernel]) = kernels::alias(&module) {
+        if let Some([alias, kernel]) = kernels::alias(module) {
             return Err(Failure::compile(format!(
                 "error: `{alias}` in {} is an alias of the kernel `{kernel}`, and no clang gives an \
                  alias the descriptor that a launch needs. Make it a kernel of its own that calls \
@@ -100,15 +120,15 @@ impl Scan {
                 part.name()
             )));
         }
-        let mut scan = Self::of(text, &module, part.flags.language);
-        scan.may_lack_inlines = may_lack_inlines(session, part, &module)?;
+        let mut scan = Self::of(text, module, part.flags.language);
+        scan.may_lack_inlines = may_lack_inlines(session, part, module)?;
         scan.is_patched |= patched.is_some();
         scan.is_patched |= scan.has_inlines && version < inline::KEPT_BY_OPTION;
-        let is_misread = |function| rows::may_be_partial(&module, function);
+        let is_misread = |function| rows::may_be_partial(module, function);
         scan.has_partial_rows =
             version >= rows::FIRST_VERSION && module.functions.iter().any(is_misread);
-        scan.warnings = made.warnings;
-        Ok(Product::of(&Ok::<_, Remedy>(scan)))
+        scan.warnings = warnings;
+        Ok(scan)
     }
 
     fn of(text: &str, module: &Module<'_>, language: Language) -> Self {
@@ -125,6 +145,9 @@ impl Scan {
             scan.symbols.push((name.into_owned(), linkage));
         }
         for function in &module.functions {
+            let is_known = |start: &&str| function.name.starts_with(start);
+            scan.may_call_opencl |=
+                function.body.is_none() && !["llvm.", "__ocml_", "__ockl_"].iter().any(is_known);
             scan.size += function.body.map_or(0, str::len);
             if function.is_kernel() && kernels::assumes_full_groups(module, function) {
                 let name = ir::unescape(function.name);

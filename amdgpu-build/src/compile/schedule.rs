@@ -1,15 +1,16 @@
 //! Finds units in the cache, and shares the rest out among the workers in batches.
 
+use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::dependencies::assembler_inputs;
 use super::route::{self, Code, Compiled, Work};
 use super::survey::File;
 use super::units::Unit;
-use super::{front_end, library};
+use super::{front_end, library, sharing};
 use crate::cache::{Inputs, Key, Product, digest};
 use crate::clang::diagnostics::JobResult;
 use crate::clang::session::Session;
@@ -21,6 +22,8 @@ use crate::sys::jobs::alike;
 /// Costs are in bytes of unoptimised IR, of which clang compiles roughly a million a second.
 const COST_OF_A_FILE: usize = 15_000;
 const COST_OF_A_PROCESS: usize = 40_000;
+const COST_OF_ALL_LIBRARIES: usize = 60_000;
+const COST_OF_SMALL_LIBRARIES: usize = 10_000;
 /// Clang frees little between files, so a batch's memory grows with these.
 const MAX_BATCH_COST: usize = 2_000_000;
 const MAX_BATCH_LEN: usize = 48;
@@ -60,29 +63,77 @@ pub(super) fn compile(
     }
     let (places, jobs): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
 
-    // Cutting the library down pays once some worker has two units to compile.
     let served = jobs.iter().filter(|job| job.calls_are_known());
-    let cut = match served.clone().count() > session.pool.limit() {
-        true => {
-            let files = served.flat_map(|job| &job.unit.files);
-            let called: BTreeSet<_> = files.flat_map(|file| file.scan.declared()).collect();
-            library::cut(session, called).ok()
-        }
-        false => None,
+    let cut = OnceCell::new();
+    let make_cut = || {
+        let files = served.clone().flat_map(|job| &job.unit.files);
+        let called: BTreeSet<_> = files.flat_map(|file| file.scan.declared()).collect();
+        let file = cut.get_or_init(|| library::cut(session, called).ok());
+        file.as_deref().map(Path::to_owned)
     };
-    let cut = cut.as_ref().map(|file| file.to_path_buf());
+    // Cutting the library down pays once some worker has two units that need all of it.
+    let saved = served.clone().map(|job| match job.needs_opencl() {
+        true => COST_OF_ALL_LIBRARIES,
+        false => COST_OF_SMALL_LIBRARIES,
+    });
+    if saved.sum::<usize>() > COST_OF_ALL_LIBRARIES * session.pool.limit() {
+        make_cut();
+    }
+    let mut followers = Vec::new();
+    if jobs.len() > session.pool.limit() {
+        let units: Vec<_> = jobs.iter().map(|job| (job.unit, job.cost())).collect();
+        followers = sharing::followers(session, &units, make_cut).unwrap_or_default();
+    }
+    let cut = cut
+        .get()
+        .and_then(|file| Some(file.as_ref()?.to_path_buf()));
 
-    let batches = batches(&jobs, session.pool.limit());
-    let done = session.pool.map(&batches, |batch| {
+    let mut done: Vec<_> = jobs.iter().map(|_| None).collect();
+    let mut leading = vec![true; jobs.len()];
+    followers
+        .iter()
+        .for_each(|each| leading[each.index] = false);
+    let leaders = (0..jobs.len()).filter(|index| leading[*index]);
+    run_some(session, &jobs, leaders, cut.as_ref(), advance, &mut done);
+    let taken = session.pool.map(&followers, |follower| {
+        let leader = done[follower.leader].as_ref()?.as_ref().ok()?;
+        let compiled = follower.result(jobs[follower.leader].unit, leader)?;
+        let job = &jobs[follower.index];
+        job.store(session, &compiled);
+        advance(job.unit.files.len());
+        Some(Ok(compiled))
+    });
+    for (follower, result) in followers.iter().zip(taken) {
+        done[follower.index] = result;
+    }
+    // A leader's failure may be its own, and each target that fails is named.
+    let rest: Vec<_> = (0..jobs.len()).filter(|at| done[*at].is_none()).collect();
+    run_some(session, &jobs, rest, cut.as_ref(), advance, &mut done);
+    for (place, result) in places.into_iter().zip(done) {
+        results[place] = result;
+    }
+    results.into_iter().flatten().collect()
+}
+
+/// Does the jobs with these indexes, and puts their results in `done`.
+fn run_some(
+    session: &Session,
+    jobs: &[Job<'_>],
+    indexes: impl IntoIterator<Item = usize>,
+    cut: Option<&PathBuf>,
+    advance: &(dyn Fn(usize) + Sync),
+    done: &mut [Option<JobResult<Compiled>>],
+) {
+    let batches = batches(jobs, indexes, session.pool.limit());
+    let results = session.pool.map(&batches, |batch| {
         let batch: Vec<_> = batch.iter().map(|index| &jobs[*index]).collect();
-        let compiled = run(session, &batch, cut.as_ref());
+        let compiled = run(session, &batch, cut);
         batch.iter().for_each(|job| advance(job.unit.files.len()));
         compiled
     });
-    for (index, result) in batches.iter().flatten().zip(done.into_iter().flatten()) {
-        results[places[*index]] = Some(result);
+    for (index, result) in batches.iter().flatten().zip(results.into_iter().flatten()) {
+        done[*index] = Some(result);
     }
-    results.into_iter().flatten().collect()
 }
 
 /// Takes a batch along the route, and stores what it makes.
@@ -156,12 +207,19 @@ impl<'a> Job<'a> {
         !self.unit.has_steps() && self.unit.printer().is_none()
     }
 
+    /// Whether the unit may call OpenCL's library, which is five times as large as the others.
+    fn needs_opencl(&self) -> bool {
+        let may_call = |file: &&File<'_>| file.scan.may_call_opencl;
+        !self.calls_are_known() || self.unit.files.iter().any(may_call)
+    }
+
     /// The libraries to link, with `cut` in the place of the whole ones if it will do.
     fn libraries(&self, session: &Session, cut: Option<&PathBuf>) -> Result<Vec<PathBuf>> {
         let libraries = session.toolchain.device_libraries()?;
         let mut files = match cut {
             Some(cut) if self.calls_are_known() => vec![cut.clone()],
-            _ => libraries.functions()?,
+            _ if self.needs_opencl() => libraries.functions()?,
+            _ => libraries.functions_without_opencl()?,
         };
         let processor = self.unit.lead().flags.target.processor();
         files.extend(libraries.controls(processor, self.unit.controls)?);
@@ -229,8 +287,12 @@ impl<'a> Job<'a> {
 
 /// Splits jobs, by index, into batches, longest first. Batches shrink as the work runs out, so that
 /// all workers finish together.
-fn batches(jobs: &[Job<'_>], workers: usize) -> Vec<Vec<usize>> {
-    let kinds = alike(0..jobs.len(), |index| {
+fn batches(
+    jobs: &[Job<'_>],
+    indexes: impl IntoIterator<Item = usize>,
+    workers: usize,
+) -> Vec<Vec<usize>> {
+    let kinds = alike(indexes, |index| {
         let unit = jobs[index].unit;
         let way = (route::is_simple(unit), route::starts_at_source(unit));
         let alone = unit.runs_alone().then_some(index);

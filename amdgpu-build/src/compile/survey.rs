@@ -2,7 +2,8 @@
 //!
 //! The first try is one scan for all of a source's targets, with each name by which it could tell
 //! them apart poisoned. If that passes, the source never met one. If not, it is preprocessed for
-//! each target, and the targets for which that gives the same text share a scan.
+//! each target, and the targets for which that gives the same text share a scan. HIP and CUDA
+//! go [another way](parse).
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -13,6 +14,7 @@ use amdgpu_object::CodeObjectVersion;
 
 use super::dependencies::{assembler_inputs, preprocessed};
 use super::hip;
+use super::parse::{self, Parsed};
 use super::part::Part;
 use super::remedies::Remedy;
 use super::scan::Scan;
@@ -21,6 +23,7 @@ use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::includes::{Includes, PROBES, depfile_flags, read_depfile};
 use crate::clang::session::Session;
 use crate::clang::settings::Settings;
+use crate::clang::wide_chars;
 use crate::config::Language;
 use crate::error::ErrorKind;
 use crate::sys::files::utf8;
@@ -39,8 +42,9 @@ pub(super) struct File<'a> {
     pub scan: Arc<Scan>,
     /// The files that the preprocessor and the inline assembly read.
     pub sources: [Arc<Inputs>; 2],
-    /// The hash of the preprocessed text, where the files read do not settle it.
+    /// The hash of the preprocessed text or of the module, where the files read do not settle it.
     text: Vec<u8>,
+    pub parsed: Option<Arc<Parsed>>,
 }
 
 impl File<'_> {
@@ -50,6 +54,13 @@ impl File<'_> {
         let key = self.part.key(session, purpose, &self.part.arguments(&[]));
         let key = assembler.extend(preprocessor.extend(key)).with(&self.text);
         (!assembler.is_open).then_some(key)
+    }
+
+    /// What the files of one source have in common, if clang has shown that it sees the same code
+    /// in both: the hash of that, or the one scan that held for all targets.
+    pub fn code(&self) -> (&[u8], Option<*const Scan>) {
+        let shared = self.text.is_empty().then_some(Arc::as_ptr(&self.scan));
+        (&self.text, shared)
     }
 
     /// The files whose change during a job must keep its result out of the cache.
@@ -63,11 +74,23 @@ impl File<'_> {
 pub(super) struct Found {
     /// The scan, or what to try since the source has errors.
     pub scan: Result<Arc<Scan>, Remedy>,
-    inputs: Arc<Inputs>,
-    text: Vec<u8>,
+    pub inputs: Arc<Inputs>,
+    pub text: Vec<u8>,
+    pub parsed: Option<Arc<Parsed>>,
 }
 
 pub(super) fn survey(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>> {
+    let (once, others): (Vec<_>, Vec<_>) = parts.iter().partition(|part| part.is_parsed_once());
+    let mut once = parse::scan_each(session, &once).into_iter();
+    let mut others = share_scans(session, &others).into_iter();
+    let next = |part: &&Part<'_>| match part.is_parsed_once() {
+        true => once.next(),
+        false => others.next(),
+    };
+    parts.iter().filter_map(next).collect()
+}
+
+fn share_scans(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>> {
     let mut groups = alike(0..parts.len(), |index| parts[index].identity());
     groups.sort_by_key(|group| Reverse(parts[group[0]].input.size));
     let mut poisons = HashMap::new();
@@ -80,13 +103,22 @@ pub(super) fn survey(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Fo
             .or_insert_with(|| Arc::new(poison(&settings)));
         tries.push((parts[group[0]], poison.clone()));
     }
-    let shared = session
-        .pool
-        .map(&tries, |(part, poison)| scan_for_all(session, part, poison));
+    // Each scan ends by needing the size of `wchar_t`, which is asked for beside the first.
+    let mut jobs: Vec<_> = tries.iter().map(Some).collect();
+    if !jobs.is_empty() {
+        jobs.insert(1, None);
+    }
+    let shared = session.pool.map(&jobs, |job| {
+        let Some((part, poison)) = job else {
+            wide_chars::size(session);
+            return None;
+        };
+        Some(scan_for_all(session, part, poison))
+    });
 
     let mut results = vec![None; parts.len()];
     let mut rest = Vec::new();
-    for (group, shared) in groups.iter().zip(shared) {
+    for (group, shared) in groups.iter().zip(shared.into_iter().flatten()) {
         match shared.transpose() {
             Some(result) => group
                 .iter()
@@ -160,6 +192,7 @@ fn scan_for_all(
             scan: product.value::<Result<Scan, _>>()?.map(Arc::new),
             inputs: inputs.into(),
             text: Vec::new(),
+            parsed: None,
         })),
         Err(Failure::Rejected { text, .. }) if !is_ir => {
             // An ordinary error will be mended, and its source must then get another try.
@@ -226,6 +259,7 @@ fn preprocess(session: &Session, part: &Part<'_>) -> JobResult<Found> {
         scan: Ok(Arc::default()),
         inputs: inputs.into(),
         text: product.bytes,
+        parsed: None,
     })
 }
 
@@ -280,5 +314,6 @@ pub(super) fn finish<'a>(
         scan,
         sources: [found.inputs, assembler],
         text: found.text,
+        parsed: found.parsed,
     })
 }

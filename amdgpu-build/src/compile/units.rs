@@ -74,6 +74,11 @@ impl<'a> Unit<'a> {
         files.find(|file| file.scan.uses_printf())
     }
 
+    pub fn is_cuda(&self) -> bool {
+        let mut files = self.files.iter();
+        files.all(|file| file.part.flags.language == Language::Cuda)
+    }
+
     pub fn runs_alone(&self) -> bool {
         self.files.iter().any(|file| file.part.runs_alone())
     }
@@ -90,6 +95,10 @@ impl<'a> Unit<'a> {
         // A run on the source decides which warnings are errors, since it knows the pragmas.
         if self.is_one_source() {
             chosen.retain(|flag| !flag.starts_with("-Werror"));
+        }
+        // As in the front end's arguments, since nvcc has no word for a loop that stays rolled.
+        if self.is_cuda() {
+            chosen.insert(0, "-Wno-pass-failed".to_owned());
         }
         chosen.push(self.level.to_owned());
         // Inline assembly searches these, and the driver passes no folder on for IR.

@@ -6,6 +6,7 @@ use std::path::Path;
 use amdgpu_object::internal::{BundleFile, Handoff};
 
 use super::output::Output;
+use crate::config::Progress;
 use crate::error::{Error, ErrorKind, Result};
 use crate::sys::files::utf8;
 
@@ -21,6 +22,11 @@ pub(super) fn rerun_if_changed(path: &Path) {
         "cargo:rerun-if-changed={}",
         path.to_string_lossy().replace(['\n', '\r'], "?")
     );
+}
+
+/// Says how far a long build is. Cargo shows a script's output as it comes only under `-vv`.
+pub(super) fn show_progress(Progress { done, total }: Progress) {
+    eprintln!("amdgpu-build: compiled {done} of {total}, counting each source for each target");
 }
 
 /// Hands the bundles to `kernel!`, and shows their warnings.

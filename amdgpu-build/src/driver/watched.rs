@@ -1,6 +1,6 @@
 //! The files, folders and variables whose change must run the build script again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -13,9 +13,11 @@ use crate::toolchain::Toolchain;
 #[derive(Default)]
 pub(super) struct Watched {
     paths: BTreeSet<PathBuf>,
+    /// The files among those that inputs named.
+    seen: HashSet<String>,
     variables: BTreeSet<&'static str>,
     /// Files whose appearance would change the build.
-    absent: BTreeSet<PathBuf>,
+    absent: HashSet<String>,
     /// Folders in which any new file might, each with whether `absent` may lack its name.
     folders: BTreeSet<(PathBuf, bool)>,
 }
@@ -39,8 +41,15 @@ impl Watched {
 
     pub fn inputs(&mut self, memo: &Memo, inputs: &Inputs) {
         let local = |path: &String| PathBuf::from(memo.local(path.trim_end_matches('/')));
-        self.paths.extend(inputs.read.keys().map(local));
-        self.absent.extend(inputs.absent.iter().map(local));
+        // Sources share most of their headers, and paths are slow to compare.
+        for path in inputs.read.keys() {
+            if !self.seen.contains(path) {
+                self.seen.insert(path.clone());
+                self.paths.insert(local(path));
+            }
+        }
+        self.absent
+            .extend(inputs.absent.iter().map(|path| memo.local(path)));
         for folder in inputs.folders.keys() {
             self.folders.insert((local(folder), inputs.is_open));
         }
@@ -51,10 +60,16 @@ impl Watched {
         let script_dir = env::path("OUT_DIR");
         let generated = [script_dir.clone(), Some(out_dir.join(STRING_SOURCES))];
         let generated: Vec<_> = generated.iter().flatten().map(|dir| real(dir)).collect();
-        let is_generated = |path: &Path| generated.iter().any(|dir| real(path).starts_with(dir));
+        let is_generated = |path: &Path| {
+            let path = real(path);
+            generated.iter().any(|dir| path.starts_with(dir))
+        };
         // Cargo watches a folder with all that is under it, which must not be a build's output.
         let outputs = [&generated[..], &[real(Path::new(""))]].concat();
-        let can_watch = |path: &Path| !outputs.iter().any(|inner| inner.starts_with(real(path)));
+        let can_watch = |path: &Path| {
+            let path = real(path);
+            !outputs.iter().any(|inner| inner.starts_with(&path))
+        };
 
         let mut watched: BTreeSet<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
         let mut linked = BTreeSet::new();
@@ -68,6 +83,7 @@ impl Watched {
         }
         // Cargo takes a missing file for a changed one, so its folder is watched in its place.
         for path in &self.absent {
+            let path = Path::new(path.trim_end_matches('/'));
             let nearest = path.ancestors().find(|step| step.exists());
             let nearest = nearest.unwrap_or(Path::new(""));
             if can_watch(nearest) {

@@ -15,6 +15,9 @@ pub(crate) struct Named {
     pub embedded: BTreeSet<String>,
     /// Whether a macro or an operand may name another.
     pub is_open: bool,
+    /// Whether the assembly has a dot, as each directive does, and each symbol that tells of the
+    /// processor.
+    pub has_dots: bool,
 }
 
 impl Named {
@@ -35,6 +38,7 @@ impl Named {
     /// Adds what `assembly` names. Whatever else looks like such a directive leaves the list open.
     pub fn add(&mut self, assembly: &str) {
         self.is_open |= assembly.contains(".\\");
+        self.has_dots |= assembly.contains('.');
         for (at, _) in assembly.to_ascii_lowercase().match_indices(".inc") {
             let mut pieces = assembly[at..].splitn(3, '"');
             let directive = pieces.next().unwrap_or_default().trim_end();

@@ -5,12 +5,15 @@ pub(crate) mod correct;
 mod edits;
 pub(crate) mod inline;
 pub(crate) mod inline_assembly;
+pub(crate) mod isa_version;
 pub(crate) mod kernels;
 mod module;
 pub(crate) mod patches;
 pub(crate) mod reporting;
+pub(crate) mod scanned;
 pub(crate) mod twins;
 mod types;
+pub(crate) mod unused;
 pub(crate) mod use_lists;
 mod writes;
 

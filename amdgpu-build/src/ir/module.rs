@@ -69,7 +69,7 @@ pub(crate) struct Module<'a> {
     /// Metadata lines by number.
     nodes: Vec<&'a str>,
     /// The line that lists the module flags.
-    flags: &'a str,
+    pub(super) flags: &'a str,
 }
 
 impl<'a> Module<'a> {

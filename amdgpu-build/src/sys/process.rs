@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::process::{Command, ExitStatus, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use super::env;
 use crate::error::{Error, Result, error};
@@ -76,7 +78,7 @@ pub(crate) fn run_with_limit(mut command: Command, limit: usize) -> Result<Finis
     // The command holds the pipe's writing end, and reading lasts until that is closed.
     drop(command);
     let mut output = Vec::new();
-    let read = reader.take(limit as u64).read_to_end(&mut output);
+    let read = read_patiently(reader.take(limit as u64), &mut output);
     if output.len() == limit {
         drop(child.kill());
         output.truncate(SHOWN_OF_TOO_MUCH);
@@ -90,4 +92,24 @@ pub(crate) fn run_with_limit(mut command: Command, limit: usize) -> Result<Finis
         output.extend(format!("\nerror: {program} ended with {status}\n").bytes());
     }
     Ok(Finished { status, output })
+}
+
+/// Reads to the end. LLVM writes each word of a message on its own, and waking this thread for each
+/// would cost both sides more than a small kernel does.
+fn read_patiently(mut pipe: impl Read, output: &mut Vec<u8>) -> io::Result<()> {
+    const A_FEW_WORDS: usize = 4096;
+    let mut piece = vec![0; 1 << 16];
+    loop {
+        match pipe.read(&mut piece) {
+            Ok(0) => return Ok(()),
+            Ok(len) => {
+                output.extend_from_slice(&piece[..len]);
+                if len < A_FEW_WORDS {
+                    thread::sleep(Duration::from_micros(500));
+                }
+            }
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause),
+        }
+    }
 }

@@ -114,12 +114,21 @@ impl DeviceLibraries {
 
     /// The libraries with the functions, in link order.
     pub(crate) fn functions(&self) -> Result<Vec<PathBuf>> {
-        let mut files = vec![self.required("opencl", "OpenCL")?];
-        files.extend(Some(self.file("hip")).filter(|file| file.is_file()));
+        let opencl = vec![self.required("opencl", "OpenCL")?];
+        Ok([opencl, self.functions_without_opencl()?].concat())
+    }
+
+    pub(crate) fn functions_without_opencl(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::from_iter(Some(self.file("hip")).filter(|file| file.is_file()));
         for name in ["ocml", "ockl"] {
             files.push(self.required(name, "every kernel")?);
         }
         Ok(files)
+    }
+
+    /// The library that has a processor's number.
+    pub(crate) fn isa(&self, processor: Processor) -> Result<PathBuf> {
+        self.required(&isa_library(processor), processor)
     }
 
     /// The libraries with the settings, which are linked after the functions.
@@ -143,7 +152,7 @@ impl DeviceLibraries {
             .map(switch)
             .filter(|file| file.is_file())
             .collect();
-        files.push(self.required(&isa_library(processor), processor)?);
+        files.push(self.isa(processor)?);
         let abi = format!("oclc_abi_version_{}00", controls.version.number());
         files.push(self.required(&abi, format_args!("code object {}", controls.version))?);
         Ok(files)

@@ -13,6 +13,8 @@ use crate::plain::plain_program;
 const LOADED: &str = ".text .rodata .data .note .dynsym .dynstr .gnu.hash .hash .dynamic";
 /// The prefix of the second copy that clang 22 keeps of each OpenCL kernel, and that we drop.
 const TWIN: &str = "__clang_ocl_kern_imp_";
+/// One of the functions that HIP's headers define in every file, and that we drop if it is unused.
+const UNUSED_IN_HIP: &str = "__cxa_pure_virtual";
 
 /// The outcome of [`compare_with_clang`]. It counts each kernel once for each target.
 #[derive(Debug, Default)]
@@ -87,8 +89,9 @@ impl Comparison {
         let module = fs::read_to_string(kept.join(name)).expect("the corrected module");
         let functions = module.split("\ndefine ").skip(1);
         let corrected: Vec<_> = functions.filter(|text| text.contains(" %fix")).collect();
-        let has_twins = plain.symbols().any(|symbol| symbol.name.starts_with(TWIN));
-        if corrected.is_empty() && !has_twins {
+        let is_dropped = |name: &str| name.starts_with(TWIN) || name == UNUSED_IN_HIP;
+        let has_more = plain.symbols().any(|symbol| is_dropped(symbol.name));
+        if corrected.is_empty() && !has_more {
             let mut sections = LOADED.split(' ');
             if let Some(name) = sections.find(|name| ours.section(name) != plain.section(name)) {
                 differs(name);

@@ -16,7 +16,7 @@ const ASSERT: &str = "__assert_fail";
 const ABORTS: [&str; 2] = ["abort", "_Z5abortv"];
 const TRAP: &str = "llvm.trap";
 /// The functions that trap, and that the headers define in every file.
-const IN_EVERY_FILE: [&str; 4] = [
+pub(super) const IN_EVERY_FILE: [&str; 4] = [
     ASSERT,
     "__assertfail",
     "__cxa_pure_virtual",
@@ -91,7 +91,7 @@ pub(crate) fn lower(text: &str) -> Option<String> {
 }
 
 /// A function's text, up to its closing brace.
-fn whole_text<'a>(text: &'a str, function: &Function<'a>) -> &'a str {
+pub(super) fn whole_text<'a>(text: &'a str, function: &Function<'a>) -> &'a str {
     let Some(body) = function.body else {
         return function.line;
     };

@@ -11,7 +11,7 @@ use test_support::succeeds;
 
 use crate::project::*;
 
-fn files_under(dir: &Path) -> Vec<PathBuf> {
+pub fn files_under(dir: &Path) -> Vec<PathBuf> {
     let paths = fs::read_dir(dir)
         .into_iter()
         .flatten()

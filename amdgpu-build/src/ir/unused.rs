@@ -1,0 +1,43 @@
+//! What clang and HIP's headers define in every file, whether or not it is used.
+
+use super::edits::Edits;
+use super::module::Module;
+use super::reporting::{IN_EVERY_FILE, whole_text};
+
+/// A unit's whole module of HIP, without those definitions that it does not use.
+pub(crate) fn drop(text: &str) -> Option<String> {
+    let module = Module::parse(text);
+    let mut edits = Edits::new(text);
+    // `__assert_fail` alone takes ten times as long to compile as a small kernel.
+    for function in &module.functions {
+        if IN_EVERY_FILE.contains(&function.name)
+            && function.prefix.starts_with("define weak ")
+            && mentions(text, function.name) == 1
+        {
+            edits.replace(whole_text(text, function), String::new());
+        }
+    }
+    // Clang marks each file with a variable, which only tells what the file's other variables are.
+    // An object with none needs no real linker.
+    let is_named = |(_, definition): &&(&str, &str)| {
+        let linkage = definition.split(' ').next().unwrap_or_default();
+        !matches!(linkage, "private" | "external" | "extern_weak")
+    };
+    if let [id, used] = Vec::from_iter(module.globals.iter().filter(is_named))[..]
+        && id.0.starts_with("__hip_cuid_")
+        && used.0 == "llvm.compiler.used"
+        && used.1.contains(" [1 x ")
+        && mentions(text, id.0) == 2
+    {
+        for (name, definition) in [id, used] {
+            let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+            let line = &text[offset(name) - 1..offset(definition) + definition.len()];
+            edits.replace(line, String::new());
+        }
+    }
+    edits.finish()
+}
+
+fn mentions(text: &str, name: &str) -> usize {
+    text.matches(&format!("@{name}")).count()
+}
