@@ -12,7 +12,7 @@ use std::{fs, thread};
 
 use amdgpu_build::{Build, Source};
 pub use compare::{Comparison, compare_with_clang};
-pub use plain::{plain_clang, plain_object};
+pub use plain::{plain_clang, plain_object, plain_program};
 
 /// One target of each kind that the project supports.
 pub const SIX_TARGETS: [&str; 6] = [
@@ -25,14 +25,18 @@ pub const PIGLIT: &str = "/usr/lib/x86_64-linux-gnu/piglit/tests/cl/program/exec
 
 /// The `.cl` files in and under `dir`, by name.
 pub fn opencl_files(dir: impl AsRef<Path>) -> Vec<PathBuf> {
-    let dir = dir.as_ref();
+    files_with_extension(dir.as_ref(), "cl")
+}
+
+/// The files in and under `dir` that have this extension, by name.
+pub fn files_with_extension(dir: &Path, extension: &str) -> Vec<PathBuf> {
     let entries =
         fs::read_dir(dir).unwrap_or_else(|error| panic!("cannot list {}: {error}", dir.display()));
     let mut files = Vec::new();
     for path in entries.map(|entry| entry.expect("a folder's entry").path()) {
         if path.is_dir() {
-            files.extend(opencl_files(path));
-        } else if path.extension() == Some(OsStr::new("cl")) {
+            files.extend(files_with_extension(&path, extension));
+        } else if path.extension() == Some(OsStr::new(extension)) {
             files.push(path);
         }
     }

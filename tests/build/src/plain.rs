@@ -11,7 +11,7 @@ const SAME_FLAGS: &str = "-O3 -mcode-object-version=4 -Qunused-arguments -fvisib
      -Xclang -fapply-global-visibility-to-externs";
 const OPENCL: &str = "-cl-kernel-arg-info -D__OPENCL_VERSION__=200";
 const OPENCL_C: &str = "-cl-std=CL2.0 -Wno-error=incompatible-pointer-types";
-const HIP: &str = "--cuda-device-only --no-gpu-bundle-output -std=c++17 -cuid=0 \
+const HIP: &str = "-xhip --cuda-device-only --no-gpu-bundle-output -std=c++17 -cuid=0 \
      -include __clang_hip_runtime_wrapper.h -mllvm -amdgpu-internalize-symbols=0";
 
 fn extension(path: &Path) -> &str {
@@ -31,7 +31,7 @@ pub fn plain_clang(
     let libraries = toolchain.device_libraries().expect("device libraries");
     let mut command = Command::new(toolchain.clang());
     command.args(SAME_FLAGS.split_whitespace());
-    if extension(source) == "hip" {
+    if matches!(extension(source), "hip" | "cu") {
         command.args(HIP.split_whitespace());
         command.args(amdgpu_build::internal::hip_header_flags(toolchain));
         command.arg(format!("--offload-arch={target}"));
@@ -75,7 +75,7 @@ fn run(mut command: Command) -> Option<()> {
 
 /// What LLVM's own tools make of files that call each other, or that print. Neither links in one
 /// step.
-pub(crate) fn plain_program(
+pub fn plain_program(
     toolchain: &Toolchain,
     files: &[PathBuf],
     target: &str,

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use amdgpu_build::Toolchain;
-use build_tests::{Recorder, SIX_TARGETS, in_parallel, plain_clang};
+use build_tests::{Recorder, files_with_extension, in_parallel, plain_program};
 use tempfile::TempDir;
 use test_support::{checkout, succeeds};
 
@@ -58,19 +58,38 @@ impl Time {
 }
 
 pub struct Work {
-    pub files: Vec<PathBuf>,
+    /// The files of each bundle.
+    pub programs: Vec<Vec<PathBuf>>,
+    pub targets: &'static [&'static str],
     pub flags: Vec<String>,
+    /// The flags that plain clang needs beyond those.
+    pub plain_flags: Vec<String>,
+}
+
+impl Work {
+    /// A bundle of each file.
+    pub fn new(files: impl IntoIterator<Item = PathBuf>, targets: &'static [&'static str]) -> Self {
+        Self {
+            programs: files.into_iter().map(|file| vec![file]).collect(),
+            targets,
+            flags: Vec::new(),
+            plain_flags: Vec::new(),
+        }
+    }
 }
 
 pub struct Run {
     pub time: Time,
-    pub peak_memory: String,
+    pub peak_kilobytes: f64,
     pub started_processes: bool,
 }
 
 pub struct Sides {
     pub toolchain: Toolchain,
     pub scratch: TempDir,
+    /// The folders and the flags on the command line.
+    pub folders: Vec<PathBuf>,
+    pub flags: Vec<String>,
     script: PathBuf,
 }
 
@@ -91,12 +110,14 @@ impl Sides {
         Self {
             toolchain,
             scratch: tempfile::tempdir().expect("a temporary folder"),
+            folders: Vec::new(),
+            flags: Vec::new(),
             script,
         }
     }
 
     /// The flags with which plain clang gets through files that only our corrections let it build.
-    pub fn allowances(&self, target: &str) -> Vec<String> {
+    fn allowances(&self, target: &str) -> Vec<String> {
         let mut flags = Vec::new();
         if self.toolchain.version() == 21 && target.starts_with("gfx11") {
             flags.extend(["-Xclang", "-target-feature", "-Xclang", "-real-true16"]);
@@ -108,6 +129,38 @@ impl Sides {
         flags.into_iter().map(String::from).collect()
     }
 
+    fn plain(&self, work: &Work, files: &[PathBuf], target: &str) -> Option<Vec<u8>> {
+        let flags = [&work.plain_flags[..], &work.flags, &self.allowances(target)].concat();
+        plain_program(&self.toolchain, files, target, &flags)
+    }
+
+    /// The files with this extension in the folders on the command line, or else the `default` ones.
+    pub fn chosen(
+        &self,
+        extension: &str,
+        targets: &'static [&'static str],
+        default: impl FnOnce() -> Vec<PathBuf>,
+    ) -> Work {
+        let named = self.folders.iter();
+        let named = named.flat_map(|folder| files_with_extension(folder, extension));
+        let mut work = match self.folders.is_empty() {
+            true => Work::new(default(), targets),
+            false => Work::new(named, targets),
+        };
+        work.flags.clone_from(&self.flags);
+        work
+    }
+
+    /// Leaves out the programs that plain clang does not build for the first target.
+    pub fn keep_what_builds(&self, work: &mut Work) {
+        let builds = |files: &Vec<PathBuf>| {
+            let object = self.plain(work, files, work.targets[0]);
+            object.map(|_| files.clone())
+        };
+        let kept = in_parallel(&work.programs, builds);
+        work.programs = kept.into_iter().flatten().collect();
+    }
+
     /// One driver call for each source and target, on all cores, then one of the bundler for each
     /// source.
     pub fn baseline(&self, work: &Work) -> Time {
@@ -117,31 +170,43 @@ impl Sides {
             .tool("clang-offload-bundler")
             .unwrap_or_else(|_| "clang-offload-bundler-19".into());
         let object = |number: usize, target: &str| out.path().join(format!("{number}.{target}"));
-        let numbers = Vec::from_iter(0..work.files.len());
-        let jobs: Vec<_> = numbers
-            .iter()
-            .flat_map(|number| SIX_TARGETS.map(|target| (*number, target)))
-            .collect();
+        let numbers = Vec::from_iter(0..work.programs.len());
+        let mut jobs = Vec::new();
+        for number in &numbers {
+            jobs.extend(work.targets.iter().map(|target| (*number, *target)));
+        }
         let bundle = |number: &usize| {
-            let ids = SIX_TARGETS
-                .map(|target| format!(",hipv4-amdgcn-amd-amdhsa--{target}"))
-                .concat();
+            let mut ids = "--targets=host-x86_64-unknown-linux-gnu".to_owned();
             let mut command = Command::new(&bundler);
-            command
-                .args(["--type=o", "--input=/dev/null"])
-                .arg(format!("--targets=host-x86_64-unknown-linux-gnu{ids}"));
-            command.args(
-                SIX_TARGETS.map(|target| format!("--input={}", object(*number, target).display())),
-            );
-            succeeds(command.arg("--output").arg(object(*number, "hipfb")))
+            command.args(["--type=o", "--input=/dev/null"]);
+            for target in work.targets {
+                ids += &format!(",hipv4-amdgcn-amd-amdhsa--{target}");
+                command.arg(format!("--input={}", object(*number, target).display()));
+            }
+            succeeds(
+                command
+                    .args([&ids, "--output"])
+                    .arg(object(*number, "hipfb")),
+            )
         };
         let compile = |&(number, target): &(usize, &str)| {
-            let (file, output) = (&work.files[number], object(number, target));
-            let mut clang = plain_clang(&self.toolchain, file, target, &work.flags, &output);
-            clang.args(self.allowances(target));
-            succeeds(&mut clang)
+            let files = &work.programs[number];
+            let Some(bytes) = self.plain(work, files, target) else {
+                panic!("plain clang does not build {files:?} for {target}");
+            };
+            fs::write(object(number, target), bytes).expect("a new file");
         };
         Time::of(|| (in_parallel(&jobs, compile), in_parallel(&numbers, bundle))).0
+    }
+
+    /// The output folder of our side's last run.
+    pub fn out_dir(&self) -> PathBuf {
+        self.scratch.path().join("out")
+    }
+
+    /// Writes a source, in a folder that is not the cache's parent.
+    pub fn write(&self, name: &str, text: &str) -> PathBuf {
+        test_support::write_file(self.scratch.path().join("sources").join(name), text)
     }
 
     pub fn cold(&self, work: &Work) -> Run {
@@ -151,15 +216,16 @@ impl Sides {
 
     /// A build script's run in a new output folder, signatures and bundles included.
     pub fn ours(&self, work: &Work, recorder: Option<&Recorder>) -> Run {
-        let out = tempfile::tempdir().expect("a temporary folder");
+        let out = self.out_dir();
+        drop(fs::remove_dir_all(&out));
         let mut command = Command::new(&self.script);
         command
-            .args(SIX_TARGETS)
+            .args(work.targets)
             .args(&work.flags)
-            .args(&work.files)
+            .args(work.programs.iter().flat_map(std::env::join_paths))
             .env_remove("AMDGPU_TARGETS");
         command
-            .env("OUT_DIR", out.path())
+            .env("OUT_DIR", out)
             .env("AMDGPU_CACHE_DIR", self.scratch.path().join("cache"));
         command.envs(recorder.map(|recorder| ("AMDGPU_CLANG", recorder.clang())));
         let (time, output) = Time::of(|| succeeds(&mut command));
@@ -172,7 +238,10 @@ impl Sides {
         };
         Run {
             time,
-            peak_memory: fact("VmHWM:").to_owned(),
+            peak_kilobytes: fact("VmHWM:")
+                .trim_end_matches(" kB")
+                .parse()
+                .expect("a size"),
             started_processes: fact("children's page faults:") != "0",
         }
     }
