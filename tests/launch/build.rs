@@ -48,7 +48,7 @@ fn main() {
         .file("kernels/tuned.cl")
         .compile("generic");
     Build::new()
-        .targets(["gfx1100", "gfx1201"])
+        .targets(["gfx942", "gfx1100", "gfx1201"])
         .file("kernels/limits.cl")
         .compile("limits");
     Build::new()

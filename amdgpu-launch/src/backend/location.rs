@@ -18,6 +18,20 @@ pub(crate) struct Location {
     pub place: Place,
 }
 
+/// A byte of device memory, for calls that need its allocation too.
+#[derive(Clone, Copy)]
+pub(crate) struct Part {
+    /// What the back end's `allocate` gave.
+    pub allocation: Location,
+    pub offset: usize,
+}
+
+impl Part {
+    pub fn start(self) -> Location {
+        self.allocation.add(self.offset)
+    }
+}
+
 impl Location {
     pub fn pageable(start: *const u8) -> Self {
         Self {

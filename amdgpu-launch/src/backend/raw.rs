@@ -13,12 +13,12 @@ use amdgpu_object::{CodeObject, KernelMetadata};
 
 use super::capabilities::Capabilities;
 use super::dispatch::{Dispatch, QueueArguments};
-use super::location::{Location, Place};
+use super::location::{Location, Part, Place};
 use super::priority::Priority;
 use crate::error::{Result, bail};
 
 /// A device, as its runtime has opened it.
-pub(crate) trait RawDevice: Send + Sync {
+pub(crate) trait RawDevice: Any + Send + Sync {
     fn capabilities(&self) -> Capabilities;
 
     /// Allocates `size` bytes of device or pinned memory, which is not 0, aligned to at least 256.
@@ -41,6 +41,26 @@ pub(crate) trait RawDevice: Send + Sync {
     /// Both ranges are valid, `len` is not 0, and the work that conflicts with the copy has been
     /// waited for.
     unsafe fn copy_now(&self, to: Location, from: Location, len: usize) -> Result<usize>;
+
+    /// Whether this device and another can reach each other's memory.
+    fn is_peer(&self, _other: &dyn RawDevice) -> bool {
+        false
+    }
+
+    /// As [`copy_now`](Self::copy_now), from the memory of a peer to this device's. Gives `false`,
+    /// and copies nothing, if the driver refuses to map them to each other.
+    ///
+    /// # Safety
+    /// As for `copy_now`.
+    unsafe fn copy_from_peer(
+        &self,
+        _peer: &dyn RawDevice,
+        _to: Part,
+        _from: Part,
+        _len: usize,
+    ) -> Result<bool> {
+        Ok(false)
+    }
 
     fn stream(&self, priority: Priority) -> Result<Box<dyn RawStream>>;
 

@@ -124,10 +124,7 @@ pub(crate) fn nth(devices: &[Properties], index: usize) -> Result<&Properties> {
 pub(super) fn open_raw(properties: &Properties) -> Result<Box<dyn RawDevice>> {
     match properties.backend {
         Backend::Hip => hip::open(properties.index),
-        Backend::Hsa => hsa::open(
-            properties.index,
-            properties.target_id()?.processor().family(),
-        ),
+        Backend::Hsa => hsa::open(properties.index, properties.target_id()?.processor()),
         #[cfg(feature = "sim")]
         Backend::Sim => super::simulator::Simulator::new(&properties.target).open_raw(),
         #[cfg(not(feature = "sim"))]

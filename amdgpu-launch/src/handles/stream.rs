@@ -136,7 +136,8 @@ impl Stream {
     ///
     /// Between this device's memory and its own or pinned memory, the call does not wait for the
     /// copy. Otherwise it has finished with the host's side when it returns. `from` may be another
-    /// device's memory, which then passes through the host.
+    /// device's memory: that copy is direct between peers, and passes through the host otherwise.
+    /// Either way it has finished with `from` on return.
     pub fn copy<T: DeviceData>(
         &self,
         to: impl SliceMutArg<T>,

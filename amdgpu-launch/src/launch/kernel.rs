@@ -45,7 +45,6 @@ pub(crate) struct LoadedKernel {
     pub offsets: Vec<(u8, Slot)>,
     pub printing: Option<Arc<Printing>>,
     /// Whether it may reach a writable variable of its module, which no argument shows.
-    #[allow(dead_code, reason = "graphs order such launches with everything")]
     pub uses_variables: bool,
 }
 

@@ -18,8 +18,6 @@ use crate::sync::uses::begin;
 pub(super) const STAGE_BYTES: usize = 4 << 20;
 /// The most that a kernel copies across the bus. A copy engine takes more, beside other work.
 const MOST_BY_KERNEL: usize = 64 << 10;
-/// The size of the pieces in which memory crosses the host between devices.
-const CROSSING_BYTES: usize = 64 << 20;
 
 /// What all lanes of a device share.
 pub(crate) struct Supplies {
@@ -171,12 +169,7 @@ impl Transfers for Lane {
             return Ok(());
         }
         if !from.is_on(context) {
-            // This works whether or not the devices are peers, or even under one runtime.
-            for piece in to.pieces(CROSSING_BYTES) {
-                let bytes = self.read_to_vec(from.part(piece.clone()))?;
-                self.write(to.part(piece), &bytes)?;
-            }
-            return Ok(());
+            return self.copy_across(to, from);
         }
         if to.is_pinned() && from.is_pinned() {
             to.write().wait()?;

@@ -2,6 +2,7 @@
 
 pub(crate) mod allocation;
 pub(crate) mod allocator;
+mod crossing;
 pub(crate) mod kernels;
 pub(crate) mod lane;
 pub(crate) mod owned;

@@ -29,6 +29,8 @@ pub const SET_XNACK_MODE: u8 = 0x21;
 pub const AVAILABLE_MEMORY: u8 = 0x23;
 
 pub const QUEUE_TYPE_COMPUTE_AQL: u32 = 2;
+/// The priorities go from 0 to 15.
+pub const QUEUE_PRIORITY_NORMAL: u32 = 7;
 
 #[repr(C)]
 pub struct CreateQueue {
@@ -50,6 +52,7 @@ pub struct UpdateQueue {
     pub queue_id: u32,
     pub ring_size: u32,
     pub queue_percentage: u32,
+    pub queue_priority: u32,
 }
 
 #[repr(C)]

@@ -41,6 +41,24 @@ impl Gpu {
 pub static CPU_NODES: LazyLock<usize> =
     LazyLock::new(|| number(variable::CPU_NODES).unwrap_or(1).max(1) as usize);
 
+/// How the host reaches device memory, if it does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LargeBar {
+    Pcie,
+    Xgmi,
+}
+
+pub static LARGE_BAR: LazyLock<Option<LargeBar>> = LazyLock::new(|| {
+    Some(match env::var(variable::LARGE_BAR).ok()?.as_str() {
+        "pcie" => LargeBar::Pcie,
+        "xgmi" => LargeBar::Xgmi,
+        other => fatal(format_args!(
+            "{} must be pcie or xgmi, not {other:?}",
+            variable::LARGE_BAR
+        )),
+    })
+});
+
 pub static GPUS: LazyLock<Vec<Gpu>> = LazyLock::new(|| {
     let targets = env::var(variable::TARGETS)
         .unwrap_or_else(|error| fatal(format_args!("{}: {error}", variable::TARGETS)));

@@ -2,7 +2,7 @@
 //!
 //! One sparse file plays both `/dev/kfd` and the render nodes, so ROCm's `mmap` calls need no
 //! help. The driver maps each allocation a second time for itself: device memory stays
-//! inaccessible to the host at its GPU address, as on a real card.
+//! inaccessible to the host at its GPU address, as on a real card with a small BAR.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::{fs, io, ptr};
 
-use crate::config::{CONTROLS, GPUS, Gpu, gpu_with_id};
+use crate::config::{CONTROLS, GPUS, Gpu, LARGE_BAR, gpu_with_id};
 use crate::kfd::KFD;
 use crate::page_table::{Mapping, PageTable};
 use crate::{Errno, abi, lock};
@@ -149,6 +149,7 @@ impl Memory {
             size,
             host,
             writable: request.flags & abi::ALLOC_WRITABLE != 0,
+            is_vram: vram_of.is_some(),
             _view: view,
         };
         let allocation = Allocation {
@@ -193,9 +194,10 @@ impl Memory {
         if allocation.mapped_to.contains(&gpu.index) == mapped {
             return Ok(());
         }
-        // With no large BAR, one GPU cannot reach another's memory.
         if allocation.vram_of.is_some_and(|owner| owner != gpu.index) {
-            return Err(libc::EINVAL);
+            // With no large BAR, one GPU cannot reach another's memory.
+            LARGE_BAR.ok_or(libc::EINVAL)?;
+            CONTROLS.count(|counters| counters.peer_mappings += u64::from(mapped));
         }
         let page_table = Arc::make_mut(&mut state.gpus[gpu.index].page_table);
         if mapped {

@@ -85,6 +85,10 @@ impl Packet {
         self.field(32, 8)
     }
 
+    pub fn kernarg_address(&self) -> u64 {
+        self.field(40, 8)
+    }
+
     pub fn completion_signal(&self) -> Option<u64> {
         Some(self.field(56, 8)).filter(|handle| *handle != 0)
     }
@@ -128,7 +132,7 @@ impl Packet {
         let dimensions = self.field(2, 2);
         let workgroup = [4, 6, 8].map(|offset| self.field(offset, 2));
         let grid = [12, 16, 20].map(|offset| self.field(offset, 4));
-        let (lds, kernarg) = (self.field(28, 4), self.field(40, 8));
+        let (lds, kernarg) = (self.field(28, 4), self.kernarg_address());
         let unused_axes_are_one =
             (dimensions as usize..3).all(|axis| grid[axis] == 1 && workgroup[axis] == 1);
 

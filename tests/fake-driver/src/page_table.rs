@@ -17,6 +17,7 @@ pub struct Mapping {
     /// Where the driver finds the same bytes.
     pub host: u64,
     pub writable: bool,
+    pub is_vram: bool,
     /// Keeps `host` valid, unless that is the process's own memory.
     pub _view: Option<Arc<View>>,
 }
@@ -50,6 +51,11 @@ impl PageTable {
 
     pub fn remove(&mut self, address: u64) {
         self.0.remove(self.position(address));
+    }
+
+    pub fn is_vram(&self, address: u64) -> bool {
+        let mapping = self.0.get(self.position(address));
+        mapping.is_some_and(|mapping| mapping.address <= address && mapping.is_vram)
     }
 
     /// The `T` at a GPU address. `what` names it in the report of a fault.

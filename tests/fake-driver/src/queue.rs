@@ -114,6 +114,10 @@ impl Queues {
         let queues = lock(&self.0);
         let queue = &queues.get(&request.queue_id).ok_or(libc::EFAULT)?.queue;
         queue.suspended.store(request.queue_percentage == 0, SeqCst);
+        if request.queue_percentage != 0 && request.queue_priority != abi::QUEUE_PRIORITY_NORMAL {
+            let is_high = request.queue_priority > abi::QUEUE_PRIORITY_NORMAL;
+            CONTROLS.count(|counters| counters.priorities_set[usize::from(is_high)] += 1);
+        }
         Ok(())
     }
 

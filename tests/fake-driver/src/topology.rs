@@ -8,7 +8,7 @@ use std::{env, fs, io, thread};
 use amdgpu_object::Feature;
 use test_support::rocm::variable;
 
-use crate::config::{CPU_NODES, GPUS, Gpu};
+use crate::config::{CPU_NODES, GPUS, Gpu, LARGE_BAR, LargeBar};
 use crate::fatal;
 
 const HOST_MEMORY: u64 = 32 << 30;
@@ -17,10 +17,12 @@ const COMPUTE_UNITS: u64 = 8;
 const CAPABILITY_DOORBELL_2_0: u64 = 2 << 12;
 const CAPABILITY_SRAM_ECC: u64 = 1 << 26;
 const HEAP_SYSTEM: u64 = 0;
+const HEAP_PUBLIC_VRAM: u64 = 1;
 /// Device memory that the host cannot reach, as without a resizable BAR.
 const HEAP_PRIVATE_VRAM: u64 = 2;
 const LINK_BETWEEN_CPUS: u64 = 1;
 const LINK_PCIE: u64 = 2;
+const LINK_XGMI: u64 = 11;
 const CACHE_GPU_DATA: u64 = 0b1001;
 
 /// The folder that stands in for `/sys/class/kfd/kfd`.
@@ -105,10 +107,22 @@ fn describe() -> Tree {
     tree
 }
 
+/// A link between a CPU and a GPU.
+fn bus_link(to: usize) -> (usize, u64, u64) {
+    match *LARGE_BAR {
+        Some(LargeBar::Xgmi) => (to, LINK_XGMI, 13),
+        _ => (to, LINK_PCIE, 20),
+    }
+}
+
 fn describe_cpu(tree: &mut Tree, node: usize) {
     let others = (0..*CPU_NODES).filter(|&other| other != node);
+    let mut links: Vec<_> = others.map(|other| (other, LINK_BETWEEN_CPUS, 32)).collect();
     // KFD lists a link to a GPU only for a large BAR.
-    let links: Vec<_> = others.map(|other| (other, LINK_BETWEEN_CPUS, 32)).collect();
+    if LARGE_BAR.is_some() {
+        let attached = GPUS.iter().filter(|gpu| gpu.cpu_node() == node);
+        links.extend(attached.map(|gpu| bus_link(gpu.node())));
+    }
     tree.file(format!("nodes/{node}/gpu_id"), 0);
     let cores = thread::available_parallelism().map_or(1, usize::from);
     let cpu = [
@@ -164,8 +178,9 @@ fn describe_gpu(tree: &mut Tree, gpu: &Gpu) {
     ];
     tree.file(format!("nodes/{node}/gpu_id"), gpu.id());
     tree.properties(format!("nodes/{node}"), &properties);
-    tree.memory(node, HEAP_PRIVATE_VRAM, gpu.vram);
-    tree.links(node, &[(gpu.cpu_node(), LINK_PCIE, 20)]);
+    let heap = LARGE_BAR.map_or(HEAP_PRIVATE_VRAM, |_| HEAP_PUBLIC_VRAM);
+    tree.memory(node, heap, gpu.vram);
+    tree.links(node, &[bus_link(gpu.cpu_node())]);
     for (level, kilobytes) in [(1, 16), (2, 1024)] {
         let cache = [
             ("processor_id_low", first_simd),

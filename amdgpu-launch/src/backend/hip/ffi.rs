@@ -21,6 +21,7 @@ unsafe impl Sync for Handle {}
 
 constants! {
     hipSuccess: c_int = 0;
+    hipErrorInvalidValue: c_int = 1;
     hipErrorOutOfMemory: c_int = 2;
     hipErrorNoDevice: c_int = 100;
     hipErrorNotReady: c_int = 600;
@@ -85,6 +86,7 @@ linkable_functions! {
     fn hipDeviceGetName(name: *mut c_char, len: c_int, device: c_int) -> Status;
     fn hipDeviceTotalMem(bytes: *mut usize, device: c_int) -> Status;
     fn hipDeviceGetAttribute(value: *mut c_int, attribute: c_int, device: c_int) -> Status;
+    fn hipDeviceCanAccessPeer(can: *mut c_int, device: c_int, peer: c_int) -> Status;
     fn hipDeviceGetLimit(value: *mut usize, limit: c_int) -> Status;
     fn hipMalloc(memory: *mut *mut c_void, size: usize) -> Status;
     fn hipFree(memory: *mut c_void) -> Status;

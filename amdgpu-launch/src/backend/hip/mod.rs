@@ -31,6 +31,7 @@ mod module;
 mod runtime;
 mod stream;
 
+use std::any::Any;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 use std::sync::OnceLock;
@@ -45,7 +46,7 @@ use self::runtime::Hip;
 use self::stream::HipStream;
 use crate::backend::capabilities::Capabilities;
 use crate::backend::dispatch::Dispatch;
-use crate::backend::location::{Location, Place};
+use crate::backend::location::{Location, Part, Place};
 use crate::backend::priority::Priority;
 use crate::backend::properties::Properties;
 use crate::backend::raw::{Queued, RawDevice, RawGraph, RawKernel, RawModule, RawStream};
@@ -136,6 +137,32 @@ impl RawDevice for OpenHip {
         // SAFETY: the caller's promise.
         unsafe { stream.copy_and_wait(to, from, len)? };
         Ok(len)
+    }
+
+    fn is_peer(&self, other: &dyn RawDevice) -> bool {
+        let reaches = |from: &Self, to: &Self| {
+            let mut can = 0;
+            let [from, to] = [from.device.index, to.device.index];
+            // SAFETY: `can` is valid for the write.
+            unsafe { call!(self.device.hip, hipDeviceCanAccessPeer(&mut can, from, to)) }.is_ok()
+                && can != 0
+        };
+        let other = (other as &dyn Any).downcast_ref::<Self>();
+        other.is_some_and(|other| reaches(self, other) && reaches(other, self))
+    }
+
+    unsafe fn copy_from_peer(
+        &self,
+        _peer: &dyn RawDevice,
+        to: Part,
+        from: Part,
+        len: usize,
+    ) -> Result<bool> {
+        // SAFETY: the caller's promise. HIP maps each allocation to its peers at its first such copy.
+        match unsafe { self.copy_now(to.start(), from.start(), len) } {
+            Err(cause) if cause.code() == Some(ffi::hipErrorInvalidValue) => Ok(false),
+            copied => copied.map(|_| true),
+        }
     }
 
     fn stream(&self, priority: Priority) -> Result<Box<dyn RawStream>> {

@@ -197,10 +197,26 @@ fn links(hsa: &Hsa, agent: Handle, pool: Pool) -> Result<Vec<Link>> {
     }
 }
 
+/// Whether an agent can be given access to a pool. For device memory, that takes a large BAR or XGMI.
+pub(super) fn reaches(hsa: &Hsa, agent: Handle, pool: Handle) -> Result<bool> {
+    let attribute = ffi::HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS;
+    // SAFETY: the attribute is an enum.
+    let access = unsafe {
+        info!(
+            hsa,
+            hsa_amd_agent_memory_pool_get_info(agent, pool, attribute) as u32
+        )?
+    };
+    Ok(access != ffi::HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED)
+}
+
 /// A GPU, the CPU that is nearest to it, and their pools.
 pub(super) struct Agents {
     pub gpu: Handle,
     pub cpu: Handle,
+    pub cpu_link_is_xgmi: bool,
+    /// The GPUs that can reach this one's memory, itself among them.
+    pub peers: Vec<Handle>,
     pub device_pool: Handle,
     pub pinned_pool: Handle,
     pub kernarg_pool: Handle,
@@ -209,10 +225,15 @@ pub(super) struct Agents {
 impl Agents {
     pub fn find(hsa: &Hsa, index: usize) -> Result<Self> {
         let lacks = |what| error!(NoDevice, "ROCr shows no {what} for device {index}");
-        let gpu = *visible_gpus(hsa)?
-            .get(index)
-            .ok_or_else(|| lacks("GPU agent"))?;
+        let gpus = visible_gpus(hsa)?;
+        let gpu = *gpus.get(index).ok_or_else(|| lacks("GPU agent"))?;
         let device = pool_with(&pools(hsa, gpu)?, COARSE).ok_or_else(|| lacks("device memory"))?;
+        let mut peers = Vec::new();
+        for other in gpus {
+            if reaches(hsa, other, device.handle)? {
+                peers.push(other);
+            }
+        }
         let mut nodes = Vec::new();
         for cpu in agents_of_type(hsa, ffi::HSA_DEVICE_TYPE_CPU)? {
             let host = pools(hsa, cpu)?;
@@ -222,15 +243,19 @@ impl Agents {
             {
                 let hops = links(hsa, gpu, pinned)?;
                 let distance: u64 = hops.iter().map(|hop| u64::from(hop.numa_distance)).sum();
-                nodes.push(((hops.is_empty(), distance), cpu, pinned, kernarg));
+                nodes.push(((hops.is_empty(), distance), hops, cpu, pinned, kernarg));
             }
         }
         // The first of the nearest, as under HIP.
         let nearest = nodes.into_iter().min_by_key(|&(distance, ..)| distance);
-        let (_, cpu, pinned, kernarg) = nearest.ok_or_else(|| lacks("host memory"))?;
+        let (_, hops, cpu, pinned, kernarg) = nearest.ok_or_else(|| lacks("host memory"))?;
         Ok(Self {
             gpu,
             cpu,
+            cpu_link_is_xgmi: hops
+                .first()
+                .is_some_and(|hop| hop.link_type == ffi::HSA_AMD_LINK_INFO_TYPE_XGMI),
+            peers,
             device_pool: device.handle,
             pinned_pool: pinned.handle,
             kernarg_pool: kernarg.handle,

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use super::device::HsaDevice;
 use super::ffi::{self, Handle};
 use super::signal::Signal;
-use crate::backend::location::{Location, Place};
+use crate::backend::location::{Location, Part, Place};
 use crate::error::Result;
 
 /// The most that is pinned at once, since the kernel limits that.
@@ -18,25 +18,25 @@ const PINNED_PIECE: usize = 256 << 20;
 /// # Safety
 /// Both ranges are disjoint and known to ROCr. They and the signals live until `done` has fired.
 pub(super) unsafe fn start(
-    device: &HsaDevice,
+    [to_device, from_device]: [&HsaDevice; 2],
     [to, from]: [Location; 2],
     len: usize,
     after: &[Handle],
     done: Handle,
 ) -> Result<()> {
-    let owner = |location: Location| match location.place {
+    let owner = |device: &HsaDevice, location: Location| match location.place {
         Place::Device => device.agents.gpu,
         _ => device.agents.cpu,
     };
     // SAFETY: the caller's promise.
     unsafe {
         call!(
-            device.hsa,
+            to_device.hsa,
             hsa_amd_memory_async_copy(
                 to.as_ptr().cast(),
-                owner(to),
+                owner(to_device, to),
                 from.as_ptr().cast(),
-                owner(from),
+                owner(from_device, from),
                 len,
                 after.len() as u32,
                 after.first().map_or(null(), std::ptr::from_ref),
@@ -59,7 +59,7 @@ pub(super) unsafe fn now(
     let ends = [to, from];
     let Some(host) = ends.iter().position(|end| end.place == Place::Pageable) else {
         // SAFETY: the caller's promise.
-        return unsafe { copy_and_wait(device, ends, len) }.map(|()| len);
+        return unsafe { copy_and_wait([device; 2], ends, len) }.map(|()| len);
     };
     let Ok(_pinning) = PINNING.try_lock() else {
         return Ok(0);
@@ -74,11 +74,38 @@ pub(super) unsafe fn now(
                 return Ok(offset);
             };
             ends[host].address = mapped;
-            let copied = copy_and_wait(device, ends, len);
+            let copied = copy_and_wait([device; 2], ends, len);
             copied.and(call!(device.hsa, hsa_amd_memory_unlock(pageable.cast())))?;
         }
     }
     Ok(len)
+}
+
+/// # Safety
+/// As for [`RawDevice::copy_from_peer`](crate::backend::raw::RawDevice::copy_from_peer).
+pub(super) unsafe fn between(
+    devices: [&Arc<HsaDevice>; 2],
+    ends: [Part; 2],
+    len: usize,
+) -> Result<bool> {
+    for (device, end) in devices.into_iter().zip(ends) {
+        // A list replaces the one before, so a shorter one would cut off another thread's copy.
+        let peers = &device.agents.peers;
+        let memory = end.allocation.as_ptr().cast();
+        // SAFETY: it is the start of one of this device's allocations.
+        let allowed = unsafe {
+            call!(
+                device.hsa,
+                hsa_amd_agents_allow_access(peers.len() as u32, peers.as_ptr(), null(), memory)
+            )
+        };
+        if allowed.is_err() {
+            return Ok(false);
+        }
+    }
+    // SAFETY: the caller's promise, and each GPU can now reach both.
+    unsafe { copy_and_wait(devices, ends.map(Part::start), len)? };
+    Ok(true)
 }
 
 /// Gives the GPU's address for host memory, unless that is read-only, or ROCr knows it already:
@@ -113,11 +140,17 @@ unsafe fn pin(device: &HsaDevice, start: *mut u8, len: usize) -> Option<u64> {
 
 /// # Safety
 /// Both ranges are disjoint, and known to ROCr.
-unsafe fn copy_and_wait(device: &Arc<HsaDevice>, ends: [Location; 2], len: usize) -> Result<()> {
+unsafe fn copy_and_wait(
+    devices: [&Arc<HsaDevice>; 2],
+    ends: [Location; 2],
+    len: usize,
+) -> Result<()> {
+    let [device, source] = devices;
     device.faults.check()?;
+    source.faults.check()?;
     let done = Signal::new(device, 1)?;
     // SAFETY: the caller's promise, and nothing returns while the copy can still run.
-    unsafe { start(device, ends, len, &[], done.handle)? };
+    unsafe { start([device, source], ends, len, &[], done.handle)? };
     done.wait_for_copy()?;
     device.unqueued_copies.fetch_add(1, Ordering::Relaxed);
     Ok(())

@@ -9,6 +9,7 @@ use amdgpu_object::Family;
 use super::agents::Agents;
 use super::fault::Faults;
 use super::ffi::{self, Handle};
+use super::kernargs::Flush;
 use super::runtime::Hsa;
 use crate::backend::location::{Location, Place};
 use crate::error::{Error, ErrorKind, Result};
@@ -18,6 +19,8 @@ pub(super) struct HsaDevice {
     pub family: Family,
     pub agents: Agents,
     pub faults: Faults,
+    /// Set if its queues keep their arguments in its own memory.
+    pub kernarg_flush: Option<Flush>,
     /// How many copies have been made on no queue. Caches may hold what they overwrote.
     pub unqueued_copies: AtomicU64,
     pub ticks_per_second: u64,
@@ -72,22 +75,28 @@ impl HsaDevice {
     }
 }
 
-/// Pinned memory of a queue's own, which goes with the queue.
-pub(super) struct HostMemory {
+/// Memory of a queue's own, which goes with the queue.
+pub(super) struct QueueMemory {
     device: Arc<HsaDevice>,
     pub start: Location,
 }
 
-impl HostMemory {
-    pub fn new(device: &Arc<HsaDevice>, pool: Handle, size: usize, flags: u32) -> Result<Self> {
+impl QueueMemory {
+    pub fn new(
+        device: &Arc<HsaDevice>,
+        pool: Handle,
+        size: usize,
+        flags: u32,
+        place: Place,
+    ) -> Result<Self> {
         Ok(Self {
             device: device.clone(),
-            start: device.allocate_in(pool, size, flags, Place::Pinned)?,
+            start: device.allocate_in(pool, size, flags, place)?,
         })
     }
 }
 
-impl Drop for HostMemory {
+impl Drop for QueueMemory {
     fn drop(&mut self) {
         // SAFETY: a queue lets go of its memory only when nothing in flight uses it.
         unsafe { self.device.release(self.start) };

@@ -11,7 +11,7 @@ pub struct Status(pub c_int);
 
 /// An agent, ISA, pool, signal, reader, executable or symbol: each is a struct of one `uint64_t`.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Handle(pub u64);
 
 constants! {
@@ -37,6 +37,9 @@ constants! {
     HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS: u32 = 1;
     HSA_AMD_MEMORY_POOL_INFO_SIZE: u32 = 2;
     HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED: u32 = 5;
+    HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED: u32 = 0;
+    HSA_AMD_LINK_INFO_TYPE_XGMI: u32 = 4;
+    HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS: u32 = 0;
     HSA_AMD_AGENT_MEMORY_POOL_INFO_NUM_LINK_HOPS: u32 = 1;
     HSA_AMD_AGENT_MEMORY_POOL_INFO_LINK_INFO: u32 = 2;
     HSA_AMD_SEGMENT_GLOBAL: u32 = 0;

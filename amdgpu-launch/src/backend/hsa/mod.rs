@@ -21,25 +21,28 @@ mod copy;
 mod device;
 mod fault;
 mod ffi;
+mod kernargs;
 mod module;
 mod ring;
 mod runtime;
 mod signal;
 mod stream;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use amdgpu_object::{CodeObject, Family};
+use amdgpu_object::{CodeObject, Processor};
 
 use self::agents::Agents;
 use self::device::HsaDevice;
 use self::fault::Faults;
+use self::kernargs::Flush;
 use self::module::HsaModule;
 use self::runtime::Hsa;
 use self::stream::HsaStream;
 use crate::backend::capabilities::Capabilities;
-use crate::backend::location::{Location, Place};
+use crate::backend::location::{Location, Part, Place};
 use crate::backend::priority::Priority;
 use crate::backend::properties::Properties;
 use crate::backend::raw::{RawDevice, RawModule, RawStream};
@@ -53,12 +56,14 @@ pub(crate) fn devices() -> Result<Vec<Properties>> {
 }
 
 /// Opens one of the [`devices`].
-pub(crate) fn open(index: usize, family: Family) -> Result<Box<dyn RawDevice>> {
+pub(crate) fn open(index: usize, processor: Processor) -> Result<Box<dyn RawDevice>> {
     let hsa = Hsa::get()?;
+    let agents = Agents::find(hsa, index)?;
     Ok(Box::new(Arc::new(HsaDevice {
         hsa,
-        family,
-        agents: Agents::find(hsa, index)?,
+        family: processor.family(),
+        kernarg_flush: Flush::choose(hsa, &agents, processor)?,
+        agents,
         faults: Faults::watch(hsa)?,
         unqueued_copies: AtomicU64::new(0),
         // SAFETY: the attribute is a `uint64_t`.
@@ -111,6 +116,29 @@ impl RawDevice for Arc<HsaDevice> {
     unsafe fn copy_now(&self, to: Location, from: Location, len: usize) -> Result<usize> {
         // SAFETY: the caller's promise.
         unsafe { copy::now(self, to, from, len) }
+    }
+
+    fn is_peer(&self, other: &dyn RawDevice) -> bool {
+        (other as &dyn Any)
+            .downcast_ref::<Self>()
+            .is_some_and(|other| {
+                let [ours, theirs] = [&self.agents, &other.agents];
+                ours.peers.contains(&theirs.gpu) && theirs.peers.contains(&ours.gpu)
+            })
+    }
+
+    unsafe fn copy_from_peer(
+        &self,
+        peer: &dyn RawDevice,
+        to: Part,
+        from: Part,
+        len: usize,
+    ) -> Result<bool> {
+        match (peer as &dyn Any).downcast_ref::<Self>() {
+            // SAFETY: the caller's promise.
+            Some(peer) => unsafe { copy::between([self, peer], [to, from], len) },
+            None => Ok(false),
+        }
     }
 
     fn stream(&self, priority: Priority) -> Result<Box<dyn RawStream>> {

@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use amdgpu_object::Family;
 
-use super::device::{HostMemory, HsaDevice};
+use super::device::{HsaDevice, QueueMemory};
 use super::fault::on_queue_error;
 use super::ffi::{self, HSA_FENCE_SCOPE_AGENT as AGENT, HSA_FENCE_SCOPE_SYSTEM as SYSTEM, Handle};
+use super::kernargs::{self, Flush};
 use super::module::HsaKernel;
 use super::signal::Signal;
 use crate::backend::dispatch::{Dispatch, KERNARG_ALIGN, MAX_KERNARG_BYTES, QueueArguments};
@@ -45,7 +46,14 @@ fn prefetch(_address: *const u8) {
 pub(super) struct Ring {
     device: Arc<HsaDevice>,
     queue: *mut ffi::amd_queue_t,
-    kernargs: HostMemory,
+    kernargs: QueueMemory,
+    /// Set if the arguments are in device memory.
+    flush: Option<Flush>,
+    /// The last byte of such arguments that have not been flushed, and its value.
+    unflushed: Option<(*mut u8, u8)>,
+    /// The slot and first word of the first packet that has them. It stays invalid until the
+    /// flush, and so holds back the later ones.
+    held: Option<(*mut u32, u32)>,
     section_done: Vec<Signal>,
     section: usize,
     /// Argument bytes used in this section.
@@ -65,21 +73,7 @@ unsafe impl Send for Ring {}
 
 impl Ring {
     pub fn create(device: &Arc<HsaDevice>, priority: Priority) -> Result<Self> {
-        // Newer GPUs prefetch arguments as code. ROCr 5 knows none of them, and refuses any flag.
-        let allocate = |flags| {
-            HostMemory::new(
-                device,
-                device.agents.kernarg_pool,
-                SECTIONS * SECTION_BYTES,
-                flags,
-            )
-        };
-        let kernargs = match allocate(ffi::HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG) {
-            Err(cause) if cause.code() == Some(ffi::HSA_STATUS_ERROR_INVALID_ARGUMENT) => {
-                allocate(0)
-            }
-            allocated => allocated,
-        }?;
+        let (kernargs, flush) = kernargs::allocate(device, SECTIONS * SECTION_BYTES)?;
         let section_done = (0..SECTIONS)
             .map(|_| Signal::new(device, 0))
             .collect::<Result<_>>()?;
@@ -108,6 +102,9 @@ impl Ring {
             device: device.clone(),
             queue,
             kernargs,
+            flush,
+            unflushed: None,
+            held: None,
             section_done,
             section: 0,
             used: 0,
@@ -169,6 +166,11 @@ impl Ring {
                 .as_ptr()
                 .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
         };
+        if self.flush.is_some()
+            && let Some(&value) = bytes.last()
+        {
+            self.unflushed = Some((kernarg.add(bytes.len() - 1).as_ptr(), value));
+        }
         let copies = self.device.unqueued_copies.load(Ordering::Relaxed);
         let from_outside = std::mem::take(&mut self.needs_system_acquire)
             | (std::mem::replace(&mut self.unqueued_copies, copies) != copies)
@@ -266,12 +268,28 @@ impl Ring {
     /// Rings the doorbell for all packets so far, of which there is at least one.
     #[inline]
     pub fn announce(&mut self) {
+        if self.held.is_some() {
+            self.flush_arguments();
+        }
         let functions = &self.device.hsa.functions;
         let last = self.next as i64 - 1;
         // SAFETY: the queue is live, and only this ring writes to it.
         unsafe {
             (functions.hsa_queue_store_write_index_screlease)(self.queue, self.next);
             (functions.hsa_signal_store_screlease)((*self.queue).doorbell_signal, last);
+        }
+    }
+
+    #[inline(never)]
+    fn flush_arguments(&mut self) {
+        if let (Some(flush), Some((last, value)), Some((slot, word))) =
+            (self.flush, self.unflushed.take(), self.held.take())
+        {
+            // SAFETY: `dispatch` wrote that byte last, and the slot is still this ring's.
+            unsafe {
+                flush.run(last, value);
+                AtomicU32::from_ptr(slot).store(word, Ordering::Release);
+            }
         }
     }
 
@@ -287,7 +305,11 @@ impl Ring {
             let slot = self.slot(index);
             slot.add(1)
                 .copy_from_nonoverlapping(packet.add(1), PACKET_BYTES / 4 - 1);
-            AtomicU32::from_ptr(slot).store(*packet, Ordering::Release);
+            if self.unflushed.is_some() && self.held.is_none() {
+                self.held = Some((slot, *packet));
+            } else {
+                AtomicU32::from_ptr(slot).store(*packet, Ordering::Release);
+            }
         }
         self.next = index + 1;
         // The GPU read these last, and unlocking the stream would wait for each store to them.

@@ -91,7 +91,7 @@ impl RawStream for HsaStream {
         // SAFETY: the caller's promise. The barrier below keeps both signals.
         unsafe {
             copy::start(
-                &self.device,
+                [&self.device; 2],
                 [to, from],
                 len,
                 &[ready.handle],

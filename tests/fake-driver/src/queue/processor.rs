@@ -14,7 +14,7 @@ use amdgpu_object::KernelDescriptor;
 use amdgpu_sim::{ErrorKind, Region};
 
 use super::{Halt, Queue, SILENT};
-use crate::config::CONTROLS;
+use crate::config::{CONTROLS, LARGE_BAR};
 use crate::kfd::KFD;
 use crate::packet::{Packet, QueueError, TYPE_INVALID, Work};
 use crate::page_table::{PageTable, Shared};
@@ -240,8 +240,10 @@ impl Processor<'_> {
 
     fn launch(&mut self, packet: Packet) -> Result<(), Halt> {
         let reclaim = packet.private_segment_size() > 0 && self.provide_scratch(&packet)?;
+        let in_vram = LARGE_BAR.is_some() && self.queue.memory().is_vram(packet.kernarg_address());
         CONTROLS.count(|counters| {
             counters.dispatches += 1;
+            counters.dispatches_with_device_arguments += u64::from(in_vram);
             counters.dispatches_with_signal += u64::from(packet.completion_signal().is_some());
             counters.dispatches_with_system_fence += u64::from(packet.has_system_fence());
             counters.dispatches_without_barrier += u64::from(!packet.has_barrier_bit());

@@ -14,7 +14,7 @@ use test_support::succeeds;
 
 use crate::{HIP, HSA, machines, on_each};
 
-const BUNDLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/limits.hipfb"));
+pub const BUNDLE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/limits.hipfb"));
 
 fn object(target: &str) -> Vec<u8> {
     let bundle = Bundle::parse(BUNDLE).unwrap();

@@ -20,6 +20,8 @@ pub mod variable {
     pub const VRAM_BYTES: &str = "FAKE_DRIVER_VRAM_BYTES";
     /// How many CPU nodes there are. The GPUs are attached to each in turn.
     pub const CPU_NODES: &str = "FAKE_DRIVER_CPU_NODES";
+    /// Lets the host and the other GPUs reach a GPU's memory: `pcie` or `xgmi`.
+    pub const LARGE_BAR: &str = "FAKE_DRIVER_LARGE_BAR";
 }
 
 /// The fake driver of this process, if one is preloaded.
@@ -59,6 +61,8 @@ pub struct Counters {
     pub dispatches_with_system_fence: u64,
     /// Those of them that may start before earlier packets are done.
     pub dispatches_without_barrier: u64,
+    /// Those of them whose arguments are in device memory.
+    pub dispatches_with_device_arguments: u64,
     /// Barrier packets so far.
     pub barriers: u64,
     /// Allocations that exist now, in host and device memory.
@@ -67,6 +71,10 @@ pub struct Counters {
     pub allocated_bytes: u64,
     /// Queues that exist now.
     pub queues: u64,
+    /// How often a queue has been given a priority below the normal one, and one above it.
+    pub priorities_set: [u64; 2],
+    /// How often one GPU's memory has been mapped to another.
+    pub peer_mappings: u64,
     /// Events that exist now. ROCr makes one for each signal, and keeps it for reuse.
     pub events: u64,
 }
