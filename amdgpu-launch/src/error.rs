@@ -12,10 +12,13 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone)]
 pub struct Error(Arc<Details>);
 
+#[derive(Clone)]
 struct Details {
     kind: ErrorKind,
     code: Option<i32>,
     message: String,
+    #[cfg(feature = "sim")]
+    fault: Option<amdgpu_sim::Error>,
 }
 
 /// The kinds of [`Error`].
@@ -54,13 +57,23 @@ impl Error {
             kind,
             code,
             message,
+            #[cfg(feature = "sim")]
+            fault: None,
         }))
+    }
+
+    /// The same error, with the simulator's report of a work-item's fault.
+    #[cfg(feature = "sim")]
+    pub(crate) fn with_fault(mut self, fault: amdgpu_sim::Error) -> Self {
+        Arc::make_mut(&mut self.0).fault = Some(fault);
+        self
     }
 
     /// The same error, with its message reworded.
     #[cold]
-    pub(crate) fn reword(self, words: impl FnOnce(&str) -> String) -> Self {
-        Self::new(self.kind(), self.code(), words(&self.0.message))
+    pub(crate) fn reword(mut self, words: impl FnOnce(&str) -> String) -> Self {
+        Arc::make_mut(&mut self.0).message = words(&self.0.message);
+        self
     }
 
     /// The same error, after the name of what it happened in.
@@ -77,6 +90,13 @@ impl Error {
     /// The `hipError_t` or `hsa_status_t`, if the runtime gave one.
     pub fn code(&self) -> Option<i32> {
         self.0.code
+    }
+
+    /// What the simulator found, if it stopped a kernel: the kind of fault, the kernel, the
+    /// work-item and the argument.
+    #[cfg(feature = "sim")]
+    pub fn fault(&self) -> Option<&amdgpu_sim::Error> {
+        self.0.fault.as_ref()
     }
 }
 

@@ -13,7 +13,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use amdgpu_sim::Approximations;
+pub use amdgpu_sim::{Approximations, Check, Error as Fault, ErrorKind as FaultKind};
 
 use crate::device::open::OpenDevice;
 pub use crate::device::simulator::Simulator;

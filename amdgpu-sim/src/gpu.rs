@@ -9,9 +9,10 @@ use crate::exec::{self, Dispatch, Shape};
 use crate::isa::Isa;
 use crate::memory::{Memory, Region};
 use crate::module::{Kernel, Module, read_descriptor};
+use crate::notes::Notes;
 use crate::packet::{self, Packet};
 use crate::program::Program;
-use crate::settings::{Settings, approximations_from_env};
+use crate::settings::{Check, Checks, Settings, approximations_from_env};
 use crate::{Approximations, Error, Result};
 
 /// One simulated GPU. Any number of threads may launch on it at once.
@@ -20,6 +21,7 @@ pub struct Gpu {
     target: TargetId,
     pub(crate) isa: Isa,
     settings: Settings,
+    notes: Notes,
     /// The kernels that packets have named, by their descriptors' addresses.
     dispatched: Mutex<HashMap<u64, Arc<Program>>>,
 }
@@ -53,6 +55,9 @@ impl Gpu {
     pub const SHARED_APERTURE: u32 = 0x0001_0000;
     /// The upper halves of flat addresses in scratch, for `hidden_private_base`.
     pub const PRIVATE_APERTURE: u32 = 0x0002_0000;
+    /// The word that [`Check::Unwritten`] takes for memory that nothing has written. Whoever
+    /// allocates a region fills its aligned words with this.
+    pub const UNWRITTEN: u32 = exec::JUNK;
     const APERTURES: [u32; 2] = [Self::SHARED_APERTURE, Self::PRIVATE_APERTURE];
 
     /// A GPU that plays `target`, such as `gfx1100` or `gfx90a:xnack-`, with the settings that the
@@ -65,6 +70,7 @@ impl Gpu {
             target,
             isa,
             settings,
+            notes: Notes::default(),
             dispatched: Mutex::default(),
         })
     }
@@ -74,6 +80,23 @@ impl Gpu {
     pub fn max_steps(mut self, steps: u64) -> Self {
         self.settings.max_steps = steps;
         self
+    }
+
+    /// Turns these checks on, and all others off.
+    #[must_use]
+    pub fn checks(mut self, checks: &[Check]) -> Self {
+        self.settings.checks = Checks::of(checks);
+        self
+    }
+
+    /// Whether a check is on.
+    pub fn has_check(&self, check: Check) -> bool {
+        self.settings.checks.has(check)
+    }
+
+    /// Says that a block is pinned host memory, or no longer is, for [`Check::PinnedAtomics`].
+    pub fn set_pinned(&self, address: u64, len: u64, is_pinned: bool) {
+        self.notes.set_pinned(address, len, is_pinned);
     }
 
     /// Sets how many threads a launch may use, the calling one included.
@@ -136,6 +159,7 @@ impl Gpu {
             // SAFETY: the caller vouches for the given regions, and the others are borrowed here.
             memory: unsafe { Memory::new(launch.regions, [&own, kernel.segments()]) },
             settings: self.settings,
+            notes: &self.notes,
             shape,
             packet: PACKET,
             queue: QUEUE,
@@ -181,8 +205,15 @@ impl Gpu {
             let known = dispatched
                 .remove(&address)
                 .filter(|it| it.descriptor == descriptor && it.is_current(&memory));
-            let program = known
-                .unwrap_or_else(|| Arc::new(Program::new(self.isa, descriptor, address, &memory)));
+            let program = known.unwrap_or_else(|| {
+                Arc::new(Program::new(
+                    self.isa,
+                    descriptor,
+                    address,
+                    &memory,
+                    Vec::new(),
+                ))
+            });
             dispatched.entry(address).or_insert(program).clone()
         };
         exec::run(&Dispatch {
@@ -190,6 +221,7 @@ impl Gpu {
             kernel: None,
             memory,
             settings: self.settings,
+            notes: &self.notes,
             shape,
             packet,
             queue,

@@ -34,7 +34,7 @@
 //! |---|---|---|
 //! | `AMDGPU_SIM_MAX_STEPS` | instructions that one work-group may run | 500,000,000 |
 //! | `AMDGPU_SIM_THREADS` | threads that one launch may use | all cores |
-//! | `AMDGPU_SIM_CHECKS` | `all`, `none`, or a list of `races`, `waits` and `barriers`; bounds are always checked | `all` |
+//! | `AMDGPU_SIM_CHECKS` | `all`, `default`, `none`, or a list of [`Check`]s, where `-` removes one | `default` |
 //! | `AMDGPU_SIM_APPROXIMATIONS` | `nearest`, `high` or `low`: see [`Approximations`] | `nearest` |
 //!
 //! # Speed in dev builds
@@ -47,6 +47,7 @@
 //! ```
 
 mod alu;
+mod binding;
 mod bits;
 mod check;
 mod error;
@@ -57,11 +58,13 @@ mod isa;
 mod lower;
 mod memory;
 mod module;
+mod notes;
 mod op;
 mod packet;
 mod program;
 mod routine;
 mod settings;
+mod simd;
 mod source_line;
 
 pub use alu::Approximations;
@@ -70,6 +73,7 @@ pub use gpu::{Gpu, Launch};
 pub use inspect::Decoded;
 pub use memory::Region;
 pub use module::{Kernel, Module};
+pub use settings::Check;
 
 /// What these locks guard is never left half-changed, so poisoning means nothing.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -56,6 +56,10 @@ impl<'a> Memory<'a> {
         Self { given, own }
     }
 
+    pub(crate) fn given(&self) -> &'a [Region<'a>] {
+        self.given
+    }
+
     fn own(&self) -> impl Iterator<Item = &'a Region<'a>> {
         self.own.into_iter().flatten()
     }
@@ -114,6 +118,73 @@ impl<'a> Memory<'a> {
         true
     }
 
+    fn holding(&self, address: u64) -> Option<&'a Region<'a>> {
+        self.all().find(|it| it.locate(address, 1, false).is_some())
+    }
+
+    /// What reports call a region.
+    fn name(&self, region: &Region<'_>) -> String {
+        match region.name {
+            "" => format!("the memory at {:#x}", region.address),
+            name if self.is_argument(region) => format!("`{name}`"),
+            name => name.to_owned(),
+        }
+    }
+
+    fn is_argument(&self, region: &Region<'_>) -> bool {
+        !region.name.is_empty() && !self.own().any(|own| std::ptr::eq(own, region))
+    }
+
+    fn argument(&self, region: &Region<'_>, address: u64) -> Option<(String, i64)> {
+        let offset = address.wrapping_sub(region.address) as i64;
+        self.is_argument(region)
+            .then(|| (region.name.to_owned(), offset))
+    }
+
+    /// The name of the argument that holds `address`, and the offset there.
+    pub(crate) fn argument_at(&self, address: u64) -> Option<(String, i64)> {
+        self.argument(self.holding(address)?, address)
+    }
+
+    /// An address as an offset into a region.
+    pub(crate) fn describe(&self, address: u64) -> String {
+        match self.holding(address) {
+            Some(region) => format!(
+                "offset {} of {}",
+                address - region.address,
+                self.name(region)
+            ),
+            None => format!("{address:#x}"),
+        }
+    }
+
+    /// Explains an access that was meant for `region`, and does not fit it.
+    #[cold]
+    pub(crate) fn fault_outside(
+        &self,
+        region: &Region<'_>,
+        address: u64,
+        size: u8,
+        writes: bool,
+    ) -> Box<Fault> {
+        let (access, name) = (describe_access(size, writes), self.name(region));
+        let offset = address.wrapping_sub(region.address) as i64;
+        let mut text = format!("{access} at offset {offset} of {name}, which ");
+        let kind = if region.locate(address, size.into(), false).is_some() {
+            text += "is read-only";
+            ErrorKind::ReadOnly
+        } else {
+            text += &format!("has {} bytes", region.len);
+            if (self.holding(address)).is_some_and(|other| !std::ptr::eq(other, region)) {
+                text += &format!("; that is {}", self.describe(address));
+            }
+            ErrorKind::OutOfBounds
+        };
+        let mut fault = Fault::new(kind, text);
+        (fault.address, fault.argument) = (Some(address), self.argument(region, address));
+        fault
+    }
+
     /// Explains why no region allows an access.
     #[cold]
     pub(crate) fn fault(&self, address: u64, size: u8, writes: bool) -> Box<Fault> {
@@ -131,35 +202,13 @@ impl<'a> Memory<'a> {
                     u64::from(address < region.address) + u64::from(writes && !region.writable);
                 (region.distance(address) << (2 * unlikely), unlikely)
             });
+        if let Some(region) = read_only.or(nearest) {
+            return self.fault_outside(region, address, size, writes);
+        }
         let access = describe_access(size, writes);
-        let text = match read_only.or(nearest) {
-            Some(region) => {
-                let offset = address.wrapping_sub(region.address) as i64;
-                let name = match region.name {
-                    "" => format!("the memory at {:#x}", region.address),
-                    name if self.own().any(|own| std::ptr::eq(own, region)) => name.to_owned(),
-                    name => format!("`{name}`"),
-                };
-                match read_only {
-                    Some(_) => format!("{access} at offset {offset} of {name}, which is read-only"),
-                    None => format!(
-                        "{access} at offset {offset} of {name}, which has {} bytes",
-                        region.len
-                    ),
-                }
-            }
-            None => {
-                format!("{access} at {address:#x}, far from all memory that the kernel was given")
-            }
-        };
-        let mut fault = Fault::new(
-            if read_only.is_some() {
-                ErrorKind::ReadOnly
-            } else {
-                ErrorKind::OutOfBounds
-            },
-            text,
-        );
+        let text =
+            format!("{access} at {address:#x}, far from all memory that the kernel was given");
+        let mut fault = Fault::new(ErrorKind::OutOfBounds, text);
         fault.address = Some(address);
         fault
     }

@@ -38,6 +38,8 @@ struct LoadedKernel {
     name: String,
     descriptor: KernelDescriptor,
     address: u64,
+    /// The offsets of the arguments that point to global memory.
+    pointers: Vec<u32>,
     program: OnceLock<Program>,
 }
 
@@ -106,7 +108,12 @@ impl Module {
                     kernel.symbol
                 ))
             })?;
+            let pointers = kernel
+                .args
+                .iter()
+                .filter(|arg| arg.value_kind == "global_buffer");
             Ok(LoadedKernel {
+                pointers: pointers.map(|arg| arg.offset).collect(),
                 name: kernel.name,
                 descriptor,
                 address,
@@ -184,12 +191,13 @@ impl Kernel {
                 kernel.descriptor,
                 kernel.address,
                 &memory,
+                kernel.pointers.clone(),
             )
         })
     }
 
     /// The name of its last `local` argument, which ends the LDS, and where the arguments hold that.
-    pub(crate) fn last_local_argument(&self) -> Option<(String, u32)> {
+    pub(crate) fn last_local_argument(&self) -> Option<(Option<String>, u32)> {
         let metadata = CodeObject::parse(&self.module.0.elf)
             .ok()?
             .metadata()
@@ -199,11 +207,7 @@ impl Kernel {
             .args
             .iter()
             .rfind(|arg| arg.address_space.as_deref() == Some("local"))?;
-        let name = arg.name.as_ref().map(|name| format!("`{name}`"));
-        Some((
-            name.unwrap_or_else(|| "the last `local` argument".into()),
-            arg.offset,
-        ))
+        Some((arg.name.clone(), arg.offset))
     }
 
     /// An instruction's function, its address as a disassembler shows it, and its source line.

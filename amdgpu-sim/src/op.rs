@@ -103,6 +103,7 @@ pub(crate) enum Op {
         if_zero: bool,
         target: u32,
     },
+    SignalBarrier,
     Exit(Exit),
     Rare(Box<RareOp>),
 }
@@ -117,7 +118,6 @@ pub(crate) enum Exit {
     Yield,
     /// To the address in these slots.
     Jump([Slot; 2]),
-    SignalBarrier,
     AwaitBarrier,
     /// The next step must follow all that earlier work-groups do.
     AwaitTurn,
@@ -211,6 +211,19 @@ pub(crate) struct MemoryOp {
     pub(crate) lanes: Slot,
     /// The instruction's distance from the kernel's entry.
     pub(crate) site: i32,
+    pub(crate) facts: Facts,
+}
+
+/// What a routine's analyses have found out about an access, for the checks.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Facts {
+    /// The pointer that its address surely comes from, by its number among the kernel's.
+    pub(crate) origin: Option<u8>,
+    /// Whether it looks meant to meet other waves' accesses, as that to a flag or a lock is.
+    pub(crate) synchronises: bool,
+    /// Whether it may learn that another wave has finished something, and may tell one so.
+    pub(crate) acquires: bool,
+    pub(crate) releases: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -223,6 +236,7 @@ pub(crate) struct ScalarLoad {
     pub(crate) size: u8,
     pub(crate) signed: bool,
     pub(crate) to: Slot,
+    pub(crate) facts: Facts,
 }
 
 #[derive(Debug)]

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use amdgpu_object::KernelDescriptor;
 
 use crate::alu::{FloatMode, LANES};
+use crate::check::origins::Pointers;
 use crate::check::waits::States;
 use crate::isa::Isa;
 use crate::lower::Context;
@@ -58,6 +59,8 @@ pub(crate) struct Program {
     pub(crate) has_scratch_offset: bool,
     /// How many axes of the work-item ID it gets.
     pub(crate) id_axes: usize,
+    /// The offsets of the arguments that point to global memory.
+    pub(crate) pointers: Vec<u32>,
     pub(crate) start: Entry,
     pub(crate) wait_states: Mutex<States>,
     entries: Mutex<HashMap<u64, Entry>>,
@@ -70,6 +73,7 @@ impl Program {
         descriptor: KernelDescriptor,
         address: u64,
         memory: &Memory<'_>,
+        pointers: Vec<u32>,
     ) -> Self {
         let field = |name| descriptor.field(name);
         let has = |name| field(name) != 0;
@@ -108,12 +112,15 @@ impl Program {
             start = start.wrapping_add(PRELOAD_PROLOGUE);
         }
         let mut entries = HashMap::new();
+        let user_register_count = field("user_sgpr_count") as usize;
+        let pointers = locate_pointers(pointers, &user_registers, user_register_count);
         Self {
-            start: find_entry(&mut entries, &context, memory, start),
+            start: find_entry(&mut entries, &context, memory, start, Some(&pointers)),
+            pointers: pointers.offsets,
             context,
             descriptor,
             user_registers,
-            user_register_count: field("user_sgpr_count") as usize,
+            user_register_count,
             has_group_id: ["x", "y", "z"]
                 .map(|axis| descriptor.field(&format!("system_sgpr_workgroup_id_{axis}")) != 0),
             has_group_info: has("system_sgpr_workgroup_info"),
@@ -128,7 +135,7 @@ impl Program {
     /// Where an indirect jump to `address` continues.
     pub(crate) fn entry(&self, address: u64, memory: &Memory<'_>) -> Entry {
         let mut entries = crate::lock(&self.entries);
-        find_entry(&mut entries, &self.context, memory, address)
+        find_entry(&mut entries, &self.context, memory, address, None)
     }
 
     /// Whether memory still holds all the code that has been lowered.
@@ -141,14 +148,38 @@ impl Program {
     }
 }
 
+fn locate_pointers(offsets: Vec<u32>, registers: &[UserRegisters], count: usize) -> Pointers {
+    let mut pointers = Pointers {
+        offsets,
+        ..Pointers::default()
+    };
+    let mut next = 0;
+    for &registers in registers {
+        let words = match registers {
+            UserRegisters::ScratchResource => 4,
+            UserRegisters::ScratchSize | UserRegisters::Preloaded(_) => 1,
+            _ => 2,
+        };
+        match registers {
+            _ if next + words > count => break,
+            UserRegisters::Kernarg => pointers.kernarg = Some(next as u8),
+            UserRegisters::Preloaded(index) => pointers.preloaded.push((next as u8, 4 * index)),
+            _ => {}
+        }
+        next += words;
+    }
+    pointers
+}
+
 fn find_entry(
     entries: &mut HashMap<u64, Entry>,
     context: &Context,
     memory: &Memory<'_>,
     address: u64,
+    pointers: Option<&Pointers>,
 ) -> Entry {
     if !entries.contains_key(&address) {
-        let routine = Arc::new(Routine::new(context, memory, address));
+        let routine = Arc::new(Routine::new(context, memory, address, pointers));
         for &(address, step) in &routine.entries {
             entries
                 .entry(address)

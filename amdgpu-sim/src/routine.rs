@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::ErrorKind;
-use crate::alu::Pair;
+use crate::binding::{Aligned, Bound, bind};
+use crate::check::origins::{self, Pointers};
+use crate::check::roles;
 use crate::check::waits::Block;
 use crate::error::{Fault, Site};
 use crate::isa::operand::AGPR;
@@ -11,6 +13,7 @@ use crate::isa::{Instruction, Isa};
 use crate::lower::{Context, Lowering, flow};
 use crate::memory::Memory;
 use crate::op::{MemoryOp, Op, RareOp, Space, Transfer};
+use crate::simd::{Level, Pair};
 
 /// All the code that direct jumps reach from one address. A called function is a routine of its own.
 #[derive(Debug)]
@@ -19,12 +22,19 @@ pub(crate) struct Routine {
     /// The instruction of each step.
     pub(crate) sites: Vec<Site>,
     pub(crate) constants: Vec<Pair>,
+    /// Each step again, and the constants as those read them.
+    pub(crate) bound: Vec<Bound>,
+    pub(crate) aligned_constants: Vec<Aligned>,
+    /// The instructions of this CPU.
+    pub(crate) level: Level,
     pub(crate) blocks: Vec<Block>,
     /// The first step at its start and at each address that a call returns to.
     pub(crate) entries: Vec<(u64, u32)>,
     pub(crate) uses_accumulators: bool,
     /// Whether the order of its global atomics can show in the results.
     pub(crate) orders_atomics: bool,
+    /// Whether it has a load that may wait for another wave's store.
+    pub(crate) polls: bool,
     /// The runs of machine code that it came from.
     code: Vec<(u64, Vec<u8>)>,
 }
@@ -88,7 +98,13 @@ pub(crate) fn undecodable(isa: &Isa, bytes: &[u8]) -> Box<Fault> {
 }
 
 impl Routine {
-    pub(crate) fn new(context: &Context, memory: &Memory<'_>, start: u64) -> Self {
+    /// `pointers` is given for a kernel's own routine.
+    pub(crate) fn new(
+        context: &Context,
+        memory: &Memory<'_>,
+        start: u64,
+        pointers: Option<&Pointers>,
+    ) -> Self {
         let mut found = discover(&context.isa, memory, start);
         let mut lowering = Lowering::new(context);
         let (mut sites, mut blocks, mut code) = (
@@ -144,6 +160,9 @@ impl Routine {
                 }
                 Err(fault) => lowering.rare(RareOp::Fault(*fault)),
             }
+            if instruction.is_some_and(|it| context.isa.is_coherent(&it, &bytes)) {
+                roles::mark_coherent(&mut lowering.ops[sites.len()..]);
+            }
             sites.resize(lowering.ops.len(), site);
             match code.last_mut() {
                 Some((start, run)) if start.wrapping_add(run.len() as u64) == address => {
@@ -162,16 +181,26 @@ impl Routine {
                 (op, _) => *op = Op::Rare(Box::new(RareOp::Fault(*undecodable(&context.isa, &[])))),
             }
         }
-        let entries = found
+        let entries: Vec<_> = found
             .entries
             .iter()
-            .filter_map(|address| Some((*address, *first_steps.get(address)?)));
+            .filter_map(|address| Some((*address, *first_steps.get(address)?)))
+            .collect();
+        let level = Level::best();
+        if let Some(pointers) = pointers {
+            origins::assign(&mut ops, &constants, &entries, pointers, context.halves);
+        }
+        let polls = roles::assign(&mut ops, context.halves);
         let mut registers = blocks
             .iter()
             .flat_map(|block| &block.effects)
             .filter_map(|it| it.0.registers());
         Self {
-            entries: entries.collect(),
+            entries,
+            polls,
+            level,
+            bound: (ops.iter().map(|op| bind(op, constants.len(), level))).collect(),
+            aligned_constants: constants.iter().copied().map(Aligned).collect(),
             uses_accumulators: registers.any(|(first, _)| first >= AGPR),
             orders_atomics: ops.iter().any(depends_on_order),
             ops,

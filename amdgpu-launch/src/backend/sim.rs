@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use amdgpu_object::signature::Signature;
 use amdgpu_object::{CodeObject, KernelMetadata};
-use amdgpu_sim::{Gpu, Launch, Region};
+use amdgpu_sim::{Check, Gpu, Launch, Region};
 
 use super::capabilities::Capabilities;
 use super::dispatch::{Dispatch, QueueArguments};
@@ -18,16 +18,20 @@ use crate::error::{Error, Result, bail, error};
 use crate::lock::lock;
 
 const ALIGN: usize = 256;
-/// New memory starts with this much junk, as on a GPU. The rest stays untouched, and so is free.
+/// New memory starts with this much junk, as on a GPU. The rest stays untouched, and so is free,
+/// unless its use is to be reported.
 const JUNK_BYTES: usize = 1 << 20;
-const JUNK: u8 = 0xcd;
 
 impl From<amdgpu_sim::Error> for Error {
     fn from(cause: amdgpu_sim::Error) -> Self {
-        match cause.kind() {
+        let error = match cause.kind() {
             amdgpu_sim::ErrorKind::Invalid => error!(InvalidArgument, "{cause}"),
             amdgpu_sim::ErrorKind::Unsupported => error!(Unsupported, "{cause}"),
             _ => error!(Fault, "{cause}"),
+        };
+        match cause.work_item() {
+            Some(_) => error.with_fault(cause),
+            None => error,
         }
     }
 }
@@ -70,15 +74,16 @@ struct Block {
 unsafe impl Send for Block {}
 
 impl Block {
-    fn new(size: usize) -> Option<Self> {
-        let layout = Layout::array::<u8>(size.checked_add(ALIGN)?).ok()?;
+    fn new(size: usize, junk_bytes: usize) -> Option<Self> {
+        let layout = Layout::array::<u32>(size.checked_add(ALIGN)?.div_ceil(4)).ok()?;
         // SAFETY: the size is not 0.
         let base = unsafe { alloc::alloc_zeroed(layout) };
         if base.is_null() {
             return None;
         }
-        // SAFETY: that much was allocated.
-        unsafe { base.write_bytes(JUNK, layout.size().min(JUNK_BYTES)) };
+        let words = layout.size().min(junk_bytes) / 4;
+        // SAFETY: that many aligned words were allocated, and are zero.
+        unsafe { std::slice::from_raw_parts_mut(base.cast(), words) }.fill(Gpu::UNWRITTEN);
         Some(Self {
             base,
             layout,
@@ -106,7 +111,7 @@ impl RawDevice for Arc<SimDevice> {
         }
     }
 
-    fn allocate(&self, size: usize, _place: Place) -> Result<u64> {
+    fn allocate(&self, size: usize, place: Place) -> Result<u64> {
         let mut memory = lock(&self.memory);
         if size as u64 > memory.available {
             bail!(
@@ -115,15 +120,22 @@ impl RawDevice for Arc<SimDevice> {
                 memory.available
             );
         }
-        let block =
-            Block::new(size).ok_or_else(|| error!(OutOfMemory, "the host has too little"))?;
+        let junk_bytes = match self.gpu.has_check(Check::Unwritten) {
+            true => usize::MAX,
+            false => JUNK_BYTES,
+        };
+        let block = Block::new(size, junk_bytes)
+            .ok_or_else(|| error!(OutOfMemory, "the host has too little"))?;
         let address = block.base.expose_provenance().next_multiple_of(ALIGN) as u64;
+        self.gpu
+            .set_pinned(address, block.size, place == Place::Pinned);
         memory.available -= block.size;
         memory.blocks.insert(address, block);
         Ok(address)
     }
 
     unsafe fn free(&self, start: Location) {
+        self.gpu.set_pinned(start.address, 0, false);
         let mut memory = lock(&self.memory);
         memory.available += memory
             .blocks

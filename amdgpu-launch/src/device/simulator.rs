@@ -3,7 +3,7 @@
 use std::fmt;
 
 use amdgpu_object::{Feature, Processor, TargetId};
-use amdgpu_sim::Approximations;
+use amdgpu_sim::{Approximations, Check};
 
 use crate::backend::properties::{Backend, Properties};
 use crate::backend::raw::RawDevice;
@@ -23,6 +23,8 @@ pub struct Simulator {
     memory: u64,
     max_steps: Option<u64>,
     approximations: Option<Approximations>,
+    checks: Option<Vec<Check>>,
+    threads: Option<usize>,
 }
 
 impl Simulator {
@@ -34,6 +36,8 @@ impl Simulator {
             memory: DEFAULT_MEMORY,
             max_steps: None,
             approximations: None,
+            checks: None,
+            threads: None,
         }
     }
 
@@ -55,6 +59,19 @@ impl Simulator {
         self
     }
 
+    /// Turns these checks on and all others off, whatever `AMDGPU_SIM_CHECKS` says. [`Check::ALL`]
+    /// and [`Check::DEFAULT`] are such lists.
+    pub fn checks(mut self, checks: &[Check]) -> Self {
+        self.checks = Some(checks.to_vec());
+        self
+    }
+
+    /// Sets how many threads one launch may use, whatever `AMDGPU_SIM_THREADS` says.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
     fn played(&self) -> Result<TargetId> {
         self.target
             .parse()
@@ -69,6 +86,12 @@ impl Simulator {
         }
         if let Some(approximations) = self.approximations {
             gpu = gpu.approximations(approximations);
+        }
+        if let Some(checks) = &self.checks {
+            gpu = gpu.checks(checks);
+        }
+        if let Some(threads) = self.threads {
+            gpu = gpu.threads(threads);
         }
         Ok(crate::backend::sim::open(gpu, self.memory))
     }

@@ -1,5 +1,10 @@
-//! The checks that keep state of their own. Bounds are checked where memory is accessed, and
-//! barriers where waves are scheduled.
+//! The checks that keep state of their own or study the code. Bounds are checked where memory is
+//! accessed, and barriers where waves are scheduled.
 
+mod order;
+pub(crate) mod origins;
 pub(crate) mod races;
+pub(crate) mod roles;
+mod shadow;
 pub(crate) mod waits;
+mod written;

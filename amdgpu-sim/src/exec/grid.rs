@@ -162,8 +162,8 @@ impl Peers for Thread<'_, '_> {
     fn pause(&mut self, steps: u64) -> bool {
         let grid = self.grid;
         let end = grid.end.load(Relaxed);
-        let wanted = ((self.steps + steps) / STEPS_PER_HELPER)
-            .min(grid.dispatch.settings.threads as u64 - 1);
+        let wanted =
+            ((self.steps + steps) / STEPS_PER_HELPER).min(grid.dispatch.threads() as u64 - 1);
         while let Role::Caller(Some(scope)) = self.role
             && self.helpers < wanted
         {

@@ -10,7 +10,7 @@ use crate::alu::LANES;
 use crate::error::{Fault, Step};
 use crate::op::Exit;
 use crate::routine::Routine;
-use crate::{Error, ErrorKind};
+use crate::{Check, Error, ErrorKind};
 
 /// Instructions that a wave runs before the next gets a turn, so that one may spin on another.
 const SLICE: u64 = 8192;
@@ -52,14 +52,16 @@ impl Worker {
 
     pub(super) fn start_dispatch(&mut self, dispatch: &Dispatch<'_>) {
         self.common = dispatch.common_scalars();
-        self.unit.accesses.start_dispatch();
+        self.unit.accesses.start_dispatch(dispatch);
         self.routines.push(dispatch.program.start.0.clone());
     }
 
     pub(super) fn end_dispatch(&mut self) {
         self.routines.clear();
         self.jumps.clear();
+        self.unit.accesses.races.end_dispatch();
         for wave in &mut self.waves {
+            wave.twin = None;
             wave.scratch.clear();
             wave.scratch.shrink_to(KEPT_SCRATCH_WORDS);
         }
@@ -87,10 +89,11 @@ impl Worker {
             .div_ceil(dispatch.program.context.halves * LANES);
         self.waves.extend((self.waves.len()..count).map(Wave::new));
         self.unit.steps = 0;
-        self.unit.accesses.start_group(
-            dispatch.shape.lds_bytes,
-            dispatch.settings.check_races && count > 1,
-        );
+        let checks = dispatch.settings.checks;
+        let checks_races = checks.has(Check::Races) || checks.has(Check::VariableRaces);
+        self.unit
+            .accesses
+            .start_group(group.id, checks_races && count > 1);
         let mut started = 0;
         loop {
             for index in 0..count {
@@ -137,9 +140,6 @@ impl Worker {
                     return Ok(());
                 }
                 Exit::Resign => wave.has_written = false,
-                Exit::SignalBarrier => {
-                    (wave.signalled, wave.has_written) = (wave.signalled + 1, false)
-                }
                 Exit::AwaitBarrier => {
                     (wave.status, wave.awaited) = (Status::AtBarrier, wave.awaited + 1);
                     return Ok(());
@@ -186,7 +186,9 @@ impl Worker {
                 }
                 // The hardware stops counting a wave that has ended, which early returns rely on.
                 // One that went on to write has run past the barrier.
-                Status::Ended if !(wave.has_written && dispatch.settings.check_barriers) => {
+                Status::Ended
+                    if !(wave.has_written && dispatch.settings.checks.has(Check::Barriers)) =>
+                {
                     continue;
                 }
                 Status::Ended => format!(
@@ -246,10 +248,13 @@ impl Worker {
             triple(item),
             triple(group.id),
         );
-        if let Some(other) = fault.other_site {
-            message += "\n  the other access is at ";
-            message += &place(context.entry.wrapping_add_signed(other.into()));
+        if let Some((what, other)) = fault.other_site {
+            let other = place(context.entry.wrapping_add_signed(other.into()));
+            message += &format!("\n  {what} is at {other}");
         }
-        Error::from_fault(fault, item, message)
+        let argument =
+            (fault.argument.clone()).or_else(|| dispatch.memory.argument_at(fault.address?));
+        let kernel = dispatch.kernel.map(|kernel| kernel.name().to_owned());
+        Error::from_fault(fault, kernel, item, argument, message)
     }
 }

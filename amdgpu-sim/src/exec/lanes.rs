@@ -6,51 +6,51 @@
 use std::hint::black_box;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
 
-use super::set_bits;
-use super::wave::{File, select};
-use crate::alu::{LANE_BITS, LANES, Operation, Row, join};
+use super::wave::{File, JUNK};
+use crate::alu::{Operation, join};
 use crate::op::{Register, Transfer};
+use crate::simd::{LANES, Portable, Row, Simd, set_bits};
 
 /// The offsets that some lanes access. Other lanes repeat one of them, so all are in `low..=high`.
 #[derive(Clone, Copy, Debug)]
-#[repr(align(32))]
-pub(super) struct Lanes {
+#[repr(C, align(64))]
+pub(super) struct Lanes<S> {
     offsets: Row,
     mask: u32,
     low: u32,
     high: u32,
-    /// Whether all 32 lanes access consecutive words.
-    dense: bool,
+    simd: S,
 }
 
-impl Lanes {
+impl<S: Simd> Lanes<S> {
     /// `mask` must not be empty.
     #[inline(always)]
-    pub(super) fn new(row: &Row, added: u32, mask: u32) -> Self {
+    pub(super) fn new(simd: S, row: &Row, added: u32, mask: u32) -> Self {
         let first = row[mask.trailing_zeros() as usize % LANES];
-        let mut offsets = [0; LANES];
-        let (mut low, mut high, mut gaps) = (u32::MAX, 0, 0);
-        for lane in 0..LANES {
-            let active = select(mask, lane);
-            offsets[lane] = (row[lane] & active | first & !active).wrapping_add(added);
-            (low, high) = (low.min(offsets[lane]), high.max(offsets[lane]));
+        let mut offsets = simd.blend(mask, row, &[first; LANES]);
+        for offset in &mut offsets {
+            *offset = offset.wrapping_add(added);
         }
-        if high - low == 4 * (LANES as u32 - 1) {
-            for (lane, offset) in offsets.iter().enumerate() {
-                gaps |= offset.wrapping_sub(low) ^ (4 * lane as u32);
-            }
-        } else {
-            gaps = 1;
-        }
-        // Left to itself, the optimiser tests the lanes one by one.
-        let dense = black_box(gaps) == 0;
+        // Left to itself, the optimiser takes the row apart into its lanes.
+        black_box(&mut offsets);
+        let (low, high) = simd.bounds(&offsets);
         Self {
             offsets,
             mask,
             low,
             high,
-            dense,
+            simd,
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn mask(&self) -> u32 {
+        self.mask
+    }
+
+    #[inline(always)]
+    fn has_one_address(&self) -> bool {
+        self.low == self.high
     }
 
     #[inline(always)]
@@ -78,80 +78,33 @@ impl Lanes {
         bits & (u32::from(size) - 1) == 0
     }
 
-    /// Reads a `T` for every lane.
-    ///
-    /// # Safety
-    /// `origin` plus each offset must be valid for reading a `T`.
-    #[inline(always)]
-    unsafe fn gather<T: Copy + Into<i64>>(&self, origin: *const u8, row: &mut Row) {
-        for (value, &offset) in row.iter_mut().zip(&self.offsets) {
-            // SAFETY: the caller's promise.
-            *value = unsafe {
-                origin
-                    .wrapping_add(offset as usize)
-                    .cast::<T>()
-                    .read_unaligned()
-            }
-            .into() as u32;
-        }
-    }
-
-    /// Reads the first word, or the only bytes, of an access of `size` bytes.
-    ///
-    /// # Safety
-    /// `origin` plus each offset must be valid for reading that much.
-    #[inline(always)]
-    unsafe fn read(&self, origin: *const u8, size: u8, signed: bool, row: &mut Row) {
-        let first = origin.wrapping_add(self.low as usize);
-        // SAFETY: the caller's promise; the words of dense lanes make up one row.
-        unsafe {
-            match (size, signed) {
-                (4.., _) if self.low == self.high => {
-                    *row = [first.cast::<u32>().read_unaligned(); LANES]
-                }
-                (4.., _) if self.dense => *row = first.cast::<Row>().read_unaligned(),
-                (4.., _) => self.gather::<u32>(origin, row),
-                (2, false) => self.gather::<u16>(origin, row),
-                (2, true) => self.gather::<i16>(origin, row),
-                (_, false) => self.gather::<u8>(origin, row),
-                (_, true) => self.gather::<i8>(origin, row),
-            }
-        }
-    }
-
-    /// The lanes in which a store would change nothing.
+    /// The lanes in which a store would change nothing, and those in which it is the first write.
     ///
     /// # Safety
     /// `start` must be valid for reading [`Self::extent`] bytes.
     #[inline(always)]
-    pub(super) unsafe fn unchanged(
+    pub(super) unsafe fn idle_and_first(
         &self,
         start: *mut u8,
         file: &mut File,
         from: Register,
         size: u8,
-    ) -> u32 {
+    ) -> (u32, u32) {
         let origin = start.wrapping_sub(self.low as usize);
         let stored_bits = u32::MAX >> (32 - 8 * size.min(4));
-        let mut changed = 0;
+        let (mut idle, mut first) = (self.mask, self.mask);
         for word in 0..size.div_ceil(4) {
-            let mut old = [0; LANES];
+            let origin = origin.wrapping_add(4 * usize::from(word));
             // SAFETY: this word of each access lies within the extent.
-            unsafe {
-                self.read(
-                    origin.wrapping_add(4 * usize::from(word)),
-                    size,
-                    false,
-                    &mut old,
-                )
-            };
-            let new = file.row(from + u32::from(word));
-            for lane in 0..LANES {
-                changed |= LANE_BITS[lane]
-                    & u32::from(old[lane] != new[lane] & stored_bits).wrapping_neg();
+            let old = unsafe { gather(origin, &self.offsets, size, false) };
+            let mut new = *file.row(from + u32::from(word));
+            for value in &mut new {
+                *value &= stored_bits;
             }
+            idle &= self.simd.equal(&old, &new);
+            first &= self.simd.equal(&old, &[JUNK; LANES]);
         }
-        self.mask & !changed
+        (idle, first)
     }
 
     /// Carries out the accesses. `shared` says whether other threads can see the memory.
@@ -169,21 +122,32 @@ impl Lanes {
         shared: bool,
     ) {
         let origin = start.wrapping_sub(self.low as usize);
-        let words = (0..size.div_ceil(4))
-            .map(|word| (u32::from(word), origin.wrapping_add(4 * usize::from(word))));
+        let (offsets, mask) = (&self.offsets, self.mask);
+        let words = u32::from(size.div_ceil(4));
         match *transfer {
             Transfer::Load { to, signed } => {
-                for (word, origin) in words {
-                    let mut values = [0; LANES];
+                for word in 0..words {
+                    let origin = origin.wrapping_add(4 * word as usize);
                     // SAFETY: this word of each access lies within the extent.
-                    unsafe { self.read(origin, size, signed, &mut values) };
-                    file.write(to + word, &values, self.mask, !0);
+                    let values = unsafe { gather(origin, offsets, size, signed) };
+                    let row = file.row(to + word);
+                    *row = self.simd.blend(mask, &values, row);
                 }
             }
             Transfer::Store { from } => {
-                for (word, origin) in words {
+                for word in 0..words {
+                    let (origin, row) = (
+                        origin.wrapping_add(4 * word as usize),
+                        file.row(from + word),
+                    );
                     // SAFETY: as above, and the memory is writable.
-                    unsafe { self.write(origin, size, file.row(from + word)) };
+                    unsafe {
+                        match size {
+                            1 => scatter(origin, offsets, mask, row, |value| value as u8),
+                            2 => scatter(origin, offsets, mask, row, |value| value as u16),
+                            _ => scatter(origin, offsets, mask, row, |value| value),
+                        }
+                    }
                 }
             }
             Transfer::Atomic {
@@ -194,32 +158,6 @@ impl Lanes {
             } => {
                 // SAFETY: the caller's promise.
                 unsafe { self.update(origin, file, operation, data, to, shared) }
-            }
-        }
-    }
-
-    /// # Safety
-    /// As for [`Self::read`], for writing.
-    #[inline(always)]
-    unsafe fn write(&self, origin: *mut u8, size: u8, row: &Row) {
-        if size >= 4 && self.mask == !0 && self.dense {
-            // SAFETY: the words of dense lanes make up one row.
-            return unsafe {
-                origin
-                    .wrapping_add(self.low as usize)
-                    .cast::<Row>()
-                    .write_unaligned(*row)
-            };
-        }
-        for lane in set_bits(self.mask) {
-            let place = origin.wrapping_add(self.offsets[lane] as usize);
-            // SAFETY: the caller's promise.
-            unsafe {
-                match size {
-                    1 => place.write(row[lane] as u8),
-                    2 => place.cast::<u16>().write_unaligned(row[lane] as u16),
-                    _ => place.cast::<u32>().write_unaligned(row[lane]),
-                }
             }
         }
     }
@@ -240,6 +178,10 @@ impl Lanes {
         let mut olds = [0; LANES];
         let [first_data, second_data] = data.map(|register| file.source(register, &[]));
         let mut open = self.mask;
+        if operation.name == "add_u32" && to.is_none() && !self.has_one_address() {
+            // SAFETY: the caller's promise.
+            return unsafe { self.add(origin, &first_data[0], shared) };
+        }
         while open != 0 {
             // Lanes that all have one address update it together, in their order.
             let first = open.trailing_zeros() as usize % LANES;
@@ -283,5 +225,67 @@ impl Lanes {
                 file.write(to + 1, &olds.map(|old| (old >> 32) as u32), self.mask, !0);
             }
         }
+    }
+
+    /// The commonest atomic, with no call for each lane.
+    ///
+    /// # Safety
+    /// As for [`Self::update`].
+    #[inline(always)]
+    unsafe fn add(&self, origin: *mut u8, terms: &Row, shared: bool) {
+        for lane in set_bits(self.mask & !Portable.equal(terms, &[0; LANES])) {
+            let word = origin
+                .wrapping_add(self.offsets[lane] as usize)
+                .cast::<u32>();
+            // SAFETY: the caller's promise.
+            unsafe {
+                match shared {
+                    true => _ = AtomicU32::from_ptr(word).fetch_add(terms[lane], SeqCst),
+                    false => word.write_unaligned(word.read_unaligned().wrapping_add(terms[lane])),
+                }
+            }
+        }
+    }
+}
+
+/// Reads the first word, or the only bytes, of each lane's access of `size` bytes. It is never
+/// inlined, so that it gets no gather instructions, which are slower on many CPUs.
+///
+/// # Safety
+/// `origin` plus each offset must be valid for reading that much.
+#[inline(never)]
+unsafe fn gather(origin: *const u8, offsets: &Row, size: u8, signed: bool) -> Row {
+    #[inline(always)]
+    unsafe fn each<T: Copy + Into<i64>>(origin: *const u8, offsets: &Row) -> Row {
+        let mut row = [0; LANES];
+        for (value, &offset) in row.iter_mut().zip(offsets) {
+            let place = origin.wrapping_add(offset as usize).cast::<T>();
+            // SAFETY: the promise of `gather`'s caller.
+            *value = unsafe { place.read_unaligned() }.into() as u32;
+        }
+        row
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        match (size, signed) {
+            (4.., _) => each::<u32>(origin, offsets),
+            (2, false) => each::<u16>(origin, offsets),
+            (2, true) => each::<i16>(origin, offsets),
+            (_, false) => each::<u8>(origin, offsets),
+            (_, true) => each::<i8>(origin, offsets),
+        }
+    }
+}
+
+/// Writes a `T` for each lane of `mask`.
+///
+/// # Safety
+/// `origin` plus each of their offsets must be valid for writing a `T`.
+#[inline(always)]
+unsafe fn scatter<T>(origin: *mut u8, offsets: &Row, mask: u32, row: &Row, narrow: fn(u32) -> T) {
+    for lane in set_bits(mask) {
+        let place = origin.wrapping_add(offsets[lane] as usize).cast::<T>();
+        // SAFETY: the caller's promise.
+        unsafe { place.write_unaligned(narrow(row[lane])) };
     }
 }

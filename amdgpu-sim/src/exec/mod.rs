@@ -2,7 +2,9 @@
 
 mod access;
 mod buffer;
+mod compute;
 mod convert;
+mod explain;
 mod formatted;
 mod grid;
 mod group;
@@ -11,17 +13,12 @@ mod lanes;
 mod matrix;
 mod rare;
 mod setup;
+mod twin;
 mod wave;
+mod windows;
+
+use crate::simd::set_bits;
 
 pub(crate) use grid::run;
 pub(crate) use setup::{Dispatch, Shape};
-
-/// The numbers of the set bits, lowest first.
-#[inline(always)]
-pub(crate) fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (mask != 0).then(|| mask.trailing_zeros() as usize % 32)?;
-        mask &= mask - 1;
-        Some(bit)
-    })
-}
+pub(crate) use wave::JUNK;

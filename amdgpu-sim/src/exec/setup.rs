@@ -5,9 +5,10 @@ use super::wave::{JUNK, Scalars, Status, Wave};
 use crate::alu::{FP16_OVERFLOW, LANES};
 use crate::memory::Memory;
 use crate::module::Kernel;
+use crate::notes::Notes;
 use crate::op::{register, slot};
 use crate::program::{Program, UserRegisters};
-use crate::settings::Settings;
+use crate::settings::{Check, Settings};
 use crate::{Error, Result};
 
 const MAX_WORKGROUP: u64 = 1024;
@@ -29,6 +30,7 @@ pub(crate) struct Dispatch<'a> {
     pub(crate) kernel: Option<&'a Kernel>,
     pub(crate) memory: Memory<'a>,
     pub(crate) settings: Settings,
+    pub(crate) notes: &'a Notes,
     pub(crate) shape: Shape,
     pub(crate) packet: u64,
     pub(crate) queue: u64,
@@ -110,6 +112,26 @@ impl Group {
 }
 
 impl Dispatch<'_> {
+    /// The value of a pointer argument, by its number among those, if accesses are held to it.
+    pub(super) fn pointer(&self, number: u8) -> Option<u64> {
+        let offset = *self.program.pointers.get(usize::from(number))?;
+        let mut bytes = [0; 8];
+        let is_known = self.settings.checks.has(Check::Arguments)
+            && self
+                .memory
+                .read_some(self.kernarg + u64::from(offset), &mut bytes)
+                == 8;
+        is_known.then_some(u64::from_le_bytes(bytes))
+    }
+
+    /// The threads that may work on it. The shadow of global memory is one worker's.
+    pub(super) fn threads(&self) -> usize {
+        match self.settings.checks.has(Check::GlobalRaces) {
+            true => 1,
+            false => self.settings.threads,
+        }
+    }
+
     /// The scalar registers that all waves have in common.
     pub(super) fn common_scalars(&self) -> Scalars {
         let context = &self.program.context;
@@ -164,14 +186,25 @@ impl Dispatch<'_> {
     }
 
     pub(super) fn start_wave(&self, wave: &mut Wave, common: &Scalars, group: &Group) {
+        self.program.start.0.level.apart(
+            #[inline(always)]
+            || self.set_registers(wave, common, group),
+        );
+    }
+
+    #[inline(always)]
+    fn set_registers(&self, wave: &mut Wave, common: &Scalars, group: &Group) {
         let program = self.program;
         let halves = program.context.halves;
         (wave.routine, wave.step, wave.status) = (0, program.start.1 as usize, Status::Running);
         (wave.pending_loads, wave.signalled, wave.awaited) = (0, 0, 0);
         wave.has_written = false;
-        wave.scratch.clear();
-        wave.scratch
-            .resize(halves * LANES * self.shape.scratch_words(), JUNK);
+        wave.twin = None;
+        if self.shape.scratch_bytes > 0 {
+            wave.scratch.clear();
+            wave.scratch
+                .resize(halves * LANES * self.shape.scratch_words(), JUNK);
+        }
         wave.scalars = *common;
         self.set_system_scalars(wave, group);
         while wave.files.len() < halves {
@@ -186,7 +219,9 @@ impl Dispatch<'_> {
         }
         let allocated = program.context.vgprs.min(register::ACCUMULATORS) as usize;
         for (file, ids) in wave.files[..halves].iter_mut().zip(&wave.ids) {
-            file.0[..allocated].as_flattened_mut().fill(JUNK);
+            for row in &mut file.0[1..allocated.max(1)] {
+                *row = [JUNK; LANES];
+            }
             if program.start.0.uses_accumulators {
                 file.0[register::ACCUMULATORS as usize..][..allocated]
                     .as_flattened_mut()
@@ -206,6 +241,7 @@ impl Dispatch<'_> {
         }
     }
 
+    #[inline(always)]
     fn set_system_scalars(&self, wave: &mut Wave, group: &Group) {
         let program = self.program;
         let wave_size = program.context.halves * LANES;

@@ -1,18 +1,19 @@
 //! A wave's registers.
 
-use crate::alu::{LANE_BITS, LANES, Pair, Row};
 use crate::check::waits;
 use crate::op::{Register, Slot, Value, register, slot};
+use crate::simd::{LANES, Pair, Portable, Row, Simd};
 
 /// Fills whatever nothing has set: a NaN as a float, and an address that leads nowhere.
-pub(super) const JUNK: u32 = 0x7fba_dbad;
+pub(crate) const JUNK: u32 = 0x7fba_dbad;
 
 /// The vector registers of 32 lanes.
-#[derive(Debug)]
-#[repr(align(64))]
+#[derive(Clone, Debug)]
+#[repr(C, align(64))]
 pub(super) struct File(pub(super) [Row; register::COUNT as usize]);
 
 #[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
 pub(super) struct Scalars(pub(super) [u32; 256]);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +45,17 @@ pub(super) struct Wave {
     /// The lanes' IDs along each axis, and the shape of the group that they were computed for.
     pub(super) ids: [[Row; 3]; 2],
     pub(super) ids_for: ([u32; 3], usize),
+    /// Exists from its first load of unwritten memory.
+    pub(super) twin: Option<Box<Twin>>,
+}
+
+/// A wave as it would be if unwritten memory held zeros.
+#[derive(Debug)]
+pub(super) struct Twin {
+    pub(super) wave: Wave,
+    /// The last load that gave the two different values, and its address if that was global.
+    pub(super) site: i32,
+    pub(super) address: Option<u64>,
 }
 
 impl Wave {
@@ -62,6 +74,7 @@ impl Wave {
             has_written: false,
             ids: [[[0; LANES]; 3]; 2],
             ids_for: ([0; 3], 0),
+            twin: None,
         }
     }
 
@@ -146,21 +159,15 @@ impl File {
     #[inline(always)]
     pub(super) fn write(&mut self, register: Register, values: &Row, lanes: u32, bits: u32) {
         let row = self.row(register);
-        if lanes & bits == !0 {
-            *row = *values;
-        } else {
-            let mut new = [0; LANES];
-            for lane in 0..LANES {
-                let written = select(lanes, lane) & bits;
-                new[lane] = values[lane] & written | row[lane] & !written;
+        let mut new = *values;
+        if bits != !0 {
+            for (new, old) in new.iter_mut().zip(&*row) {
+                *new = *new & bits | old & !bits;
             }
-            *row = new;
         }
+        *row = match lanes {
+            u32::MAX => new,
+            _ => Portable.blend(lanes, &new, row),
+        };
     }
-}
-
-/// All ones if `lane` is in `lanes`, else zero.
-#[inline(always)]
-pub(super) fn select(lanes: u32, lane: usize) -> u32 {
-    u32::from(lanes & LANE_BITS[lane] != 0).wrapping_neg()
 }

@@ -1,5 +1,6 @@
 //! The instruction sets: which bits mean which instruction on which processor.
 
+mod coherence;
 mod decode;
 mod decode_vector;
 mod matrix;

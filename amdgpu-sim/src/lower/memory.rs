@@ -100,6 +100,7 @@ impl Lowering<'_> {
             offset,
             lanes,
             site,
+            facts: Default::default(),
         }));
     }
 
@@ -547,6 +548,7 @@ impl Lowering<'_> {
                 size,
                 signed,
                 to,
+                facts: Default::default(),
             }));
             return Some(());
         }

@@ -105,10 +105,8 @@ impl Lowering<'_> {
             }
             "barrier" => self
                 .ops
-                .extend([Exit::SignalBarrier, Exit::AwaitBarrier].map(Op::Exit)),
-            "barrier_signal" if source == WORKGROUP_BARRIER => {
-                self.ops.push(Op::Exit(Exit::SignalBarrier))
-            }
+                .extend([Op::SignalBarrier, Op::Exit(Exit::AwaitBarrier)]),
+            "barrier_signal" if source == WORKGROUP_BARRIER => self.ops.push(Op::SignalBarrier),
             "barrier_wait" if immediate == 0xffff => self.ops.push(Op::Exit(Exit::AwaitBarrier)),
             // With no debugger attached, a debug trap returns at once.
             "trap" if immediate == DEBUG_TRAP => {}

@@ -383,7 +383,7 @@ impl Lowering<'_> {
             return self.deliver(opcode, op, fields);
         }
         self.ops.push(Op::Vector(op));
-        if opcode.has(Flag::WritesExec) {
+        if opcode.has(Flag::WritesExec) && op.flags_to != slot::EXEC {
             let exec = self.scalar_destination(EXEC, self.mask_type())?;
             self.copy_scalar(self.mask(op.flags_to), exec)?;
         }

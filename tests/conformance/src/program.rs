@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use amdgpu_build::{Build, Toolchain};
-use amdgpu_launch::sim::Simulator;
+use amdgpu_launch::sim::{Check, Simulator};
 use amdgpu_launch::{Arg, Device, Grid, Local, Module};
 use amdgpu_object::signature::{Access, ParamKind, Signature};
 use amdgpu_object::{Bundle, CodeObject, TargetId};
@@ -125,6 +125,7 @@ pub struct Simulated {
     /// The program.
     pub module: Module,
     object: Vec<u8>,
+    bundle: Vec<u8>,
 }
 
 /// What a kernel's code says about how to launch it.
@@ -147,6 +148,18 @@ impl Simulated {
             device,
             module,
             object: object.to_vec(),
+            bundle: bytes.to_vec(),
+        })
+    }
+
+    /// The same program on a new GPU with these checks.
+    pub fn with_checks(&self, checks: &[Check]) -> Result<Self> {
+        let device = Simulator::new(self.device.target()).checks(checks).open()?;
+        Ok(Self {
+            module: device.load(&self.bundle)?,
+            device,
+            object: self.object.clone(),
+            bundle: self.bundle.clone(),
         })
     }
 

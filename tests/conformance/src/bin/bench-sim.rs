@@ -53,7 +53,10 @@ fn main() -> Result<()> {
 
     let (oclgrind, pocl) = (OpenCl::oclgrind()?, OpenCl::pocl()?);
     let (oclgrind, pocl) = (oclgrind.build(&source)?, pocl.build(&source)?);
-    println!("\nkernel          target    Oclgrind ms   PoCL ms    sim ms  Oclgrind/sim  sim/PoCL");
+    println!(
+        "\nkernel          target    Oclgrind ms   PoCL ms    sim ms  unchecked  Oclgrind/sim  \
+         unchecked/PoCL"
+    );
     let mut ratios = vec![Vec::new(); targets.len()];
     for launch in launches().iter().filter(|l| l.kernel.contains(&filter)) {
         let kernel = &launch.kernel;
@@ -68,15 +71,17 @@ fn main() -> Result<()> {
             }
             let signature = &simulator.signature(kernel)?;
             let ours = fastest(simulator, launch, 10, clock)?;
+            let unchecked = fastest(&simulator.with_checks(&[])?, launch, 10, clock)?;
             for expected in expect(signature, &reference.buffers, |_| Tolerance::Relative(1e-4)) {
                 (expected.check(&ours.buffers)).with_context(|| format!("{kernel} on {target}"))?;
                 (expected.check(&slow.buffers)).with_context(|| format!("{kernel} on Oclgrind"))?;
             }
-            let [slow, fast, ours] =
-                [&slow, &reference, &ours].map(|run| clock(run.time).as_secs_f64() * 1e3);
-            let (ahead, behind, target) = (slow / ours, ours / fast, target.to_string());
+            let [slow, fast, ours, unchecked] = [&slow, &reference, &ours, &unchecked]
+                .map(|run| clock(run.time).as_secs_f64() * 1e3);
+            let (ahead, behind, target) = (slow / ours, unchecked / fast, target.to_string());
             println!(
-                "{kernel:15} {target:8} {slow:12.0} {fast:9.2} {ours:9.2} {ahead:13.0} {behind:9.1}"
+                "{kernel:15} {target:8} {slow:12.0} {fast:9.2} {ours:9.2} {unchecked:10.2} \
+                 {ahead:13.0} {behind:15.1}"
             );
             ratios.push([ahead, behind]);
         }
@@ -96,7 +101,7 @@ fn main() -> Result<()> {
             .fold(f64::INFINITY, f64::min);
         println!(
             "{target}: geometric mean {ahead:.0}x faster than Oclgrind (least {least:.0}x), \
-             {behind:.1}x slower than PoCL"
+             {behind:.1}x slower than PoCL with no checks"
         );
     }
     Ok(())

@@ -3,19 +3,31 @@
 use std::sync::LazyLock;
 
 use amdgpu_build::{Build, WaveSize};
-use amdgpu_launch::sim::Simulator;
+use amdgpu_launch::sim::{Check, Simulator};
 use amdgpu_launch::{Arg, Device, Local, Module};
 use amdgpu_sim::ErrorKind;
 
 use crate::TARGETS;
 use crate::assembly::Kernels;
 
-const FILE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/checks.cl");
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/kernels");
+const FILES: [&str; 2] = ["checks.cl", "memory.cl"];
+
+fn modules() -> impl Iterator<Item = (Device, Module)> {
+    modules_with(Check::DEFAULT)
+}
 
 /// Every target with its usual waves, and RDNA with wide ones too.
-fn modules() -> impl Iterator<Item = (Device, Module)> {
+pub fn modules_with(checks: &[Check]) -> impl Iterator<Item = (Device, Module)> {
     static BUNDLES: LazyLock<[(&[&str], Vec<u8>); 2]> = LazyLock::new(|| {
-        let build = |targets: &[&str]| Build::new().targets(targets).file(FILE).debug(true).clone();
+        let files = FILES.map(|name| format!("{FOLDER}/{name}"));
+        let build = |targets: &[&str]| {
+            Build::new()
+                .targets(targets)
+                .files(&files)
+                .debug(true)
+                .clone()
+        };
         let (all, rdna) = (&TARGETS[..], &TARGETS[3..]);
         [
             (all, crate::bundle(&mut build(all))),
@@ -24,7 +36,8 @@ fn modules() -> impl Iterator<Item = (Device, Module)> {
     });
     BUNDLES.iter().flat_map(|(targets, bundle)| {
         targets.iter().map(|target| {
-            let gpu = Simulator::new(target).max_steps(1_000_000).open().unwrap();
+            let simulator = Simulator::new(target).max_steps(1_000_000);
+            let gpu = simulator.checks(checks).threads(2).open().unwrap();
             let module = gpu.load(bundle).unwrap();
             (gpu, module)
         })
@@ -32,7 +45,7 @@ fn modules() -> impl Iterator<Item = (Device, Module)> {
 }
 
 /// Runs `kernel` with `x` counting from 0 to 255.
-fn run(
+pub fn run(
     gpu: &Device,
     module: &Module,
     kernel: &str,
@@ -50,13 +63,14 @@ fn run(
 }
 
 /// How a report names the line that ends with `mark`.
-fn line(mark: &str) -> String {
-    let source = std::fs::read_to_string(FILE).unwrap();
-    let index = source
-        .lines()
-        .position(|line| line.ends_with(&format!("// {mark}")))
-        .unwrap();
-    format!("checks.cl:{} ", index + 1)
+pub fn line(mark: &str) -> String {
+    let place = |name| {
+        let source = std::fs::read_to_string(format!("{FOLDER}/{name}")).unwrap();
+        let mut lines = source.lines();
+        let index = lines.position(|line| line.ends_with(&format!("// {mark}")))?;
+        Some(format!("{name}:{} ", index + 1))
+    };
+    FILES.into_iter().find_map(place).unwrap()
 }
 
 fn assert_reports(kernel: &str, items: usize, parts: &[&str]) {

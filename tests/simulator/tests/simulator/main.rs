@@ -6,6 +6,7 @@ mod assembly;
 mod checks;
 mod instructions;
 mod matrix;
+mod memory;
 mod random;
 mod tables;
 
