@@ -11,6 +11,9 @@ use crate::sys::files;
 /// The preprocessor's ways to ask whether a file exists. Clang lists only the files that do.
 pub(crate) const PROBES: [&str; 3] = ["__has_include_next", "__has_include", "__has_embed"];
 
+/// Beyond so many places for a header, listing the folders is quicker than looking in each place.
+const MAX_PLACES: usize = 4096;
+
 /// The list's last target. A `-MD` of the user's puts another before it.
 const TARGET: &str = "amdgpu-inputs";
 
@@ -85,8 +88,12 @@ impl<'a> Includes<'a> {
     }
 
     /// The trace of a run that is known to have used none of the [`PROBES`].
-    pub fn without_probes(self) -> Trace {
+    pub fn without_probes(self, current_dir: &Path) -> Trace {
         let mut trace = self.trace();
+        if self.folders.len() * self.names.len() > MAX_PLACES {
+            self.add_folders(&mut trace, &BTreeSet::new(), current_dir);
+            return trace;
+        }
         for folder in &self.folders {
             add_places(&mut trace, folder, &self.names);
         }
@@ -103,22 +110,23 @@ impl<'a> Includes<'a> {
             let bytes = files::read(path).unwrap_or_default();
             trace.is_open |= probed_names(&String::from_utf8_lossy(&bytes), &mut probed).is_none();
         }
+        self.add_folders(&mut trace, &probed, current_dir);
+        trace
+    }
+
+    /// Makes each folder count whole, with a place for each of the `probed` names.
+    fn add_folders(&self, trace: &mut Trace, probed: &BTreeSet<PathBuf>, current_dir: &Path) {
         // A folder's listing has no name that leaves it, and Cargo cannot watch the package whole.
         let leaves = |name: &&PathBuf| name.components().any(|part| part == Component::ParentDir);
         let leaving: Vec<_> = self.names.iter().filter(leaves).collect();
         for folder in &self.folders {
             trace.folders.insert(folder.to_string_lossy().into_owned());
-            add_places(
-                &mut trace,
-                folder,
-                probed.iter().chain(leaving.iter().copied()),
-            );
+            add_places(trace, folder, probed.iter().chain(leaving.iter().copied()));
             let real = std::fs::canonicalize(folder.join("."));
             if real.is_ok_and(|real| current_dir.starts_with(real)) {
-                add_places(&mut trace, folder, &self.names);
+                add_places(trace, folder, &self.names);
             }
         }
-        trace
     }
 
     fn trace(&self) -> Trace {

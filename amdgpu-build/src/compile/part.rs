@@ -11,7 +11,7 @@ use super::input::Input;
 use super::intermediates::Intermediates;
 use super::remedies::{DEFINE_INLINES, Remedy};
 use crate::cache::{Inputs, Key, Trace, digest, hex};
-use crate::clang::diagnostics::{Failure, Failures};
+use crate::clang::diagnostics::{Failure, Failures, JobResult};
 use crate::clang::flags::{Flags, VERSION_FLAG, strings};
 use crate::clang::session::Session;
 use crate::clang::settings::Settings;
@@ -100,9 +100,7 @@ pub(super) fn prepare<'a>(
             ));
         }
     }
-    let answers = session.pool.map(&questions, |(flags, question)| {
-        Settings::ask(session, flags, question).map(Arc::new)
-    });
+    let answers = ask(session, &questions);
 
     let mut failures = Failures::default();
     let mut parts = Vec::new();
@@ -144,6 +142,25 @@ pub(super) fn prepare<'a>(
     Ok(parts)
 }
 
+fn ask(session: &Session, questions: &[(Flags, Vec<String>)]) -> Vec<JobResult<Arc<Settings>>> {
+    let mut jobs: Vec<_> = questions.iter().map(Some).collect();
+    // The scans will need this answer too, and it is no wait beside the others.
+    if questions
+        .iter()
+        .any(|(flags, _)| flags.language != Language::Assembly)
+    {
+        jobs.push(None);
+    }
+    let answers = session.pool.map(&jobs, |job| {
+        let Some((flags, question)) = job else {
+            wide_chars::size(session);
+            return None;
+        };
+        Some(Settings::ask(session, flags, question).map(Arc::new))
+    });
+    answers.into_iter().flatten().collect()
+}
+
 /// The macros and headers that a language has before the user's own.
 fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<String> {
     let defines = flags.defines();
@@ -158,11 +175,7 @@ fn own_flags(session: &Session, flags: &Flags, settings: &Settings) -> Vec<Strin
         if flags.values.max_workgroup_size.is_some() {
             own.extend(patches::limit_marks());
         }
-        // This spares each module a patch. Elsewhere the libraries hardly ever need it, and the
-        // scans do not wait for the answer.
-        if cfg!(windows) {
-            own.extend(wide_chars::flag(session));
-        }
+        own.extend(wide_chars::flag(session));
     }
     if flags.language.is_hip() {
         own.extend(strings(&["-include", "amdgpu/prelude.h"]));

@@ -23,7 +23,6 @@ use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::includes::{Includes, PROBES, depfile_flags, read_depfile};
 use crate::clang::session::Session;
 use crate::clang::settings::Settings;
-use crate::clang::wide_chars;
 use crate::config::Language;
 use crate::error::ErrorKind;
 use crate::sys::files::utf8;
@@ -103,22 +102,13 @@ fn share_scans(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>> 
             .or_insert_with(|| Arc::new(poison(&settings)));
         tries.push((parts[group[0]], poison.clone()));
     }
-    // Each scan ends by needing the size of `wchar_t`, which is asked for beside the first.
-    let mut jobs: Vec<_> = tries.iter().map(Some).collect();
-    if !jobs.is_empty() {
-        jobs.insert(1, None);
-    }
-    let shared = session.pool.map(&jobs, |job| {
-        let Some((part, poison)) = job else {
-            wide_chars::size(session);
-            return None;
-        };
-        Some(scan_for_all(session, part, poison))
-    });
+    let shared = session
+        .pool
+        .map(&tries, |(part, poison)| scan_for_all(session, part, poison));
 
     let mut results = vec![None; parts.len()];
     let mut rest = Vec::new();
-    for (group, shared) in groups.iter().zip(shared.into_iter().flatten()) {
+    for (group, shared) in groups.iter().zip(shared) {
         match shared.transpose() {
             Some(result) => group
                 .iter()
@@ -184,7 +174,7 @@ fn scan_for_all(
         let mut read = read_depfile(&depfile)?;
         read.retain(|path| Path::new(path).file_name() != header.file_name());
         let includes = Includes::new(&part.path, read, &part.settings);
-        Ok((product, includes.without_probes()))
+        Ok((product, includes.without_probes(&session.current_dir)))
     });
     match traced {
         Ok((_, inputs)) if inputs.is_open && !is_ir => Ok(None),
