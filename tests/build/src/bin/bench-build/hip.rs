@@ -124,7 +124,9 @@ pub fn cuda(sides: &Sides) {
 }
 
 pub fn rocprim(sides: &Sides) {
-    let work = Work::new([sides.write("reduce.hip", ROCPRIM)], TWO_TARGETS);
+    // Debian's rocPRIM is older than gfx11, and its host code reads a field that HIP 6 lacks.
+    let mut work = Work::new([sides.write("reduce.hip", ROCPRIM)], &["gfx90a", "gfx1030"]);
+    work.flags.push("-DgcnArch=major".to_owned());
     cold_and_warm(sides, "rocPRIM file", &work, "1x");
     let baseline = typical(sides, &work);
     let case = "  after the first edit, which precompiles its headers";

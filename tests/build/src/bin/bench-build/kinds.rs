@@ -31,13 +31,18 @@ k:
   s_endpgm
 .rodata
 .p2align 6
+.macro describe more:vararg
 .amdhsa_kernel k
   .amdhsa_next_free_vgpr 4
   .amdhsa_next_free_sgpr 8
-.if .amdgcn.gfx_generation_number == 9 && .amdgcn.gfx_generation_minor == 4
-  .amdhsa_accum_offset 4
-.endif
+  \\more
 .end_amdhsa_kernel
+.endm
+.if .amdgcn.gfx_generation_number == 9 && .amdgcn.gfx_generation_minor == 4
+  describe .amdhsa_accum_offset 4
+.else
+  describe
+.endif
 ";
 
 const PRINTS: &str = "kernel void k(int n, float x) { printf(\"NUMBER: %d %f\\n\", n, x); }";
