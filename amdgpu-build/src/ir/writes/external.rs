@@ -10,11 +10,13 @@ pub(super) fn effect(module: &Module<'_>, function: &Function<'_>, param: usize)
     let is_pure = is_pure(module, function);
     let only_reads = match function.identifier() {
         "printf" | "__ockl_printf_append_args" | "__ockl_printf_append_string_n" => true,
-        "prefetch" | "get_fence" | "atomic_load" | "atomic_load_explicit" => {
-            param == 0 && is_pointer(declared)
+        // Assembly may have a function with one of these names. The library's own has a body once it
+        // is linked, which settles the doubt.
+        "prefetch" | "get_fence" | "atomic_load" | "atomic_load_explicit" if param == 0 => {
+            return LOST;
         }
-        "async_work_group_copy" | "async_work_group_strided_copy" => {
-            param == 1 && is_pointer(declared)
+        "async_work_group_copy" | "async_work_group_strided_copy" if param == 1 => {
+            return LOST;
         }
         "__to_global" | "__to_local" | "__to_private" => {
             return Effect {

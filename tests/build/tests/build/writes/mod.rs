@@ -158,6 +158,15 @@ fn ordinary_reads_stay_reads() {
         ),
         ("*y = __builtin_nontemporal_load(x);", "y"),
         (
+            "prefetch(x, 4); *y = atomic_load((global atomic_int *)x) + get_fence((int *)x);",
+            "y",
+        ),
+        (
+            "local int t[4]; event_t e = async_work_group_strided_copy(t, x, 4, n, 0);
+             wait_group_events(1, &e); *y = t[n];",
+            "y",
+        ),
+        (
             "Span span = {x, get_local_size(0)}; y[get_global_id(0)] = get(span);",
             "y",
         ),
@@ -177,6 +186,27 @@ fn a_weak_function_may_be_replaced() {
         .source(Source::string("callee.cl", callee))
         .compile("kernels");
     assert_eq!(written(&output, "k", "gfx90c"), "xy");
+}
+
+#[test]
+fn assembly_with_the_name_of_a_built_in_may_write() {
+    let caller = r#"
+        void touch(global int *p) __asm__("prefetch");
+        kernel void k(global int *x) { touch(x); }"#;
+    let callee = "
+        .text
+        .globl prefetch
+        .type prefetch, @function
+        prefetch:
+            global_store_dword v[0:1], v0, off
+            s_setpc_b64 s[30:31]";
+    let project = Project::new();
+    let output = project
+        .build("gfx90c")
+        .source(Source::string("caller.cl", caller))
+        .source(Source::string("callee.s", callee))
+        .compile("kernels");
+    assert_eq!(written(&output, "k", "gfx90c"), "x");
 }
 
 #[test]
