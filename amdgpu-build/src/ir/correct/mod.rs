@@ -22,6 +22,7 @@ pub(crate) mod linear_ids;
 mod loop_exits;
 mod medians;
 mod merges;
+mod narrowed_products;
 mod narrowing;
 mod poison;
 mod powers;
@@ -203,6 +204,7 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
                 carries::correct(&body, &instruction, &mut emitter);
             }
             narrowing::correct(&body, &instruction, back_end, &mut emitter);
+            narrowed_products::correct(&body, &instruction, back_end, &mut emitter);
             if plan.hides_half_factors {
                 half_products::correct(&body, &instruction, &mut emitter);
             }

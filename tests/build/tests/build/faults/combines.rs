@@ -402,6 +402,28 @@ fn products_of_halves_are_not_summed_by_an_instruction_that_flushes() {
     });
 }
 
+/// IEEE 754 gives a product the sign of its factors, and a conversion keeps it.
+#[test]
+fn a_narrowed_product_keeps_the_sign_of_zero() {
+    let inputs = [0.0, -3.0, -0.0, 5.0].map(f32::to_bits);
+    let start = "\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        float4 v = ((global float4 *)p)[i]; p[0] = 0; global half *h = (global half *)p;";
+    let cases = [
+        ("vstore_half(v.x * v.y, 0, h);", [0x8000]),
+        ("*h = v.z / 2;", [0x8000]),
+        ("*h = -(v.x * v.w);", [0x8000]),
+        ("*h = native_divide(v.x, v.y);", [0x8000]),
+        ("*h = fma(v.x, v.y, -0.0f);", [0x8000]),
+        ("*h = (v.xz * v.yw).y;", [0x8000]),
+        ("p[0] = as_uint(convert_half2(v.xz * v.yw));", [0x8000_8000]),
+        ("p[0] = as_uint(convert_half2(v.yz * v.wy));", [0xcb80]),
+    ];
+    let bodies = cases.map(|(body, _)| format!("{start} {body}"));
+    let case = |index: usize| (&*bodies[index], &inputs[..], &cases[index].1[..]);
+    let cases: Vec<Case<'_>> = (0..cases.len()).map(case).collect();
+    with_default_clang("gfx906", |setting| check(setting, "k.cl", 1, &cases));
+}
+
 #[test]
 fn narrowed_vectors_keep_their_signs_and_are_rounded_once() {
     let words = |numbers: [f64; 2]| {
