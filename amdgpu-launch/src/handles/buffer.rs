@@ -70,12 +70,14 @@ macro_rules! owned_memory {
             }
 
             /// A range to read. Panics if it is out of bounds, as indexing a slice does.
+            #[inline]
             #[track_caller]
             pub fn slice(&self, range: impl RangeBounds<usize>) -> Slice<'_, T> {
                 self.all().slice(range)
             }
 
             /// A range to write. Panics if it is out of bounds, as indexing a slice does.
+            #[inline]
             #[track_caller]
             pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> SliceMut<'_, T> {
                 SliceMut::new(self.slice(range))

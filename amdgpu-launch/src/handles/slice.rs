@@ -60,18 +60,24 @@ impl<'a, T: DeviceData> Slice<'a, T> {
     ///
     /// # Panics
     /// If `range` is out of bounds, as indexing a slice does.
+    #[inline]
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
-        let bounds: (Bound<usize>, Bound<usize>) =
-            (range.start_bound().cloned(), range.end_bound().cloned());
+        let start = match range.start_bound() {
+            Bound::Included(&start) => Some(start),
+            Bound::Excluded(&start) => start.checked_add(1),
+            Bound::Unbounded => Some(0),
+        };
+        let end = match range.end_bound() {
+            Bound::Included(&end) => end.checked_add(1),
+            Bound::Excluded(&end) => Some(end),
+            Bound::Unbounded => Some(self.len()),
+        };
+        let [start, end] = [start, end].map(|bound| bound.unwrap_or(usize::MAX));
         // A slice of units takes no memory, and checks a range as every slice does.
-        let units = &[(); usize::MAX][..self.len()];
-        let len = units[bounds].len();
-        let end = units[(Bound::Unbounded, bounds.1)].len();
+        let _ = &[(); usize::MAX][..self.len()][start..end];
         Self {
-            span: self
-                .span
-                .part((end - len) * size_of::<T>()..end * size_of::<T>()),
+            span: self.span.part(start * size_of::<T>()..end * size_of::<T>()),
             ..*self
         }
     }
@@ -142,12 +148,14 @@ impl<'a, T: DeviceData> SliceMut<'a, T> {
     }
 
     /// A part of this range, to read. Panics as [`Slice::slice`] does.
+    #[inline]
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Slice<'_, T> {
         self.0.slice(range)
     }
 
     /// A part of this range, to write. Panics as [`Slice::slice`] does.
+    #[inline]
     #[track_caller]
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> SliceMut<'_, T> {
         SliceMut::new(self.0.slice(range))
@@ -221,6 +229,7 @@ impl<'a, T: DeviceData> InPlace<'a, T> {
     }
 
     /// A part of this range, which may overlap other parts. Panics as [`Slice::slice`] does.
+    #[inline]
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
         Self(self.0.slice(range), PhantomData)

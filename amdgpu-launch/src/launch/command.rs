@@ -46,7 +46,7 @@ impl<K: Deref<Target = LoadedKernel>> Command<K> {
     }
 
     /// Likewise, with host slices that the caller writes where [`pack::dispatch`] says.
-    #[inline]
+    #[inline(always)]
     pub fn with_slices(
         kernel: K,
         shape: &Shape,
@@ -54,16 +54,21 @@ impl<K: Deref<Target = LoadedKernel>> Command<K> {
         slices: u64,
     ) -> Result<Option<Self>> {
         check::memory(&kernel, args)?;
-        let Some(geometry) = shape.resolve(&kernel.info)? else {
-            return Ok(None);
-        };
         // A thread that is ending may have dropped its spare.
         let mut values = SPARE
             .try_with(Cell::take)
             .ok()
             .flatten()
             .unwrap_or_default();
-        values.dispatch.geometry = geometry;
+        let Some(geometry) = shape.resolve(&kernel.info)? else {
+            return Ok(None);
+        };
+        // By element, because one wide load of what was just stored piecemeal stalls.
+        for axis in 0..3 {
+            values.dispatch.geometry.grid[axis] = geometry.grid[axis];
+            values.dispatch.geometry.workgroup[axis] = geometry.workgroup[axis];
+        }
+        values.dispatch.geometry.dimensions = geometry.dimensions;
         pack::dispatch(&kernel, shape, args, slices, &mut values.dispatch)?;
         if kernel.context.trace {
             values.traced_args = format!("{args:?}");

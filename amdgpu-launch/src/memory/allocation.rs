@@ -120,6 +120,7 @@ pub(crate) struct Span<'a> {
 }
 
 impl<'a> Span<'a> {
+    #[inline]
     pub fn part(self, bytes: Range<usize>) -> Self {
         assert!(bytes.start <= bytes.end && bytes.end <= self.len);
         Self {

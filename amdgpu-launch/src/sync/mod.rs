@@ -20,7 +20,7 @@
 //! | | Lock | Held while |
 //! |---|---|---|
 //! | 1 | `OPEN`, in `device/open.rs` | a device is looked up or opened |
-//! | 2 | `Graph::steps`, `Stream`'s recorder | a graph is replayed; an operation is recorded |
+//! | 2 | `Graph::replay`, then `Recorder::state` | a graph is replayed or changed; an operation is recorded |
 //! | 3 | `Embedded::modules` | an embedded bundle loads, and its init kernels run |
 //! | 4 | `Printing::dirty` | a kernel prints into its module's buffer, until that is read back |
 //! | 5 | `Reaper::working` | what was let go of is waited for and freed |

@@ -88,7 +88,7 @@ impl TimelineState {
     /// Whether work submitted now runs after this operation of the timeline with this index.
     #[inline]
     pub fn follows(&self, index: usize, ticket: Ticket) -> bool {
-        self.follows.get(index).is_some_and(|&last| last >= ticket)
+        self.follows.get(index).unwrap_or(&0) >= &ticket
     }
 
     pub fn note_follows(&mut self, index: usize, ticket: Ticket) {

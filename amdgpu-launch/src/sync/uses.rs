@@ -59,15 +59,18 @@ impl Latest {
     /// The range only grows, and the ticket only rises, until all that they stand for is done.
     /// Whoever sees the range shrink also sees that.
     #[inline]
-    fn add(&self, timeline: &Timeline, ticket: Ticket, mut bytes: Range<usize>) {
+    fn add(&self, timeline: &Timeline, ticket: Ticket, bytes: &Range<usize>) {
         let last = self.ticket.load(Relaxed);
-        if last == ticket || !timeline.is_done(last) {
-            bytes.start = bytes.start.min(self.start.load(Relaxed));
-            bytes.end = bytes.end.max(self.end.load(Relaxed));
+        let starts_anew = last != ticket && timeline.is_done(last);
+        if starts_anew || bytes.start < self.start.load(Relaxed) {
+            self.start.store(bytes.start, Release);
         }
-        self.start.store(bytes.start, Release);
-        self.end.store(bytes.end, Release);
-        self.ticket.store(ticket, Release);
+        if starts_anew || bytes.end > self.end.load(Relaxed) {
+            self.end.store(bytes.end, Release);
+        }
+        if last != ticket {
+            self.ticket.store(ticket, Release);
+        }
     }
 }
 
@@ -90,7 +93,6 @@ impl UseRecord {
         std::iter::successors(self.0.get(), |entry| entry.rest.0.get()).map(|entry| &**entry)
     }
 
-    #[inline]
     fn entry_of(&self, timeline: usize) -> &Entry {
         let mut list = self;
         loop {
@@ -170,32 +172,41 @@ impl Use<'_> {
         Ok(())
     }
 
-    /// Records this under the timeline's ticket.
-    #[inline]
-    fn claim(&self, timeline: &Timeline, state: &TimelineState) {
-        if !self.bytes.is_empty() {
-            let entry = self.record.entry_of(timeline.index);
-            let latest = if self.writes {
-                &entry.written
-            } else {
-                &entry.read
-            };
-            latest.add(timeline, state.ticket, self.bytes.clone());
+    /// Records this under the timeline's ticket, unless it has [`unfollowed`](Self::unfollowed)
+    /// conflicts. This is every launch's path, so it walks the record once.
+    #[inline(always)]
+    fn try_claim(&self, timeline: &Timeline, state: &TimelineState) -> bool {
+        let mut own = None;
+        for entry in self.record.entries() {
+            if entry.timeline == timeline.index {
+                own = Some(entry);
+            } else if !state.follows(entry.timeline, entry.conflict(self)) {
+                return false;
+            }
         }
+        let Some(own) = own else { return false };
+        self.enter(own, timeline, state);
+        true
+    }
+
+    #[inline]
+    fn enter(&self, entry: &Entry, timeline: &Timeline, state: &TimelineState) {
+        let latest = if self.writes {
+            &entry.written
+        } else {
+            &entry.read
+        };
+        latest.add(timeline, state.ticket, &self.bytes);
     }
 
     /// The conflicts that `timeline` does not follow yet.
-    #[inline]
     fn unfollowed(
         &self,
         timeline: &Timeline,
         state: &TimelineState,
     ) -> impl Iterator<Item = (usize, Ticket)> {
-        let others = self.record.entries();
-        others
-            .filter(|entry| entry.timeline != timeline.index && !self.bytes.is_empty())
-            .map(|entry| (entry.timeline, entry.conflict(self)))
-            .filter(|&(index, ticket)| ticket != 0 && !state.follows(index, ticket))
+        self.conflicts()
+            .filter(|&(index, ticket)| index != timeline.index && !state.follows(index, ticket))
     }
 }
 
@@ -203,18 +214,17 @@ impl Use<'_> {
 /// caller submits it to the raw stream before unlocking.
 ///
 /// The caller holds Rust borrows that match the uses, or is a graph that names their memory.
-#[inline]
+#[inline(always)]
 pub(crate) fn begin<'t, 'm>(
     timeline: &'t Arc<Timeline>,
     uses: impl Iterator<Item = Use<'m>> + Clone,
 ) -> Result<MutexGuard<'t, TimelineState>> {
     let state = timeline.lock();
     for next in uses.clone() {
-        if next.is_in_graph || next.unfollowed(timeline, &state).next().is_some() {
+        if !next.bytes.is_empty() && (next.is_in_graph || !next.try_claim(timeline, &state)) {
             drop(state);
             return begin_after_others(timeline, uses);
         }
-        next.claim(timeline, &state);
     }
     Ok(state)
 }
@@ -250,8 +260,8 @@ fn begin_after_others<'t, 'm>(
             state.note_follows(index, ticket);
         }
     }
-    for next in uses {
-        next.claim(timeline, &state);
+    for next in uses.filter(|next| !next.bytes.is_empty()) {
+        next.enter(next.record.entry_of(timeline.index), timeline, &state);
     }
     Ok(state)
 }

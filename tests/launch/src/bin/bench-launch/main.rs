@@ -9,7 +9,7 @@ mod token;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use amdgpu_launch::{Backend, Device, Result, bundle};
+use amdgpu_launch::{Device, Result, bundle};
 use launch_tests::kernels::saxpy;
 use test_support::rocm::{Machine, Rocm, Runtime};
 use test_support::succeeds;

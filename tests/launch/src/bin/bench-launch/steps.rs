@@ -4,7 +4,7 @@ use amdgpu_launch::{Backend, Device, Result};
 use launch_tests::kernels::saxpy;
 
 use crate::raw::{self, Args, Raw};
-use crate::timing::{Way, blocking, queued, row};
+use crate::timing::{Way, blocking, medians, print_row, queued, row};
 use crate::{ITEMS, token};
 
 /// Few enough packets that no queue fills, so that nobody waits for the driver.
@@ -29,9 +29,9 @@ pub fn run(library: &str, object: &[u8], filter: &str) -> Result<()> {
         "  {:<44}{:>10}{:>18}{:>18}",
         "", "raw HIP", "ours on HIP", "ours on HSA"
     );
-    let bare = bench.launches()?;
-    let rows: [(&str, &dyn Fn() -> Result<()>); 6] = [
-        ("step", &|| bench.steps(bare)),
+    let rows: [(&str, &dyn Fn() -> Result<()>); 7] = [
+        ("launch", &|| bench.launches()),
+        ("step", &|| bench.steps()),
         ("ranges", &|| bench.ranges()),
         ("streams", &|| bench.streams()),
         ("replay", &|| bench.replays()),
@@ -61,20 +61,23 @@ impl Bench {
         })
     }
 
-    fn launches(&self) -> Result<[f64; 3]> {
-        let raw = &self.raw;
-        let ours = self.on_both(|gpu| {
+    fn bare_launches(&self) -> Result<[Way<'_>; 2]> {
+        self.on_both(|gpu| {
             let x = gpu.alloc(LEN)?;
             let mut y = gpu.alloc(LEN)?;
             // SAFETY: the driver runs no kernel, here or below.
             let step = move |_| unsafe { saxpy(gpu.grid(ITEMS), 2.0, &x, &mut y) };
             Ok(queued(BATCH, step, || gpu.synchronize()))
-        })?;
-        let raw = self.raw_queued(BATCH, |_| raw.launch(raw.stream, raw.args));
-        row("A launch", TURNS, raw, ours)
+        })
     }
 
-    fn steps(&self, bare: [f64; 3]) -> Result<()> {
+    fn launches(&self) -> Result<()> {
+        let raw = &self.raw;
+        let raw = self.raw_queued(BATCH, |_| raw.launch(raw.stream, raw.args));
+        row("A launch", TURNS, raw, self.bare_launches()?)
+    }
+
+    fn steps(&self) -> Result<()> {
         let raw = &self.raw;
         let host = [1.0f32; 6];
         // From 4 KiB to 64 MiB, evenly by their logarithm, in no order.
@@ -102,8 +105,15 @@ impl Bench {
                 raw.free_async(x);
                 raw.free_async(y);
             });
-            let [_, hip, hsa] = row(&format!("Allocate {name}, host slice, drop"), 31, raw, ours)?;
-            let [hip, hsa] = [hip / bare[1], hsa / bare[2]];
+            let [hip, hsa] = ours;
+            let [bare_hip, bare_hsa] = self.bare_launches()?;
+            let [raw, hip, hsa, bare_hip, bare_hsa] =
+                medians(31, [raw, hip, hsa, bare_hip, bare_hsa])?;
+            print_row(
+                &format!("Allocate {name}, host slice, drop"),
+                [raw, hip, hsa],
+            );
+            let [hip, hsa] = [hip / bare_hip, hsa / bare_hsa];
             println!("  {:<54}{hip:>18.2}{hsa:>18.2}", "  in bare launches");
         }
         Ok(())
@@ -131,7 +141,7 @@ impl Bench {
             let [x, y] = [x, y].map(|start| start.wrapping_byte_add(4 * range(step).start));
             raw.launch(raw.stream, Args { a: 2.0, x, y });
         });
-        row("A launch on changing ranges", TURNS, raw, ours).map(drop)
+        row("A launch on changing ranges", TURNS, raw, ours)
     }
 
     /// Both streams read one buffer, and each writes its half of another.
@@ -164,7 +174,7 @@ impl Bench {
             streams.into_iter().for_each(|stream| raw.wait_for(stream));
             Ok(())
         });
-        row("A launch on two streams in turn", TURNS, raw, ours).map(drop)
+        row("A launch on two streams in turn", TURNS, raw, ours)
     }
 
     fn replays(&self) -> Result<()> {
@@ -181,7 +191,7 @@ impl Bench {
         })?;
         let graph = raw.chain(REPLAYED);
         let raw = self.raw_queued(4, |_| raw.replay(graph));
-        row("A replay of 500 launches", TURNS, raw, ours).map(drop)
+        row("A replay of 500 launches", TURNS, raw, ours)
     }
 
     fn copies(&self) -> Result<()> {

@@ -51,18 +51,25 @@ pub fn blocking<'a>(count: usize, mut step: impl FnMut() -> Result<()> + 'a) -> 
     })
 }
 
-/// Prints and gives the medians of raw HIP, and of ours on HIP and on HSA.
-pub fn row(name: &str, turns: usize, raw: Way<'_>, ours: [Way<'_>; 2]) -> Result<[f64; 3]> {
-    let [hip, hsa] = ours;
-    let mut ways = [(raw, Vec::new()), (hip, Vec::new()), (hsa, Vec::new())];
+/// The median of each way.
+pub fn medians<const N: usize>(turns: usize, ways: [Way<'_>; N]) -> Result<[f64; N]> {
+    let mut ways = ways.map(|way| (way, Vec::new()));
     for _ in 0..turns {
         for (way, times) in &mut ways {
             times.push(way()?);
         }
     }
-    let times = ways.map(|(_, times)| median(times));
+    Ok(ways.map(|(_, times)| median(times)))
+}
+
+/// Times raw HIP, and ours on HIP and on HSA.
+pub fn row(name: &str, turns: usize, raw: Way<'_>, [hip, hsa]: [Way<'_>; 2]) -> Result<()> {
+    print_row(name, medians(turns, [raw, hip, hsa])?);
+    Ok(())
+}
+
+pub fn print_row(name: &str, times: [f64; 3]) {
     let [raw, hip, hsa] = times.map(|time| Duration::from_nanos(time as u64));
     let [_, hip_ratio, hsa_ratio] = times.map(|time| time / times[0]);
     println!("  {name:<44}{raw:>10.1?}{hip:>10.1?}{hip_ratio:>7.3}x{hsa:>10.1?}{hsa_ratio:>7.3}x");
-    Ok(times)
 }

@@ -88,5 +88,5 @@ pub fn rows(bench: &Bench) -> Result<()> {
     row("A token of llm, launched", TURNS, launched, ours(false))?;
     let graph = raw.chain(LAUNCHES);
     let replayed = bench.raw_queued(BATCH, |_| raw.replay(graph));
-    row("A token of llm, replayed", TURNS, replayed, ours(true)).map(drop)
+    row("A token of llm, replayed", TURNS, replayed, ours(true))
 }
