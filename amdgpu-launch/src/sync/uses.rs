@@ -132,9 +132,8 @@ impl Use<'_> {
     /// Whether `timeline` could make this use with no wait for another.
     #[inline]
     pub fn is_free_for(&self, timeline: &Timeline) -> bool {
-        self.conflicts().all(|(index, ticket)| {
-            index == timeline.index || timeline.still_running(index, ticket).is_none()
-        })
+        let mut others = self.record.entries().filter(|entry| entry.timeline != timeline.index);
+        others.all(|entry| timeline.still_running(entry.timeline, entry.conflict(self)).is_none())
     }
 
     /// Whether the host is known to be free to make this use.
