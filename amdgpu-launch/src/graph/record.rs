@@ -1,5 +1,6 @@
 //! Recording a stream's calls, and the memory that they allocate.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -160,8 +161,8 @@ impl Recorder {
         };
         let block = hold.block().clone();
         let key = Arc::as_ptr(&block).addr();
-        if !state.holds.contains_key(&key) {
-            state.holds.insert(key, (hold.clone(), false));
+        if let Entry::Vacant(place) = state.holds.entry(key) {
+            place.insert((hold.clone(), false));
             state.temporary_bytes += block.size;
             let blocks = state.by_size.entry(size_class(len)).or_default();
             blocks.push_back(hold.clone());

@@ -132,8 +132,15 @@ impl Use<'_> {
     /// Whether `timeline` could make this use with no wait for another.
     #[inline]
     pub fn is_free_for(&self, timeline: &Timeline) -> bool {
-        let mut others = self.record.entries().filter(|entry| entry.timeline != timeline.index);
-        others.all(|entry| timeline.still_running(entry.timeline, entry.conflict(self)).is_none())
+        let mut others = self
+            .record
+            .entries()
+            .filter(|entry| entry.timeline != timeline.index);
+        others.all(|entry| {
+            timeline
+                .still_running(entry.timeline, entry.conflict(self))
+                .is_none()
+        })
     }
 
     /// Whether the host is known to be free to make this use.

@@ -148,10 +148,8 @@ impl Hip {
     pub fn allocate_async(&self, size: usize) -> Raw {
         let mut memory = NULL;
         // SAFETY: as above.
-        assert_eq!(
-            unsafe { (self.allocate_async)(&mut memory, size, self.stream) },
-            0
-        );
+        let status = unsafe { (self.allocate_async)(&mut memory, size, self.stream) };
+        assert_eq!(status, 0);
         memory
     }
 
@@ -163,10 +161,8 @@ impl Hip {
     pub fn copy(&self, to: Raw, from: Raw, len: usize) {
         const BY_ADDRESS: i32 = 4;
         // SAFETY: as above, and callers keep both ranges until they have waited.
-        assert_eq!(
-            unsafe { (self.copy)(to, from, len, BY_ADDRESS, self.stream) },
-            0
-        );
+        let status = unsafe { (self.copy)(to, from, len, BY_ADDRESS, self.stream) };
+        assert_eq!(status, 0);
     }
 
     pub fn launch(&self, stream: Raw, args: Args) {
