@@ -3,7 +3,6 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use super::node::{Hold, Node, Reach, Touch, Work};
@@ -51,8 +50,8 @@ enum Source<'a> {
 #[derive(Default)]
 struct State {
     recording: Recording,
-    /// The hold on each block, by its place in the host's memory, and whether it is written.
-    holds: HashMap<usize, (Hold, bool)>,
+    /// The hold on each block, by its place in the host's memory.
+    holds: HashMap<usize, Hold>,
     /// The temporaries of the recording that this one replaces.
     former: Vec<Hold>,
     /// The distinct temporaries by the power of two above their size, least recently given first.
@@ -62,28 +61,27 @@ struct State {
 }
 
 impl State {
-    fn hold(&mut self, home: &Lane, block: &Arc<Allocation>) -> &mut (Hold, bool) {
+    fn hold(&mut self, home: &Lane, block: &Arc<Allocation>) -> &Hold {
         self.holds
             .entry(Arc::as_ptr(block).addr())
             .or_insert_with(|| {
                 let allocator = home.supplies.allocator.clone();
-                (
-                    Arc::new(Owned::of_block(allocator, block.clone(), block.size)),
-                    false,
-                )
+                Arc::new(Owned::of_block(allocator, block.clone(), block.size))
             })
     }
 
     fn push(&mut self, home: &Lane, work: Work, reach: Reach, accesses: &[Access<'_>]) {
         let mut touches = Vec::with_capacity(accesses.len());
         for &Access { span, writes } in accesses {
-            let (hold, is_written) = self.hold(home, span.allocation);
-            if writes && !std::mem::replace(is_written, true) {
-                span.allocation.recordings.fetch_add(1, Relaxed);
+            let hold = self.hold(home, span.allocation);
+            let bytes = span.offset..span.offset + span.len;
+            if writes {
+                let write = (Arc::as_ptr(hold).addr(), bytes.clone());
+                lock(&span.allocation.recorded_writes).push(write);
             }
             touches.push(Touch {
                 hold: hold.clone(),
-                bytes: span.offset..span.offset + span.len,
+                bytes,
                 writes,
             });
         }
@@ -121,8 +119,9 @@ fn size_class(len: usize) -> usize {
 
 impl Drop for State {
     fn drop(&mut self) {
-        for (hold, _) in self.holds.values().filter(|(_, is_written)| *is_written) {
-            hold.block().recordings.fetch_sub(1, Relaxed);
+        for hold in self.holds.values() {
+            let mut writes = lock(&hold.block().recorded_writes);
+            writes.retain(|&(recording, _)| recording != Arc::as_ptr(hold).addr());
         }
     }
 }
@@ -162,7 +161,7 @@ impl Recorder {
         let block = hold.block().clone();
         let key = Arc::as_ptr(&block).addr();
         if let Entry::Vacant(place) = state.holds.entry(key) {
-            place.insert((hold.clone(), false));
+            place.insert(hold.clone());
             state.temporary_bytes += block.size;
             let blocks = state.by_size.entry(size_class(len)).or_default();
             blocks.push_back(hold.clone());

@@ -62,6 +62,7 @@ impl Stream {
         let claim = || begin(timeline, uses.clone()).map(drop);
         let mut enqueue = Some(enqueue);
         let mut result = None;
+        let _reserved = args.each_ref().map(|arg| arg.access()?.reserve());
         claim()?;
         let mut run = || result = enqueue.take().map(|enqueue| enqueue(stream, pointers));
         timeline.context.raw.as_current(&mut run)?;

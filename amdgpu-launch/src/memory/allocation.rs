@@ -6,8 +6,9 @@ use std::sync::Arc;
 use crate::backend::context::Context;
 use crate::backend::location::{Location, Place};
 use crate::error::{Result, bail};
-use crate::lock::{AtomicBool, AtomicUsize, Ordering, fence};
+use crate::lock::{AtomicBool, AtomicUsize, Mutex, Ordering, fence};
 use crate::sync::timeline::Timeline;
+use crate::sync::turns::Reservation;
 use crate::sync::uses::{Use, UseRecord};
 
 /// Memory with a record of the work in flight on it. Dropping it waits for that work.
@@ -21,8 +22,8 @@ pub(crate) struct Allocation {
     pub is_owned: bool,
     /// The bytes that its owner did not ask for.
     pub slack: AtomicUsize,
-    /// The unfinished recordings that write it.
-    pub recordings: AtomicUsize,
+    /// The bytes that unfinished recordings write, each with a number for its recording.
+    pub recorded_writes: Mutex<Vec<(usize, Range<usize>)>>,
     /// Whether its address has been handed out, so that any work may use it unrecorded.
     exposed: AtomicBool,
     uses: UseRecord,
@@ -48,7 +49,7 @@ impl Allocation {
             size,
             is_owned: false,
             slack: AtomicUsize::new(0),
-            recordings: AtomicUsize::new(0),
+            recorded_writes: Mutex::default(),
             exposed: AtomicBool::new(false),
             uses: UseRecord::default(),
         }
@@ -222,6 +223,12 @@ impl<'a> Access<'a> {
             writes: self.writes,
             is_in_graph: allocation.is_shared(),
         }
+    }
+
+    /// Makes the steps of a call one access, even to a replay on another thread.
+    #[must_use]
+    pub fn reserve(self) -> Option<Reservation<'a>> {
+        self.to_use().reserve(&self.span.allocation.home)
     }
 
     /// Blocks until a copy on no stream may make this access. Memory that may have unrecorded uses

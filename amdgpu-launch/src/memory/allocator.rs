@@ -7,7 +7,7 @@ use super::pool::{PAGE, Pool};
 use super::reaper::Reaper;
 use crate::backend::location::Place;
 use crate::error::{ErrorKind, Result, error};
-use crate::lock::{Mutex, MutexGuard, lock};
+use crate::lock::{Mutex, MutexGuard, RwLock, lock};
 use crate::sync::timeline::Timeline;
 
 /// The most pinned memory that is kept. Past twice as much in flight, new uploads wait.
@@ -23,6 +23,8 @@ pub(crate) struct Allocator {
     pub reaper: Arc<Reaper>,
     /// False where the back end checks bounds, which needs a new block of the exact size each time.
     reuses: bool,
+    /// A second attempt has this alone, so that no other thread fills the pool again before it.
+    room: RwLock<()>,
     device: Mutex<Pool>,
     pinned: Mutex<Pool>,
 }
@@ -46,6 +48,7 @@ impl Allocator {
             reuses: !home.context.capabilities.checks_bounds,
             home,
             reaper: Arc::default(),
+            room: RwLock::new(()),
             device: Mutex::new(Pool::new(capacity, None)),
             pinned: Mutex::new(Pool::new(capacity, Some(PINNED_LIMIT))),
         })
@@ -133,8 +136,11 @@ impl Allocator {
 
     /// Makes an attempt that takes memory, and a second one after [`Self::release`] if it ran out.
     pub fn with_room<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        let shared = self.room.read();
         match attempt() {
             Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {
+                drop(shared);
+                let _alone = self.room.write();
                 self.release();
                 attempt()
             }

@@ -6,7 +6,7 @@ use super::allocation::Span;
 use super::lane::Lane;
 use super::reading::check_readable;
 use super::transfer::Transfers;
-use crate::backend::location::{Part, Place};
+use crate::backend::location::Part;
 use crate::error::Result;
 
 /// The size of the pieces of a copy that makes a stop on its way.
@@ -20,22 +20,12 @@ impl Lane {
             .iter()
             .all(|end| end.allocation.is_owned && !end.is_pinned())
             && self.timeline.context.raw.is_peer(source);
-        // Another thread may replay a graph at any moment, so only a stream can write its memory.
-        let is_in_graph = to.allocation.is_shared();
-        if is_direct && !is_in_graph && self.copy_from_peer(to, from)? {
+        let _reserved = [to.write().reserve(), from.read().reserve()];
+        if is_direct && self.copy_from_peer(to, from)? {
             return Ok(());
         }
         for piece in to.pieces(CROSSING_BYTES) {
-            let [to, from] = [to, from].map(|end| end.part(piece.clone()));
-            if is_direct
-                && is_in_graph
-                && let Ok(stop) = self.temporary(to.len, Place::Device)
-                && self.copy_from_peer(stop.span(), from)?
-            {
-                self.copy(to, stop.span())?;
-            } else {
-                self.write(to, &self.read_to_vec(from)?)?;
-            }
+            self.write(to.part(piece.clone()), &self.read_to_vec(from.part(piece))?)?;
         }
         Ok(())
     }
@@ -57,7 +47,7 @@ impl Lane {
             offset: span.offset,
         };
         let peer = &*source.context.raw;
-        // SAFETY: the work that conflicts is done, and none can start under the caller's borrows.
+        // SAFETY: the work that conflicts is done, and none can start while both ends are reserved.
         unsafe {
             context
                 .raw

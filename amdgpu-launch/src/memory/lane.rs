@@ -152,10 +152,11 @@ impl Transfers for Lane {
             return unsafe { launch(&mut *claim()?, kernels, pack) };
         }
         let mut done = 0;
-        // Another thread may replay a graph at any moment, so only a stream can write its memory.
-        if to.len > STAGE_BYTES && !to.allocation.is_shared() {
+        let _reserved;
+        if to.len > STAGE_BYTES {
+            _reserved = to.write().reserve();
             to.write().settle(&self.timeline)?;
-            // SAFETY: no work uses `to`, and none can start under the caller's borrow.
+            // SAFETY: no work uses `to`, and none can start under the borrow and the reservation.
             done = unsafe { context.raw.copy_now(start, from, to.len)? };
         }
         self.write_staged(to.part(done..to.len), &bytes[done..])

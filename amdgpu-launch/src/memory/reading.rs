@@ -3,8 +3,8 @@
 //! A read waits for the first mark after each write of its memory, and holds no lock meanwhile.
 
 use std::iter::once;
+use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use super::allocation::{Allocation, Span};
 use super::lane::{Lane, STAGE_BYTES};
@@ -13,6 +13,7 @@ use crate::backend::location::{Location, Place};
 use crate::data::device_data::ReadBack;
 use crate::data::host_values::{HostValues, with_capacity};
 use crate::error::{Result, bail};
+use crate::lock::lock;
 use crate::sync::uses::begin;
 
 /// From this size, pinning the destination costs less than a second copy.
@@ -20,7 +21,10 @@ const LEAST_PINNED: usize = 1 << 20;
 
 /// Refuses memory whose next value has only been recorded.
 pub(crate) fn check_readable(from: Span<'_>) -> Result<()> {
-    if from.allocation.recordings.load(Ordering::Relaxed) > 0 {
+    let overlaps =
+        |bytes: &Range<usize>| bytes.start.max(from.offset) < bytes.end.min(from.offset + from.len);
+    let writes = || lock(&from.allocation.recorded_writes);
+    if from.allocation.is_shared() && writes().iter().any(|(_, bytes)| overlaps(bytes)) {
         bail!(
             InvalidArgument,
             "a graph that is being recorded writes this memory, and none of it has run; read it \
@@ -76,7 +80,9 @@ impl Lane {
         let is_staged = is_ours && from.len < LEAST_PINNED;
         let in_stream =
             is_staged && (from.is_untracked() || reading.follows_unmarked_work(timeline));
+        let _reserved;
         if !in_stream {
+            _reserved = from.read().reserve();
             from.read().settle(timeline)?;
         }
         let mut done = 0;

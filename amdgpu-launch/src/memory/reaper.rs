@@ -1,10 +1,9 @@
 //! Dropping things whose drop waits for the device, on a thread that lives while there are some.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
-use std::thread;
+use std::sync::Arc;
 
-use crate::lock::lock;
+use crate::lock::{Mutex, lock, thread};
 
 #[derive(Default)]
 pub(crate) struct Reaper {

@@ -31,6 +31,7 @@ pub(crate) trait Transfers {
         {
             return Ok(());
         }
+        let _reserved = to.write().reserve();
         // A run of the pattern is written, and what is filled is copied after itself until all is.
         let seed = pattern.repeat(to.len.min(SEED_BYTES).div_ceil(pattern.len()));
         self.write(to.part(0..seed.len()), &seed)?;

@@ -12,6 +12,7 @@
 //! | use record | The latest read and write of one allocation by each timeline. |
 //! | claim | To enter a use in its record, and find the operations that it conflicts with. |
 //! | follow | To make a timeline wait, on the device, for another's mark. |
+//! | reserve | To keep other threads' replays from some bytes until a call returns. |
 //!
 //! # Lock order
 //!
@@ -23,12 +24,14 @@
 //! | 2 | `Graph::replay`, then `Recorder::state` | a graph is replayed or changed; an operation is recorded |
 //! | 3 | `Embedded::modules` | an embedded bundle loads, and its init kernels run |
 //! | 4 | `Printing::dirty` | a kernel prints into its module's buffer, until that is read back |
-//! | 5 | `Reaper::working` | what was let go of is waited for and freed |
-//! | 6 | `Siblings::turn` | memory that a graph names is claimed |
-//! | 7 | `Timeline::state` | one operation, or one replay, claims its memory and is submitted |
-//! | 8 | a `Pool`, and `WAITERS` | a block is chosen or put back; marks are asked after |
-//! | 9 | `Siblings::all`, `Reaper::queue`, `Context::printer`, `Assertions::reports`, and those in `backend/` | one value is read or changed |
+//! | 5 | `Allocator::room` | the runtime is asked for memory |
+//! | 6 | `Reaper::working` | what was let go of is waited for and freed |
+//! | 7 | `Turns::reserved` | memory that a graph names is claimed |
+//! | 8 | `Timeline::state` | one operation, or one replay, claims its memory and is submitted |
+//! | 9 | a `Pool`, and `WAITERS` | a block is chosen or put back; marks are asked after |
+//! | 10 | `Siblings::all`, `Reaper::queue`, `Allocation::recorded_writes`, `Context::printer`, `Assertions::reports`, and those in `backend/` | one value is read or changed |
 
 pub(crate) mod timeline;
+pub(crate) mod turns;
 pub(crate) mod uses;
 pub(crate) mod waking;

@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
+use super::turns::Turns;
 use crate::backend::context::Context;
 use crate::backend::raw::{RawEvent, RawStream};
 use crate::error::Result;
@@ -22,11 +23,10 @@ const MOST_MARKS: usize = 1024;
 /// What the timelines of one device share.
 #[derive(Default)]
 struct Siblings {
-    /// Each timeline at its index. A new one takes the place of one that is gone.
+    /// Each timeline at its index. A new one takes the place of one that is closed.
     all: Mutex<Vec<Weak<Timeline>>>,
     last_ticket: AtomicU64,
-    /// See [`Timeline::take_turn`].
-    turn: Mutex<()>,
+    turns: Turns,
 }
 
 impl Siblings {
@@ -38,7 +38,7 @@ impl Siblings {
 
 pub(crate) struct Timeline {
     pub context: Arc<Context>,
-    /// Its number among the live timelines of the device.
+    /// Its number among the open timelines of the device.
     pub index: usize,
     siblings: Arc<Siblings>,
     /// The ticket up to which all operations are known to be done. That includes those of each
@@ -141,10 +141,8 @@ impl Timeline {
         (!timeline.is_done(ticket)).then_some(timeline)
     }
 
-    /// The device's lock for claims on memory that a graph names. A replay borrows nothing, so
-    /// only this keeps it apart from a conflicting claim.
-    pub fn take_turn(&self) -> MutexGuard<'_, ()> {
-        lock(&self.siblings.turn)
+    pub(super) fn turns(&self) -> &Turns {
+        &self.siblings.turns
     }
 
     /// Locks it. An operation on memory starts with [`begin`](super::uses::begin) instead.
@@ -253,7 +251,11 @@ impl Timeline {
     /// timeline that is gone counts as done. One that cannot be seen to finish stays for ever.
     pub fn close(self: &Arc<Self>) {
         match self.synchronize() {
-            Ok(()) => self.lock().closed = true,
+            Ok(()) => {
+                self.lock().closed = true;
+                // Under the lock, so that whoever finds the place vacant also sees the work's results.
+                lock(&self.siblings.all)[self.index] = Weak::new();
+            }
             Err(_) => std::mem::forget(self.clone()),
         }
     }

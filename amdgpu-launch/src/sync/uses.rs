@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::timeline::{Ticket, Timeline, TimelineState};
+use super::turns::{Extent, Reservation};
 use crate::error::Result;
 use crate::lock::Ordering::{Acquire, Relaxed, Release};
 use crate::lock::{AtomicU64, AtomicUsize, MutexGuard, OnceLock};
@@ -156,6 +157,20 @@ impl Use<'_> {
         }
     }
 
+    fn extent(&self) -> Extent {
+        Extent {
+            record: std::ptr::from_ref(self.record).addr(),
+            bytes: self.bytes.clone(),
+            writes: self.writes,
+        }
+    }
+
+    /// Keeps other threads' replays from conflicting with it, as a borrow does for all other calls.
+    pub fn reserve<'t>(&self, device: &'t Timeline) -> Option<Reservation<'t>> {
+        self.is_in_graph
+            .then(|| device.turns().reserve(self.extent()))
+    }
+
     /// Whether the host may make this use now, by the device's word.
     pub fn is_ready(&self, device: &Timeline) -> Result<bool> {
         for (timeline, ticket) in self.in_flight(device) {
@@ -241,7 +256,11 @@ fn begin_after_others<'t, 'm>(
     uses: impl Iterator<Item = Use<'m>> + Clone,
 ) -> Result<MutexGuard<'t, TimelineState>> {
     let is_in_graph = uses.clone().any(|next| next.is_in_graph);
-    let _turn = is_in_graph.then(|| timeline.take_turn());
+    let _turn = is_in_graph.then(|| {
+        timeline
+            .turns()
+            .take(uses.clone().map(|next| next.extent()))
+    });
     let mut state = timeline.lock();
     let mut conflicts = Vec::new();
     for next in uses.clone() {

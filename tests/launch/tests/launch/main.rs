@@ -16,6 +16,7 @@ mod own_kernels;
 mod pool;
 mod printf;
 mod profiler;
+mod racing;
 mod reporting;
 mod simulator;
 mod suite;
