@@ -11,12 +11,14 @@ mod headers;
 #[macro_use]
 mod interop;
 mod limits;
+mod mishaps;
 mod occupancy;
 mod own_kernels;
 mod pool;
 mod printf;
 mod profiler;
 mod racing;
+mod random_programs;
 mod reporting;
 mod simulator;
 mod suite;

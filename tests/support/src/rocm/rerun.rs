@@ -53,7 +53,7 @@ fn run_child(key: &str, machine: &Machine) -> Result<(), String> {
     let test = thread.name().expect("call this on the test's own thread");
     let mut command = Command::new(env::current_exe().expect("the test has a path"));
     command
-        .args([test, "--exact", "--nocapture"])
+        .args([test, "--exact", "--nocapture", "--include-ignored"])
         .env(SELECTED, key);
     let output = machine.apply(&mut command).output();
     let output = output.expect("the test can start itself");
