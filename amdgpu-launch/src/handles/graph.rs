@@ -25,7 +25,8 @@ impl Device {
     /// Records what `record` puts on the stream that it is lent, and runs none of it.
     ///
     /// Host slices are read now. A buffer that is allocated on that stream keeps its address in
-    /// every replay. Pinned memory, reading back, waiting and events are errors there.
+    /// every replay, but not what was written to it outside the graph. Pinned memory, reading back,
+    /// waiting and events are errors there.
     ///
     /// An unsafe launch that is recorded must be sound in every replay, whatever its buffers then hold.
     pub fn capture(&self, record: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
