@@ -7,7 +7,7 @@ use crate::values::{Expected, Number, leaves, stride};
 
 /// Kernels that leave the buffers that their tests declare, by the start of the file's name.
 /// A GPU lets them, because its allocations are whole pages.
-const OVERRUNS: [(&str, &str); 11] = [
+const OVERRUNS: [(&str, &str); 9] = [
     ("bswap.cl", "v_bswap_v2u16"),
     ("clz-optimizations.cl", "v_clz_u16"),
     ("clz-optimizations.cl", "v_firstbit_u16"),
@@ -17,8 +17,6 @@ const OVERRUNS: [(&str, &str); 11] = [
     ("vload-", "vload3_private_offset"),
     ("vload_half-", "vload_half3_local_offset"),
     ("vload_half-", "vload_half3_private_offset"),
-    ("vloada_half-", "vloada_half3_global"),
-    ("vloada_half-", "vloada_half3_global_offset"),
 ];
 
 /// A change to the text of some files.
@@ -28,22 +26,7 @@ struct Edit {
     replacements: &'static [(&'static str, &'static str)],
 }
 
-const EDITS: [Edit; 4] = [
-    Edit {
-        files: &[
-            "vloada_half-float-local.cl",
-            "vloada_half-float-private.cl",
-            "vstorea_half-double-local.cl",
-            "vstorea_half-double-private.cl",
-            "vstorea_half-float-local.cl",
-            "vstorea_half-float-private.cl",
-        ],
-        reason: "ROCm's library moves a `half3` as four halves, so its array gets room for the fourth",
-        replacements: &[
-            ("short loc[7]", "short loc[8]"),
-            ("short loc[11]", "short loc[12]"),
-        ],
-    },
+const EDITS: [Edit; 3] = [
     Edit {
         files: &[
             "builtin-float-fract-1.0.generated.cl",
@@ -96,27 +79,6 @@ pub fn padded(path: &Path, launch: &Launch) -> Option<Launch> {
         }
     }
     Some(launch)
-}
-
-pub const FOURTH_HALF: &str =
-    "ROCm's library stores a `half3` as four halves, so the fourth may have any value";
-
-/// `expected` with whatever was found in the padding, if `launch` stores aligned vectors of three.
-pub fn with_fourth_halves(
-    launch: &Launch,
-    expected: &Expected,
-    buffers: &[Vec<u8>],
-) -> Option<Expected> {
-    if !launch.kernel.starts_with("vstorea_half3_") {
-        return None;
-    }
-    let mut repaired = expected.clone();
-    let found = buffers[expected.argument].chunks_exact(8);
-    // The stores start at the second vector.
-    for (wanted, found) in repaired.bytes.chunks_exact_mut(8).zip(found).skip(1) {
-        wanted[6..].copy_from_slice(&found[6..]);
-    }
-    Some(repaired)
 }
 
 /// `expected` as piglit reads it: where a NaN or an infinity is wanted, any number passes. Several

@@ -212,16 +212,8 @@ fn run_case(path: &Path, test: &Section, program: &Simulated) -> Result<Verdict>
                 "it matches values that are marked as wrong"
             );
         } else if let Err(difference) = result {
-            let (lenient, excuse) =
-                match errata::with_fourth_halves(&launch, expected, &finished.buffers) {
-                    Some(repaired) => (repaired, Verdict::Repaired(errata::FOURTH_HALF.into())),
-                    None => (
-                        errata::lenient(expected, &finished.buffers),
-                        Verdict::AnyNan(difference.to_string()),
-                    ),
-                };
-            lenient.check(&finished.buffers)?;
-            verdict = excuse;
+            errata::lenient(expected, &finished.buffers).check(&finished.buffers)?;
+            verdict = Verdict::AnyNan(difference.to_string());
         }
     }
     Ok(verdict)
