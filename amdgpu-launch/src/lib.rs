@@ -46,7 +46,7 @@
 //! |---|---|
 //! | `AMDGPU_BACKEND` | `hip`, `hsa` or `sim`: use only this back end. |
 //! | `AMDGPU_SIM_TARGET` | The GPU that the simulator plays, or a list of them. |
-//! | `AMDGPU_SIM_MAX_STEPS`, `AMDGPU_SIM_THREADS`, `AMDGPU_SIM_CHECKS` | The simulator's settings; see `amdgpu-sim`. |
+//! | `AMDGPU_SIM_MAX_STEPS`, `AMDGPU_SIM_THREADS`, `AMDGPU_SIM_CHECKS`, `AMDGPU_SIM_APPROXIMATIONS` | The simulator's settings; see `amdgpu-sim`. |
 //! | `AMDGPU_TRACE` | `1` writes each load and launch to standard error. |
 //! | `AMDGPU_SUBSTITUTE` | `name=path` swaps an embedded bundle for a file; see [`allow_substitution`]. |
 //! | `ROCM_PATH` | Where to look for the runtimes first. |
