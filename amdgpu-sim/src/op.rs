@@ -224,6 +224,10 @@ pub(crate) struct Facts {
     /// Whether it may learn that another wave has finished something, and may tell one so.
     pub(crate) acquires: bool,
     pub(crate) releases: bool,
+    /// Whether it is the load or the store of an update such as `x += 1`, which no flag gets.
+    pub(crate) modifies: bool,
+    /// Whether it is a load whose value a selection may drop.
+    pub(crate) may_be_discarded: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -6,5 +6,6 @@ pub(crate) mod origins;
 pub(crate) mod races;
 pub(crate) mod roles;
 mod shadow;
+mod uses;
 pub(crate) mod waits;
 mod written;

@@ -28,6 +28,7 @@ pub(crate) struct Access {
     pub(crate) size: u8,
     pub(crate) kind: Kind,
     pub(crate) wave: u8,
+    pub(crate) facts: Facts,
 }
 
 #[inline(always)]
@@ -204,7 +205,10 @@ impl Races {
             wave: access.wave,
             kind: access.kind,
             is_variable: has_one_address && access.size <= MAX_ATOMIC,
+            may_be_speculative: has_one_address && access.facts.may_be_discarded,
+            modifies: access.facts.modifies,
             action: access.action,
+            size: access.size,
         };
         let mut judge = Judge {
             id: shadow.add(event),
@@ -227,7 +231,7 @@ impl Races {
             while done < usize::from(access.size) {
                 let address = start.wrapping_add(done as u64);
                 let (cell, size, events) = shadow.cell(address, if is_whole { 4 } else { 1 });
-                if let Some(other) = judge.enter(cell, events, is_idle, is_first) {
+                if let Some(other) = judge.enter(address, cell, events, is_idle, is_first) {
                     return Some(Conflict {
                         other,
                         lane,
@@ -267,6 +271,15 @@ impl Races {
     }
 }
 
+/// Whether `load` may meet `narrow` at `address` only because a compiler rounded three elements up to four.
+fn may_be_widened_over(load: &Event, narrow: &Event, address: u64) -> bool {
+    let (size, element) = (u64::from(load.size), u64::from(load.size / 4));
+    load.action == Action::Load
+        && size.is_power_of_two()
+        && u64::from(narrow.size) <= element
+        && address % size >= size - element
+}
+
 /// Compares one access with what the cells remember.
 struct Judge<'a> {
     id: Id,
@@ -282,6 +295,7 @@ impl Judge<'_> {
     #[inline(always)]
     fn enter(
         &mut self,
+        address: u64,
         cell: &mut Cell,
         events: &Events,
         is_idle: bool,
@@ -312,6 +326,8 @@ impl Judge<'_> {
         for id in others {
             if let Some(other) = events.get(id)
                 && !self.is_ordered(other)
+                && !may_be_widened_over(&self.event, other, address)
+                && !may_be_widened_over(other, &self.event, address)
                 && self.is_race(other, cell, events, is_first)
             {
                 return Some(*other);
@@ -345,13 +361,16 @@ impl Judge<'_> {
             (false, true) => cell.is_first_write,
             _ => false,
         };
-        if sees_junk {
+        let is_speculative = event.may_be_speculative || other.may_be_speculative;
+        if sees_junk && !is_speculative {
             return true;
         }
         if event.kind == Kind::Sync || events.get(cell.sync).is_some() {
             return false;
         }
-        if !(event.is_variable && other.is_variable) {
+        let may_be_atomic =
+            event.is_variable && other.is_variable && !(event.modifies && other.modifies);
+        if !may_be_atomic && !is_speculative {
             return true;
         }
         if !self.order.is_in_group(other.time) {

@@ -1,10 +1,12 @@
 //! Finds the accesses by which waves may synchronise.
 //!
 //! An atomic load or store is a plain one in machine code, apart from cache bits in global memory.
-//! So a load also counts if a loop repeats it at one address. A wrong guess only hides races.
+//! So a load also counts if a loop repeats it at one address, or if an atomic follows it there.
+//! A wrong guess only hides races.
 
+use super::uses::{may_be_discarded, next_write};
 use super::written::written;
-use crate::op::{Exit, MemoryOp, Op, Space, Transfer};
+use crate::op::{Exit, Op, Space, Transfer};
 
 /// The most steps in a loop that waits for a flag.
 const MAX_LOOP: usize = 256;
@@ -27,6 +29,9 @@ pub(crate) fn mark_coherent(ops: &mut [Op]) {
 
 /// Gives each access its role, and tells whether any load may wait for another wave.
 pub(crate) fn assign(ops: &mut [Op], halves: usize) -> bool {
+    for step in 0..ops.len() {
+        mark_by_uses(ops, step, halves);
+    }
     for end in 0..ops.len() {
         if let Op::Branch { target, .. } = ops[end]
             && let Some(body) = ops.get_mut(target as usize..end)
@@ -76,24 +81,41 @@ pub(crate) fn assign(ops: &mut [Op], halves: usize) -> bool {
     polls
 }
 
+/// Marks a load, and the store that completes it, by what the following steps do.
+fn mark_by_uses(ops: &mut [Op], step: usize, halves: usize) {
+    let Op::Memory(mut load) = ops[step] else {
+        return;
+    };
+    if load.space == Space::Scratch || !matches!(load.transfer, Transfer::Load { .. }) {
+        return;
+    }
+    load.facts.may_be_discarded = may_be_discarded(ops, step, halves);
+    if let Some((later, is_sure)) = next_write(ops, step, halves)
+        && let Op::Memory(write) = &mut ops[later]
+    {
+        match write.transfer {
+            // A test that may save the atomic, or the first guess of a compare-and-swap.
+            Transfer::Atomic { .. } => load.facts.synchronises = true,
+            _ if is_sure => (load.facts.modifies, write.facts.modifies) = (true, true),
+            _ => {}
+        }
+    }
+    ops[step] = Op::Memory(load);
+}
+
 /// Marks the loads of a loop whose addresses it does not change, unless it has a barrier.
 fn mark_repeated_loads(body: &mut [Op], halves: usize) {
     if (body.iter()).any(|op| matches!(op, Op::Exit(Exit::AwaitBarrier))) {
         return;
     }
     let changes: Vec<_> = body.iter().map(|op| written(op, halves)).collect();
-    let is_fixed = |op: &MemoryOp| {
-        changes.iter().all(|change| {
-            !change.vectors.contains(&(op.address as usize))
-                && !change.scalars.contains(&op.base[0].into())
-        })
-    };
     for op in body {
         if let Op::Memory(op) = op
             && matches!(op.transfer, Transfer::Load { .. })
             && op.size <= MAX_ATOMIC
             && op.space != Space::Scratch
-            && is_fixed(op)
+            && !op.facts.modifies
+            && !changes.iter().any(|change| change.changes_address(op))
         {
             op.facts.synchronises = true;
         }

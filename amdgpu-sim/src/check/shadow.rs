@@ -36,7 +36,11 @@ pub(super) struct Event {
     pub(super) kind: Kind,
     /// Whether all its lanes had one address, and an atomic could have its size.
     pub(super) is_variable: bool,
+    /// Whether it may be a load that the compiler took out of a condition.
+    pub(super) may_be_speculative: bool,
+    pub(super) modifies: bool,
     pub(super) action: Action,
+    pub(super) size: u8,
 }
 
 /// An event's number. Those below [`Events::first`] are forgotten.

@@ -2,13 +2,20 @@
 
 use std::ops::Range;
 
-use crate::op::{Op, RareOp, Register, Slot, Transfer, register, slot};
+use crate::op::{MemoryOp, Op, RareOp, Register, Slot, Transfer, register, slot};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Written {
     /// SCC is left out, as it is never part of an address.
     pub(super) scalars: Range<usize>,
     pub(super) vectors: Range<usize>,
+}
+
+impl Written {
+    pub(super) fn changes_address(&self, access: &MemoryOp) -> bool {
+        self.vectors.contains(&(access.address as usize))
+            || self.scalars.contains(&access.base[0].into())
+    }
 }
 
 fn slots(first: Slot, count: usize) -> Range<usize> {

@@ -109,6 +109,84 @@ kernel void reads_a_list_too_soon(global const int *x, global int *y) {
     y[i] = list[x[i]];
 }
 
+kernel void reduces_without_barriers(global const int *x, global int *y) {
+    local int sums[256];
+    int i = get_local_id(0);
+    sums[i] = x[i] + 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int step = x[128]; step > 0; step /= 2) {
+        if (i < step)
+            sums[i] += sums[i + step]; // reduces_without_barriers
+        __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+    }
+    y[i] = sums[i];
+}
+
+kernel void counts_without_atomics(global const int *x, global int *y) {
+    local int count;
+    count = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) % 64 == 0)
+        count += x[1]; // counts_without_atomics
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[0] = count;
+}
+
+// The exponential has selections too, but the maximum steers them.
+kernel void reuses_the_maximum(global const int *x, global int *y) {
+    local float values[256];
+    size_t i = get_local_id(0);
+    values[i] = x[255 - i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    values[i] = exp(i - values[0]); // reuses_the_maximum
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[i] = values[255 - i];
+}
+
+kernel void tests_before_an_atomic(global const int *x, global int *y) {
+    local int highest[16];
+    size_t i = get_local_id(0);
+    highest[i % 16] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (LOAD((local atomic_int *)&highest[i % 16], relaxed, GROUP) < x[i])
+        atomic_max(&highest[i % 16], x[i]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[i] = highest[i % 16];
+}
+
+// The atomic becomes a load and a swap of the whole word.
+kernel void narrow_atomic_beside_a_store(global const int *x, global int *y) {
+    local struct { short count, own; } pairs[256] __attribute__((aligned(4)));
+    size_t i = get_local_id(0);
+    pairs[i].count = pairs[i].own = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    __atomic_fetch_add(&pairs[x[255 - i]].count, 1, __ATOMIC_RELAXED);
+    pairs[i].own = i;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[i] = pairs[i].count + pairs[i].own;
+}
+
+// The compiler has every wave load the word.
+kernel void first_wave_shares_a_word(global const int *x, global int *y) {
+    local int words[32];
+    size_t i = get_local_id(0);
+    if (i < 32)
+        words[i] = x[i];
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "wavefront");
+    y[i] = i < 32 ? words[3] : 5;
+}
+
+// The compiler loads all four bytes.
+kernel void writes_the_fourth_byte(global const int *x, global int *y) {
+    local uchar bytes[1024] __attribute__((aligned(4)));
+    uint i = get_local_id(0), other = 4 * (i ^ 128);
+    ((local int *)bytes)[i] = x[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    bytes[4 * i + 3] = bytes[other] + bytes[other + 1] + bytes[other + 2];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    y[i] = bytes[4 * x[i] + 3];
+}
+
 // Lane 0 of `writer`'s wave hands a table to all the others.
 #define HAND_OVER(name, writer, pause)                                                             \
     kernel void name(global const int *x, global int *y) {                                         \

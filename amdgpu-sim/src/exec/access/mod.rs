@@ -387,6 +387,7 @@ impl Accesses {
                 false => Kind::Read,
             },
             wave: wave.index as u8,
+            facts: op.facts,
         };
         self.note_global(&access, routine, dispatch)
             .map_err(|mut fault| {
@@ -439,6 +440,7 @@ unsafe fn describe(
         size: op.size,
         kind,
         wave: wave.index as u8,
+        facts: op.facts,
     }
 }
 

@@ -131,6 +131,7 @@ impl Accesses {
             size: op.size,
             kind,
             wave,
+            facts: op.facts,
         };
         let first = span.first.wrapping_add(base as u32);
         let last = first + (span.last - span.first) + u32::from(op.size) - 1;

@@ -147,6 +147,19 @@ fn lds_races_beside_flags_and_counters() {
 }
 
 #[test]
+fn plain_updates_are_not_taken_for_flags() {
+    for (gpu, module) in modules_with(Check::DEFAULT) {
+        for kernel in [
+            "reduces_without_barriers",
+            "counts_without_atomics",
+            "reuses_the_maximum",
+        ] {
+            fault(run(&gpu, &module, kernel, 256), FaultKind::LdsRace, kernel);
+        }
+    }
+}
+
+#[test]
 fn locks_flags_and_atomics_are_no_races() {
     let kernels: [(_, _, &[i32]); _] = [
         ("flag_from_first_wave", 256, &[0, 1, 2, 3]),
@@ -165,6 +178,9 @@ fn locks_flags_and_atomics_are_no_races() {
         ("compare_and_swap_loop", 256, &[32640]),
         ("waits_for_last_wave", 256, &[9; 256]),
         ("generic_pointers", 256, &[4211, 4212, 4214]),
+        ("tests_before_an_atomic", 256, &[240, 241]),
+        ("narrow_atomic_beside_a_store", 256, &[1, 2, 3]),
+        ("writes_the_fourth_byte", 256, &[128, 129]),
     ];
     for (gpu, module) in modules_with(Check::ALL) {
         for (kernel, items, expected) in kernels {
@@ -180,6 +196,8 @@ fn locks_flags_and_atomics_are_no_races() {
     for (gpu, module) in modules_with(Check::DEFAULT) {
         let y = run(&gpu, &module, "relaxed_lds_variable", 256).unwrap();
         assert_eq!(y[..256], [100; 256]);
+        let y = run(&gpu, &module, "first_wave_shares_a_word", 256).unwrap();
+        assert_eq!(y[31..33], [3, 5]);
     }
 }
 
