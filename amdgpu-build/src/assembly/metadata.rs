@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use amdgpu_object::internal::OPAQUE_ARG_NAME;
-use amdgpu_object::internal::metadata_directive;
 use amdgpu_object::{CodeObjectVersion, DESCRIPTOR_SUFFIX, MetadataValue as Value, Processor};
 
 use super::job::Job;
@@ -14,8 +13,8 @@ type Map = Vec<(Value, Value)>;
 
 const KERNELS: &str = "amdhsa.kernels";
 
-/// An `.amdgpu_metadata` block that describes every kernel, or `None` if the source's own does.
-pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<String>, String> {
+/// A document that describes every kernel, or `None` if the source's own does.
+pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<Value>, String> {
     let own = match probe
         .object
         .metadata_notes()
@@ -68,12 +67,7 @@ pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<String>, Strin
     );
 
     let document = Value::Map(document);
-    if own.as_ref() == Some(&document) {
-        return Ok(None);
-    }
-    metadata_directive(&document)
-        .map(Some)
-        .map_err(|cause| cause.to_string())
+    Ok((own.as_ref() != Some(&document)).then_some(document))
 }
 
 /// The source's own `entries`, completed, and then one for each kernel that they leave out.

@@ -2,7 +2,7 @@
 //!
 //! The source is [staged](stage) and assembled once. If that object lacks nothing, it is the
 //! result. Otherwise its [kernels] say what descriptors and [metadata] to generate, and the
-//! source is assembled again with those in front.
+//! source is assembled again with those in front. Metadata alone is added with no second run.
 
 mod diagnostics;
 mod help;
@@ -17,6 +17,9 @@ mod syntax;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
+
+use amdgpu_object::MetadataValue;
+use amdgpu_object::internal::{metadata_directive, with_first_note};
 
 use crate::cache::{Product, Trace};
 use crate::clang::diagnostics::{Failure, JobResult};
@@ -66,30 +69,48 @@ impl Assembler<'_, '_> {
             self.warnings += &format!("{}: warning: {warning}\n", job.source.display());
         }
 
-        let mut object = first.clone();
-        if probe.needs_second_pass() || completed.is_some() || job.debug {
-            let own_metadata = completed.is_none().then_some(When::OwnMetadata);
-            let metadata = completed.unwrap_or_default();
-            let mut second_pass = |keep_headers: bool| {
-                let prelude = [&*symbols, &probe.declarations(keep_headers), &metadata].concat();
-                let with = [own_metadata, keep_headers.then_some(When::HeadersKept)];
-                let with: Vec<_> = with.into_iter().flatten().collect();
-                self.pass(
-                    &stage,
-                    Pass {
-                        prelude: &prelude,
-                        with: &with,
-                        line_markers: job.debug,
-                    },
-                )
-            };
-            object = second_pass(false)?.0;
-            if probe.depends_on_header_space(&object) {
-                object = second_pass(true)?.0;
-            }
-        }
+        let finished = match &completed {
+            _ if probe.needs_second_pass() || job.debug => None,
+            Some(document) => with_first_note(&probe.object, document),
+            None => Some(first.clone()),
+        };
+        let mut object = match finished {
+            Some(object) => object,
+            None => self.second_pass(&stage, &symbols, &probe, completed)?,
+        };
         kernels::apply_field_symbols(&mut object).map_err(|why| self.refusal(why))?;
         Ok((object, stage.trace))
+    }
+
+    /// Gives the object with what the first lacked. `completed` replaces the source's metadata.
+    fn second_pass(
+        &mut self,
+        stage: &Stage,
+        symbols: &str,
+        probe: &Probe,
+        completed: Option<MetadataValue>,
+    ) -> JobResult<Vec<u8>> {
+        let own_metadata = completed.is_none().then_some(When::OwnMetadata);
+        let metadata = match completed {
+            Some(document) => metadata_directive(&document).map_err(|why| self.refusal(why))?,
+            None => String::new(),
+        };
+        let mut run = |keep_headers: bool| {
+            let prelude = [symbols, &probe.declarations(keep_headers), &metadata].concat();
+            let with = [own_metadata, keep_headers.then_some(When::HeadersKept)];
+            let with: Vec<_> = with.into_iter().flatten().collect();
+            let pass = Pass {
+                prelude: &prelude,
+                with: &with,
+                line_markers: self.job.debug,
+            };
+            JobResult::Ok(self.pass(stage, pass)?.0)
+        };
+        let object = run(false)?;
+        match probe.depends_on_header_space(&object) {
+            true => run(true),
+            false => Ok(object),
+        }
     }
 
     /// Gives the staged source, the prelude's symbols and the first object.

@@ -272,16 +272,22 @@ impl Memo {
     }
 
     /// One of `inputs` that has changed or appeared since the build began.
-    pub fn changed(&self, inputs: &Inputs) -> Option<String> {
-        let read = inputs.read.keys().map(|path| self.local(path));
-        let mut absent = inputs.absent.iter().map(|path| self.local(path));
+    pub fn changed<'a>(&self, inputs: impl IntoIterator<Item = &'a Inputs>) -> Option<String> {
+        // Sources and targets share most of their headers.
+        let mut read = BTreeSet::new();
+        let mut absent = BTreeSet::new();
+        for inputs in inputs {
+            read.extend(inputs.read.keys());
+            absent.extend(&inputs.absent);
+        }
+        let mut absent = absent.into_iter().map(|path| self.local(path));
         self.snapshot
-            .first_changed(read)
+            .first_changed(read.into_iter().map(|path| self.local(path)))
             .or_else(|| absent.find(|path| !is_absent(path)))
     }
 
     fn are_steady(&self, inputs: &Inputs) -> bool {
-        self.changed(inputs).is_none() && self.folders_are_quiet(inputs)
+        self.changed([inputs]).is_none() && self.folders_are_quiet(inputs)
     }
 
     /// Whether no file can have come and gone where one would matter. A folder that the build

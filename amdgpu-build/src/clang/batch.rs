@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::sys::files::utf8;
 use crate::sys::process;
 use crate::sys::temporary::Temporary;
+use crate::toolchain::bitcode;
 
 /// The first line of IR in text form starts with this.
 const MODULE_START: &[u8] = b"; ModuleID = '";
@@ -67,7 +68,7 @@ impl Run {
             input: path.to_owned(),
             scratch: None,
             warnings: None,
-            may_share: matches!(form, Form::Ir | Form::Object),
+            may_share: matches!(form, Form::Ir | Form::Bitcode | Form::Object),
         }
     }
 
@@ -194,6 +195,7 @@ fn together(session: &Session, batch: &[&Run]) -> Vec<Product> {
     };
     let next = match last.form {
         Form::Object => next_object,
+        Form::Bitcode => next_bitcode,
         _ => next_module,
     };
     let mut rest = &finished.output[..];
@@ -217,17 +219,30 @@ fn together(session: &Session, batch: &[&Run]) -> Vec<Product> {
 
 /// Takes the text before the next ELF file, and that file, which ends with its section headers.
 fn next_object<'a>(stream: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
-    let mut start = 0;
-    while !stream[start..].starts_with(&elf::ELFMAG) {
-        start += line_len(&stream[start..])?;
-    }
-    let (messages, rest) = stream.split_at(start);
+    let (messages, rest) = split_before(stream, &elf::ELFMAG)?;
     let header = elf::FileHeader64::<LE>::parse(rest).ok()?;
     let headers_len = u64::from(header.e_shnum.get(LE)) * u64::from(header.e_shentsize(LE));
     let len = header.e_shoff(LE).checked_add(headers_len)?;
     let (object, rest) = rest.split_at_checked(len.try_into().ok()?)?;
     *stream = rest;
     Some((messages, object))
+}
+
+/// Takes the text before the next file of bitcode, and that file.
+fn next_bitcode<'a>(stream: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
+    let (messages, rest) = split_before(stream, bitcode::MAGIC)?;
+    let (module, rest) = rest.split_at_checked(bitcode::len(rest)?)?;
+    *stream = rest;
+    Some((messages, module))
+}
+
+/// Splits `stream` before the first line that starts with `mark`.
+fn split_before<'a>(stream: &'a [u8], mark: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
+    let mut start = 0;
+    while !stream[start..].starts_with(mark) {
+        start += line_len(&stream[start..])?;
+    }
+    Some(stream.split_at(start))
 }
 
 /// Splits what a run said into its messages and the module that a pass printed among them.
@@ -241,10 +256,7 @@ pub(crate) fn split_printed(output: &str) -> Option<(String, &str)> {
 
 /// Takes the text before the next module, and that module. Clang ends each with its metadata.
 fn next_module<'a>(stream: &mut &'a [u8]) -> Option<(&'a [u8], &'a [u8])> {
-    let mut start = 0;
-    while !stream[start..].starts_with(MODULE_START) {
-        start += line_len(&stream[start..])?;
-    }
+    let start = split_before(stream, MODULE_START)?.0.len();
     let mut end = start;
     let mut has_metadata = false;
     while let Some(len) = line_len(&stream[end..]) {

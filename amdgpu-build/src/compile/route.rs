@@ -4,6 +4,7 @@
 //! arguments are the same. A stage that has nothing to do for a unit passes it on as it is, and
 //! one run does several stages where nothing of ours must come between them.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use crate::error::{Result, bail};
 use crate::ir::correct::{self, BackEnd, rows};
 use crate::ir::kernels::{self, Writes};
 use crate::ir::{self, Function, Module, inline, patches, reporting, unused, use_lists};
+use crate::sys::temporary::Temporary;
 
 /// Makes the back end print the optimised module before it does anything else.
 const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
@@ -54,6 +56,8 @@ pub(super) struct Compiled {
 pub(super) struct Work<'a> {
     unit: &'a Unit<'a>,
     code: Code,
+    /// The code as the linker reads it, just before it is linked.
+    bitcode: Vec<Temporary>,
     libraries: Vec<PathBuf>,
     has_libraries: bool,
     writes: Writes,
@@ -76,9 +80,12 @@ pub(super) fn is_simple(unit: &Unit<'_>) -> bool {
 /// Takes each unit to its object.
 pub(super) fn run(session: &Session, works: Vec<JobResult<Work<'_>>>) -> Vec<JobResult<Compiled>> {
     let mut batch = Batch { session, works };
+    batch.each(Work::prepare_files);
+    batch.runs(Work::files_to_bitcode, Work::take_bitcode);
     batch.each(Work::link_files);
     batch.each(Work::lower_reporting);
-    batch.runs(Work::lower_printf, Work::take_module);
+    batch.runs(Work::lower_printf, Work::take_lowered);
+    batch.runs(Work::module_to_bitcode, Work::take_bitcode);
     batch.each(Work::link_libraries_early);
     batch.runs(Work::whole, Work::take_whole);
     batch.runs(Work::optimise, Work::take_module);
@@ -104,30 +111,27 @@ impl<'w> Batch<'_, 'w> {
         }
     }
 
-    /// Does the run that `plan` gives for each unit, if it gives one, and lets `take` have its
-    /// result.
-    fn runs(
+    /// Does the runs that `plan` gives for each unit, and lets `take` have each one's result.
+    fn runs<Runs: IntoIterator<Item = Run>>(
         &mut self,
-        plan: impl Fn(&Work<'w>, &Session) -> JobResult<Option<Run>>,
+        plan: impl Fn(&Work<'w>, &Session) -> JobResult<Runs>,
         take: impl Fn(&mut Work<'w>, &Session, JobResult<Product>) -> JobResult<()>,
     ) {
         let mut runs = Vec::new();
-        let mut slots = Vec::new();
-        for slot in &mut self.works {
+        let mut owners = Vec::new();
+        for (index, slot) in self.works.iter_mut().enumerate() {
             match slot.as_ref().map(|work| plan(work, self.session)) {
-                Ok(Ok(Some(run))) => {
-                    runs.push(run);
-                    slots.push(slot);
-                }
+                Ok(Ok(own)) => runs.extend(own),
                 Ok(Err(failure)) => *slot = Err(failure),
-                Ok(Ok(None)) | Err(_) => {}
+                Err(_) => {}
             }
+            owners.resize(runs.len(), index);
         }
-        for (slot, result) in slots.into_iter().zip(batch::run_all(self.session, &runs)) {
-            if let Ok(work) = slot
+        for (index, result) in owners.into_iter().zip(batch::run_all(self.session, &runs)) {
+            if let Ok(work) = &mut self.works[index]
                 && let Err(failure) = take(work, self.session, result)
             {
-                *slot = Err(failure);
+                self.works[index] = Err(failure);
             }
         }
     }
@@ -139,6 +143,7 @@ impl<'a> Work<'a> {
         Self {
             unit,
             code,
+            bitcode: Vec::new(),
             libraries,
             has_libraries: false,
             writes: unit.files[0].scan.writes.clone(),
@@ -257,8 +262,8 @@ impl<'a> Work<'a> {
         }
     }
 
-    /// Makes one module of the files, and finds what its kernels write if no scan saw it so.
-    fn link_files(&mut self, session: &Session) -> JobResult<()> {
+    /// Keeps the files' `inline` functions. A lone file is then the unit's module.
+    fn prepare_files(&mut self, session: &Session) -> JobResult<()> {
         let Code::Files(files) = &mut self.code else {
             return Ok(());
         };
@@ -272,30 +277,46 @@ impl<'a> Work<'a> {
                 *text = kept;
             }
         }
-        if files.len() == 1 && !self.unit.has_steps() {
-            self.code = Code::Module(patches::linked(&files[0]));
-            return Ok(());
-        }
-        // A step's text is also put in the form that clang prints, which is all that we can read.
-        let text = patches::linked(&self.link(session, &files, &[])?);
-        self.writes = kernels::writes(&Module::parse(&text));
-        self.code = Code::Module(text);
+        // A step's text is linked too, to put it in the form that clang prints and we can read.
+        self.code = match &files[..] {
+            [file] if !self.unit.has_steps() => Code::Module(patches::linked(file)),
+            _ => Code::Files(files),
+        };
         Ok(())
     }
 
-    /// Links modules and libraries into an empty file, which every clang can do.
-    fn link(
-        &mut self,
-        session: &Session,
-        modules: &[String],
-        libraries: &[PathBuf],
-    ) -> JobResult<String> {
-        let mut files = Vec::new();
-        for text in modules {
-            let parse = self.run_on(session, text, Form::Bitcode, &strings(&NO_PASSES))?;
-            let bitcode = self.take(parse.run(session)?);
-            files.push(session.scratch_file("bc", &bitcode)?);
+    fn files_to_bitcode(&self, session: &Session) -> JobResult<Vec<Run>> {
+        let Code::Files(files) = &self.code else {
+            return Ok(Vec::new());
+        };
+        let run = |text: &String| self.to_bitcode(session, text);
+        files.iter().map(run).collect()
+    }
+
+    fn to_bitcode(&self, session: &Session, text: &str) -> JobResult<Run> {
+        let run = self.run_on(session, text, Form::Bitcode, &strings(&NO_PASSES))?;
+        Ok(run.alone_if(self.unit.runs_alone()))
+    }
+
+    fn take_bitcode(&mut self, session: &Session, result: JobResult<Product>) -> JobResult<()> {
+        let bitcode = self.take(result?);
+        self.bitcode.push(session.scratch_file("bc", &bitcode)?);
+        Ok(())
+    }
+
+    /// Makes one module of the files, and finds what its kernels write, since no scan saw it so.
+    fn link_files(&mut self, session: &Session) -> JobResult<()> {
+        if !self.bitcode.is_empty() {
+            let text = patches::linked(&self.link(session, &[])?);
+            self.writes = kernels::writes(&Module::parse(&text));
+            self.code = Code::Module(text);
         }
+        Ok(())
+    }
+
+    /// Links the bitcode and `libraries` into an empty file, which every clang can do.
+    fn link(&mut self, session: &Session, libraries: &[PathBuf]) -> JobResult<String> {
+        let files = std::mem::take(&mut self.bitcode);
         let paths: Vec<_> = files.iter().map(|file| file.to_path_buf()).collect();
         let mut args = flags::empty_module(&self.unit.lead().flags.target, self.unit.controls);
         args.extend(wide_chars::flag(session));
@@ -343,18 +364,41 @@ impl<'a> Work<'a> {
         self.run(session, Form::Ir, &strings(&[level]))
     }
 
-    /// Links the libraries now, where a run on IR cannot. Such a run has no language, and so would
-    /// not give their functions the attributes of fast arithmetic.
-    fn link_libraries_early(&mut self, session: &Session) -> JobResult<()> {
+    /// Takes that run's module, and the whole libraries if it calls what nobody foresaw.
+    fn take_lowered(&mut self, session: &Session, result: JobResult<Product>) -> JobResult<()> {
+        self.take_module(session, result)?;
+        let Code::Module(text) = &self.code else {
+            return Ok(());
+        };
+        let foreseen: HashSet<_> = self.unit.calls().collect();
+        let is_new = |function: &Function<'_>| {
+            function.body.is_none()
+                && !function.name.starts_with("llvm.")
+                && !foreseen.contains(function.name)
+        };
+        if Module::parse(text).functions.iter().any(is_new) {
+            self.libraries = self.unit.libraries(session, None)?;
+        }
+        Ok(())
+    }
+
+    /// Prepares to link the libraries early, where a run on IR cannot. Such a run has no language,
+    /// and so would not give their functions the attributes of fast arithmetic.
+    fn module_to_bitcode(&self, session: &Session) -> JobResult<Option<Run>> {
         let controls = self.unit.controls;
         let is_fast = controls.unsafe_math || controls.finite_only;
-        if let Code::Module(text) = &mut self.code
-            && (is_fast || session.toolchain.version() < LINKS_INTO_IR)
-        {
-            let modules = [std::mem::take(text)];
-            let libraries = self.libraries.clone();
+        match &self.code {
+            Code::Module(text) if is_fast || session.toolchain.version() < LINKS_INTO_IR => {
+                self.to_bitcode(session, text).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
+    fn link_libraries_early(&mut self, session: &Session) -> JobResult<()> {
+        if !self.bitcode.is_empty() {
             self.has_libraries = true;
-            self.code = Code::Module(self.link(session, &modules, &libraries)?);
+            self.code = Code::Module(self.link(session, &self.libraries.clone())?);
         }
         Ok(())
     }

@@ -63,16 +63,18 @@ pub(super) fn compile(
     }
     let (places, jobs): (Vec<_>, Vec<_>) = missing.into_iter().unzip();
 
-    let served = jobs.iter().filter(|job| job.calls_are_known());
+    let served = jobs
+        .iter()
+        .map(|job| job.unit)
+        .filter(|unit| !unit.has_steps());
     let cut = OnceCell::new();
     let make_cut = || {
-        let files = served.clone().flat_map(|job| &job.unit.files);
-        let called: BTreeSet<_> = files.flat_map(|file| file.scan.declared()).collect();
+        let called: BTreeSet<_> = served.clone().flat_map(Unit::calls).collect();
         let file = cut.get_or_init(|| library::cut(session, called).ok());
         file.as_deref().map(Path::to_owned)
     };
     // Cutting the library down pays once some worker has two units that need all of it.
-    let saved = served.clone().map(|job| match job.needs_opencl() {
+    let saved = served.clone().map(|unit| match unit.needs_opencl() {
         true => COST_OF_ALL_LIBRARIES,
         false => COST_OF_SMALL_LIBRARIES,
     });
@@ -174,7 +176,7 @@ impl<'a> Job<'a> {
         let key = session.key("unit", &unit.back_end());
         let mut key = session
             .memo
-            .with_files(key, job.libraries(session, None)?)?;
+            .with_files(key, unit.libraries(session, None)?)?;
         // A closure runs in every build, so what follows it is known by the IR that it gives.
         if unit.has_steps() {
             let modules = front_end::modules(session, &unit.files).into_iter();
@@ -202,30 +204,6 @@ impl<'a> Job<'a> {
         Ok(job)
     }
 
-    /// Whether the scans have every name that the unit will take from the libraries.
-    fn calls_are_known(&self) -> bool {
-        !self.unit.has_steps() && self.unit.printer().is_none()
-    }
-
-    /// Whether the unit may call OpenCL's library, which is five times as large as the others.
-    fn needs_opencl(&self) -> bool {
-        let may_call = |file: &&File<'_>| file.scan.may_call_opencl;
-        !self.calls_are_known() || self.unit.files.iter().any(may_call)
-    }
-
-    /// The libraries to link, with `cut` in the place of the whole ones if it will do.
-    fn libraries(&self, session: &Session, cut: Option<&PathBuf>) -> Result<Vec<PathBuf>> {
-        let libraries = session.toolchain.device_libraries()?;
-        let mut files = match cut {
-            Some(cut) if self.calls_are_known() => vec![cut.clone()],
-            _ if self.needs_opencl() => libraries.functions()?,
-            _ => libraries.functions_without_opencl()?,
-        };
-        let processor = self.unit.lead().flags.target.processor();
-        files.extend(libraries.controls(processor, self.unit.controls)?);
-        Ok(files)
-    }
-
     fn work(
         &self,
         session: &Session,
@@ -246,7 +224,7 @@ impl<'a> Job<'a> {
         Ok(Work::new(
             self.unit,
             code,
-            self.libraries(session, cut)?,
+            self.unit.libraries(session, cut)?,
             warnings,
         ))
     }
@@ -307,7 +285,10 @@ fn batches(
     let mut remaining: usize = queues.iter().map(|(cost, _)| cost).sum();
     let mut batches = Vec::new();
     while let Some((queued, mut queue)) = queues.pop() {
-        let share = (remaining / (2 * workers)).clamp(2 * COST_OF_A_PROCESS, MAX_BATCH_COST);
+        // Files that are linked take two more runs.
+        let is_linked = queue.iter().any(|index| jobs[*index].unit.files.len() > 1);
+        let least = if is_linked { 4 } else { 2 } * COST_OF_A_PROCESS;
+        let share = (remaining / (2 * workers)).clamp(least, MAX_BATCH_COST);
         let mut batch = Vec::from_iter(queue.pop());
         while let Some(&next) = queue.last()
             && batch.len() < MAX_BATCH_LEN

@@ -3,19 +3,24 @@
 //! Files that share no symbol are compiled apart, in parallel and each with its own cache entry.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::PathBuf;
 
 use super::part::Part;
 use super::survey::File;
 use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::flags;
+use crate::clang::session::Session;
 use crate::config::Language;
-use crate::error::list;
+use crate::error::{Result, list};
 use crate::ir::Linkage;
 use crate::sys::jobs::alike;
 use crate::toolchain::Controls;
 
 /// The optimisation levels, from the least to the most thorough.
 const LEVELS: [&str; 8] = ["-O0", "-Og", "-O1", "-Oz", "-Os", "-O2", "-O3", "-Ofast"];
+
+/// The function that the optimiser makes OpenCL's `printf` call.
+const PRINTF_HELPER: &str = "__printf_alloc";
 
 /// The files of one module.
 pub(super) struct Unit<'a> {
@@ -72,6 +77,30 @@ impl<'a> Unit<'a> {
     pub fn printer(&self) -> Option<&'a File<'a>> {
         let mut files = self.files.iter().copied();
         files.find(|file| file.scan.uses_printf())
+    }
+
+    /// The names that the unit will take from the libraries, unless its steps add more.
+    pub fn calls(&self) -> impl Iterator<Item = &str> {
+        let declared = self.files.iter().flat_map(|file| file.scan.declared());
+        declared.chain(self.printer().map(|_| PRINTF_HELPER))
+    }
+
+    /// Whether the unit may call OpenCL's library, which is five times as large as the others.
+    pub fn needs_opencl(&self) -> bool {
+        self.has_steps() || self.files.iter().any(|file| file.scan.may_call_opencl)
+    }
+
+    /// The libraries to link, with `cut` in the place of the whole ones if it will do.
+    pub fn libraries(&self, session: &Session, cut: Option<&PathBuf>) -> Result<Vec<PathBuf>> {
+        let libraries = session.toolchain.device_libraries()?;
+        let mut files = match cut {
+            Some(cut) if !self.has_steps() => vec![cut.clone()],
+            _ if self.needs_opencl() => libraries.functions()?,
+            _ => libraries.functions_without_opencl()?,
+        };
+        let processor = self.lead().flags.target.processor();
+        files.extend(libraries.controls(processor, self.controls)?);
+        Ok(files)
     }
 
     pub fn is_cuda(&self) -> bool {

@@ -215,17 +215,22 @@ impl<'a> Pipeline<'a> {
     /// Notes what Cargo must watch, and whether a source has changed since the build began.
     fn note_inputs<'o>(&mut self, session: &Session, objects: impl Iterator<Item = &'o Object>) {
         let mut seen = HashSet::new();
+        let mut sources = Vec::new();
         for object in objects {
             for inputs in &object.sources {
                 if seen.insert(Arc::as_ptr(inputs)) {
                     self.watched.inputs(&session.memo, inputs);
-                    self.changed = self.changed.take().or_else(|| session.memo.changed(inputs));
+                    sources.push(&**inputs);
                 }
             }
             for inputs in &object.named_by_flags {
                 self.watched.inputs(&session.memo, inputs);
             }
         }
+        self.changed = self
+            .changed
+            .take()
+            .or_else(|| session.memo.changed(sources));
     }
 
     /// Writes a bundle, from the prebuilt objects and, for its other targets, `linked`.

@@ -1,6 +1,6 @@
 //! The files, folders and variables whose change must run the build script again.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -103,8 +103,15 @@ impl Watched {
                 watched.insert(folder);
             }
         }
-        for path in watched.into_iter().filter(|path| !is_generated(path)) {
-            rerun_if_changed(path);
+        // Hundreds of headers are in a few folders, and a plain file is where its folder is.
+        let mut known = HashMap::new();
+        for path in watched {
+            let is_plain = fs::symlink_metadata(path).is_ok_and(|file| file.is_file());
+            let place = path.parent().filter(|_| is_plain).unwrap_or(path);
+            let entry = known.entry(place.as_os_str());
+            if !*entry.or_insert_with(|| is_generated(place)) {
+                rerun_if_changed(path);
+            }
         }
         if let Some(script_dir) = script_dir
             && !linked.is_empty()

@@ -1,17 +1,34 @@
-//! Reads which LLVM wrote a bitcode file, from its identification block.
+//! Reads which LLVM wrote a bitcode file, and where the file ends.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
-const MAGIC: &[u8] = b"BC\xc0\xde";
+pub(crate) const MAGIC: &[u8] = b"BC\xc0\xde";
 /// After the magic and the block's header.
 const BLOCK_START: usize = 12 * 8;
 const ID_WIDTH: usize = 5;
+/// The block that LLVM writes last.
+const STRING_TABLE: u32 = 23;
 
 pub(crate) fn has_magic(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC)
+}
+
+/// The length of the file that `bytes` start with. Each outer block has a word with its kind, and
+/// one with its length in words.
+pub(crate) fn len(bytes: &[u8]) -> Option<usize> {
+    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    let mut end = MAGIC.len();
+    loop {
+        let kind = word(end)? >> 2 & 0xff;
+        let words = usize::try_from(word(end + 4)?).ok()?;
+        end = words.checked_mul(4)?.checked_add(end + 8)?;
+        if kind == STRING_TABLE {
+            return Some(end);
+        }
+    }
 }
 
 struct Bits<'a> {

@@ -13,5 +13,6 @@ mod resources;
 pub use code_object::{CodeObject, OwnedObject, Symbol, SymbolKind};
 pub use image::{Relocation, Segment, relative_relocation_part};
 pub use launching::{Hostcall, SHAPE_FUNCTIONS};
+pub use notes::with_first_note;
 pub use references::SpecialLaunch;
 pub use resources::KernelResources;

@@ -11,6 +11,8 @@ use crate::msgpack::{self, MAX_NESTING};
 
 const NOTE_NAME: &[u8] = b"AMDGPU";
 const NT_AMDGPU_METADATA: u32 = 32;
+/// An ELF header cannot count so many.
+const MAX_SECTIONS: u16 = 0xff00;
 const LISTS: [&str; 2] = ["amdhsa.kernels", "amdhsa.printf"];
 
 impl<'a> CodeObject<'a> {
@@ -99,23 +101,11 @@ impl<'a> CodeObject<'a> {
     /// it, because HIP takes their end for the end of the file.
     pub fn with_metadata_document(&self, document: &Value) -> Result<Vec<u8>> {
         self.required_notes()?;
-        let mut desc = Vec::new();
-        rmpv::encode::write_value(&mut desc, document).map_err(|cause| self.unreadable(cause))?;
-
         let mut out = self.bytes().to_vec();
         let start = pad(&mut out, 8);
-        for word in [
-            NOTE_NAME.len() as u32 + 1,
-            desc.len() as u32,
-            NT_AMDGPU_METADATA,
-        ] {
-            out.extend(word.to_le_bytes());
-        }
-        out.extend(NOTE_NAME);
-        out.extend([0; 2]);
-        out.extend(desc);
+        out.extend(self.note(document)?);
         // Of several note sections or segments, the first gets the note and the rest are emptied.
-        let size = pad(&mut out, 4) - start;
+        let size = out.len() as u64 - start;
         let sizes = || std::iter::once(size).chain(std::iter::repeat(0));
 
         let mut header = *self.file.elf_header();
@@ -152,6 +142,77 @@ impl<'a> CodeObject<'a> {
         }
         out[..size_of_val(&header)].copy_from_slice(pod::bytes_of(&header));
         Ok(out)
+    }
+
+    fn note(&self, document: &Value) -> Result<Vec<u8>> {
+        let mut desc = Vec::new();
+        rmpv::encode::write_value(&mut desc, document).map_err(|cause| self.unreadable(cause))?;
+        let mut note = Vec::new();
+        for word in [
+            NOTE_NAME.len() as u32 + 1,
+            desc.len() as u32,
+            NT_AMDGPU_METADATA,
+        ] {
+            note.extend(word.to_le_bytes());
+        }
+        note.extend(NOTE_NAME);
+        note.extend([0; 2]);
+        note.extend(desc);
+        pad(&mut note, 4);
+        Ok(note)
+    }
+}
+
+/// A copy of a relocatable object that has no notes, with the section that LLVM's assembler makes
+/// of `document`. `None` for any other object.
+pub fn with_first_note(object: &CodeObject<'_>, document: &Value) -> Option<Vec<u8>> {
+    let mut header = *object.file.elf_header();
+    let mut sections: Vec<_> = object.file.elf_section_table().iter().copied().collect();
+    let count = u16::try_from(sections.len() + 1).ok()?;
+    let is_note = |section: &elf::SectionHeader64<LE>| section.sh_type(LE) == elf::SHT_NOTE;
+    if header.e_type(LE) != elf::ET_REL || count >= MAX_SECTIONS || sections.iter().any(is_note) {
+        return None;
+    }
+    let mut out = object.bytes().to_vec();
+    let mut section = *sections.first()?;
+
+    let names = sections.get_mut(header.shstrndx(LE, object.bytes()).ok()? as usize)?;
+    let old = names.data(LE, object.bytes()).ok()?;
+    section.sh_name.set(LE, old.len().try_into().ok()?);
+    let start = out.len() as u64;
+    out.extend([old, b".note\0"].concat());
+    names.sh_offset.set(LE, start);
+    names.sh_size.set(LE, out.len() as u64 - start);
+
+    let note = object.note(&sorted(document)).ok()?;
+    section.sh_type.set(LE, elf::SHT_NOTE);
+    section.sh_flags.set(LE, elf::SHF_ALLOC);
+    section.sh_addralign.set(LE, 4);
+    section.sh_offset.set(LE, pad(&mut out, 4));
+    section.sh_size.set(LE, note.len() as u64);
+    out.extend(note);
+    sections.push(section);
+
+    header.e_shnum.set(LE, count);
+    header.e_shoff.set(LE, pad(&mut out, 8));
+    out.extend(pod::bytes_of_slice(&sections));
+    out[..size_of_val(&header)].copy_from_slice(pod::bytes_of(&header));
+    Some(out)
+}
+
+/// `value` with each map's keys in LLVM's order.
+fn sorted(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(sorted).collect(),
+        Value::Map(entries) => {
+            let entries = entries
+                .iter()
+                .map(|(key, value)| (key.clone(), sorted(value)));
+            let mut entries: Vec<_> = entries.collect();
+            entries.sort_by(|a, b| a.0.as_str().cmp(&b.0.as_str()));
+            Value::Map(entries)
+        }
+        other => other.clone(),
     }
 }
 

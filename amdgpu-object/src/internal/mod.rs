@@ -16,6 +16,6 @@ pub use handoff::{BundleFile, Handoff};
 pub use structs::{Definition, Reach, StructNames};
 pub use yaml::metadata_directive;
 
-pub use crate::elf::{SHAPE_FUNCTIONS, relative_relocation_part, reporting};
+pub use crate::elf::{SHAPE_FUNCTIONS, relative_relocation_part, reporting, with_first_note};
 pub use crate::message::{closest, list};
 pub use crate::signature::c_layout::{CLayout, OPAQUE_ARG_NAME};

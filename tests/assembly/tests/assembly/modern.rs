@@ -213,3 +213,23 @@ fn debug_information_names_the_users_lines() {
         "k.s:6\ntwo.inc:2\nk.s:8\n"
     );
 }
+
+#[test]
+fn metadata_that_is_added_to_an_object_is_what_the_assembler_makes() {
+    let project = Project::new();
+    let text = kernel_around("")
+        .replace("k:", ".protected k\n.type k,@function\nk:")
+        .replace(".end_", ".amdhsa_kernarg_size 300\n.end_");
+    let source = project.file("k.s", text);
+    for clang in ["clang-15", "clang-22"] {
+        // Debug information takes a second run of the assembler, which is given the metadata.
+        let [added, assembled] = [false, true].map(|debug| {
+            let mut build = project.build(&source, "gfx900");
+            let object =
+                Built::new(build.toolchain(toolchain(clang)).debug(debug)).object("gfx900");
+            let object = CodeObject::parse(&object).unwrap();
+            object.section(".note").unwrap().1.to_vec()
+        });
+        assert_eq!(added, assembled, "{clang}");
+    }
+}
