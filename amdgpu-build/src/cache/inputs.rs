@@ -42,15 +42,12 @@ impl Inputs {
     }
 }
 
-/// The entry of [`Inputs::absent`] for a place with no file. A missing folder stands for all that
-/// could be in it, which keeps the list short.
-pub(super) fn absence(place: &str) -> String {
-    let folders = Path::new(place).ancestors().skip(1);
-    let missing = folders.take_while(|folder| !folder.as_os_str().is_empty() && !folder.is_dir());
-    match missing.last() {
-        Some(folder) => format!("{}/", folder.display()),
-        None => place.to_owned(),
-    }
+/// The entry of [`Inputs::absent`] for the outermost of `folder` and those above it that is
+/// missing, if it is. That stands for all that could be in it, which keeps the list short.
+pub(super) fn missing_folder(folder: &Path) -> Option<String> {
+    let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.is_dir();
+    let outermost = folder.ancestors().take_while(is_missing).last()?;
+    Some(format!("{}/", outermost.display()))
 }
 
 /// Whether an entry of [`Inputs::absent`] still holds.

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::inputs::{Inputs, Trace, absence, is_absent};
+use super::inputs::{Inputs, Trace, is_absent, missing_folder};
 use super::key::{Digest, Key};
 use super::listing::Listing;
 use super::snapshot::Snapshot;
@@ -241,11 +241,14 @@ impl Memo {
                 .read
                 .insert(self.portable(path), hash.unwrap_or_default());
         }
+        let mut folders = HashMap::new();
         for place in trace.places.difference(&trace.read) {
-            if !Path::new(place).is_file() {
-                inputs.absent.insert(self.portable(&absence(place)));
-            } else if self.snapshot.has_changed(place) {
-                // The job passed this file over, perhaps only because it came too late.
+            let folder = Path::new(place).parent().unwrap_or(Path::new(""));
+            let missing = folders.entry(folder.as_os_str());
+            if let Some(missing) = missing.or_insert_with(|| missing_folder(folder)) {
+                inputs.absent.insert(self.portable(missing));
+            } else if !Path::new(place).is_file() || self.snapshot.has_changed(place) {
+                // A file that the job passed over may only have come too late.
                 inputs.absent.insert(self.portable(place));
             }
         }
