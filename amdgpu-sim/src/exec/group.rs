@@ -169,10 +169,15 @@ impl Worker {
     /// Lets waves pass the earliest awaited barrier, if all have signalled it.
     fn release_barrier(&mut self, count: usize, dispatch: &Dispatch<'_>) -> Result<(), WaveFault> {
         let waves = &mut self.waves[..count];
-        let waiting = waves.iter().filter(|wave| wave.status == Status::AtBarrier);
-        let Some((barrier, waiter)) = waiting.map(|wave| (wave.awaited, wave.index)).min() else {
+        let (mut barrier, mut waiter) = (u64::MAX, 0);
+        for wave in waves.iter() {
+            if wave.status == Status::AtBarrier && wave.awaited < barrier {
+                (barrier, waiter) = (wave.awaited, wave.index);
+            }
+        }
+        if barrier == u64::MAX {
             return Ok(());
-        };
+        }
         let mut complete = true;
         for wave in waves
             .iter()

@@ -125,6 +125,14 @@ impl<S: Simd> Lanes<S> {
         let (offsets, mask) = (&self.offsets, self.mask);
         let words = u32::from(size.div_ceil(4));
         match *transfer {
+            Transfer::Load { to, .. } if size == 16 => {
+                // SAFETY: each access lies within the extent.
+                let rows = unsafe { self.simd.load_fours(origin, offsets) };
+                for (register, values) in (to..).zip(&rows) {
+                    let row = file.row(register);
+                    *row = self.simd.blend(mask, values, row);
+                }
+            }
             Transfer::Load { to, signed } => {
                 for word in 0..words {
                     let origin = origin.wrapping_add(4 * word as usize);

@@ -11,9 +11,12 @@ use crate::alu::{
     flush_f32, join,
 };
 use crate::op::{MatrixOperand, Product, Register, Subnormals, slot};
+use crate::simd::Level;
 
 /// The elements along `k` that share a scale.
 const SCALED_TOGETHER: usize = 32;
+/// Each addition waits for the last in its row, so this many rows take turns. Every shape has a multiple.
+const ROWS_TOGETHER: usize = 4;
 
 /// The precision that sums are kept in.
 trait Real: Copy + From<f32> + Into<f64> + Neg<Output = Self> {
@@ -40,16 +43,10 @@ macro_rules! reals {
 reals!(f32, f64);
 
 pub(super) fn run(wave: &mut Wave, op: &Product, constants: &[Pair], halves: usize) {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
-        #[target_feature(enable = "avx2,fma")]
-        fn with_avx2(wave: &mut Wave, op: &Product, constants: &[Pair], halves: usize) {
-            in_precision(wave, op, constants, halves);
-        }
-        // SAFETY: the CPU has these features.
-        return unsafe { with_avx2(wave, op, constants, halves) };
-    }
-    in_precision(wave, op, constants, halves);
+    Level::best().apart(
+        #[inline(always)]
+        || in_precision(wave, op, constants, halves),
+    );
 }
 
 #[inline(always)]
@@ -99,6 +96,8 @@ impl Unit<'_> {
         let indices = indices.as_ref().map(|rows| &rows.as_flattened()[..lanes]);
         match op.columns {
             4 => accumulate::<T, 4>(op, a, b, indices, sums.as_flattened_mut()),
+            // The commonest case gets a loop with no test for indices.
+            16 if indices.is_none() => accumulate::<T, 16>(op, a, b, None, sums.as_flattened_mut()),
             16 => accumulate::<T, 16>(op, a, b, indices, sums.as_flattened_mut()),
             _ => accumulate::<T, 32>(op, a, b, indices, sums.as_flattened_mut()),
         }
@@ -233,7 +232,7 @@ impl Unit<'_> {
     }
 }
 
-/// Adds the products to `sums` in the order of `k`, one row of `N` columns at a time.
+/// Adds the products to `sums` in the order of `k`, a few rows of `N` columns at a time.
 #[inline(always)]
 fn accumulate<T: Real, const N: usize>(
     op: &Product,
@@ -244,28 +243,32 @@ fn accumulate<T: Real, const N: usize>(
 ) {
     let (a_layout, b_layout) = (&op.a.layout, &op.b.layout);
     let (b, sums) = (b.as_chunks::<N>().0, sums.as_chunks_mut::<N>().0);
-    let rows = (a_layout.rows.iter().zip(&b_layout.rows)).zip(&op.c.layout.rows);
-    for ((&a_row, &b_row), &sum_row) in rows {
-        let mut row = sums[usize::from(sum_row) / N];
-        let mut add = |a_step: u16, b_step: u16| {
-            let factor = a[usize::from(a_row + a_step)];
-            let terms = &b[usize::from(b_row + b_step) / N];
-            for (sum, &term) in row.iter_mut().zip(terms) {
-                *sum = factor.mul_add(term, *sum);
-            }
-        };
-        if let Some(indices) = indices {
-            for (held, &a_step) in a_layout.steps.iter().enumerate() {
-                let at = usize::from(a_row + a_step);
-                let (element, lane) = (at >> indices.len().ilog2(), at & (indices.len() - 1));
-                let k = held / 2 * 4 + (indices[lane] >> (2 * element) & 3) as usize;
-                add(a_step, b_layout.steps[k]);
-            }
-        } else {
-            for (&a_step, &b_step) in a_layout.steps.iter().zip(&b_layout.steps) {
-                add(a_step, b_step);
+    let [a_rows, b_rows, sum_rows] =
+        [a_layout, b_layout, &op.c.layout].map(|layout| layout.rows.as_chunks::<ROWS_TOGETHER>().0);
+    for ((a_rows, b_rows), sum_rows) in a_rows.iter().zip(b_rows).zip(sum_rows) {
+        let mut rows = [[T::from(0.0); N]; ROWS_TOGETHER];
+        for (row, &at) in rows.iter_mut().zip(sum_rows) {
+            *row = sums[usize::from(at) / N];
+        }
+        for (held, &a_step) in a_layout.steps.iter().enumerate() {
+            for i in 0..ROWS_TOGETHER {
+                let at = usize::from(a_rows[i] + a_step);
+                let k = match indices {
+                    Some(indices) => {
+                        let (element, lane) =
+                            (at >> indices.len().ilog2(), at & (indices.len() - 1));
+                        held / 2 * 4 + (indices[lane] >> (2 * element) & 3) as usize
+                    }
+                    None => held,
+                };
+                let (factor, terms) = (a[at], &b[usize::from(b_rows[i] + b_layout.steps[k]) / N]);
+                for (sum, &term) in rows[i].iter_mut().zip(terms) {
+                    *sum = factor.mul_add(term, *sum);
+                }
             }
         }
-        sums[usize::from(sum_row) / N] = row;
+        for (row, &at) in rows.iter().zip(sum_rows) {
+            sums[usize::from(at) / N] = *row;
+        }
     }
 }

@@ -125,6 +125,23 @@ pub(crate) trait Simd: Copy {
         Some(span)
     }
 
+    /// Loads four words for every lane, wherever they are, and gives a row for each word.
+    ///
+    /// # Safety
+    /// From `origin` plus each offset, 16 bytes must be valid for reads.
+    #[inline(always)]
+    unsafe fn load_fours(self, origin: *const u8, offsets: &Row) -> [Row; 4] {
+        let mut rows = [[0; LANES]; 4];
+        for (lane, &offset) in offsets.iter().enumerate() {
+            let place = origin.wrapping_add(offset as usize).cast::<[u32; 4]>();
+            // SAFETY: the caller's promise.
+            for (row, word) in rows.iter_mut().zip(unsafe { place.read_unaligned() }) {
+                row[lane] = word;
+            }
+        }
+        rows
+    }
+
     /// As [`Self::load`], for a store of one word, if neighbouring lanes have consecutive ones.
     ///
     /// # Safety

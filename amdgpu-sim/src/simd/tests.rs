@@ -23,6 +23,12 @@ fn agrees_with_loops(simd: impl Simd) {
         let (low, high) = (offsets.iter().min().unwrap(), offsets.iter().max().unwrap());
         assert_eq!(simd.bounds(&offsets), (*low, *high));
         let word = |offset| u32::from_le_bytes(*memory[offset as usize..].first_chunk().unwrap());
+        // SAFETY: every pattern ends 16 bytes or more before `memory` does.
+        let fours = unsafe { simd.load_fours(memory.as_ptr(), &offsets) };
+        assert_eq!(
+            fours,
+            [0, 4, 8, 12].map(|at| offsets.map(|offset| word(offset + at)))
+        );
         for mask in [!0, 1, 1 << 31, 0xffff, 0xffff_0000, 0x8421_fe70] {
             assert_eq!(simd.collect(&simd.spread(mask)), mask);
             let blended = simd.blend(mask, &offsets, &[1 << 20; LANES]);

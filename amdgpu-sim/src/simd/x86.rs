@@ -8,6 +8,9 @@ use std::mem::transmute;
 
 use super::{LANE_BITS, Near, Row, Simd, Span, consecutive};
 
+/// The bytes from a load to what a later wave is likely to want, which is fetched meanwhile.
+const AHEAD: usize = 1024;
+
 /// AVX2, FMA and BMI.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Avx2(());
@@ -61,7 +64,39 @@ fn halves(row: &Row) -> [__m512i; 2] {
     unsafe { transmute(*row) }
 }
 
+/// [`Simd::load_fours`], eight lanes at a time. Wider vectors would only need more shuffles to fill.
+///
+/// # Safety
+/// As for that, and the CPU must have AVX2.
+#[inline(always)]
+unsafe fn load_fours(origin: *const u8, offsets: &Row) -> [Row; 4] {
+    // SAFETY: the caller's promise, and the result is plain data of the same size.
+    unsafe {
+        let mut rows = [[_mm256_setzero_si256(); 4]; 4];
+        for (part, offsets) in offsets.as_chunks::<8>().0.iter().enumerate() {
+            let place = |lane: usize| origin.wrapping_add(offsets[lane] as usize).cast();
+            let a = _mm256_loadu2_m128i(place(4), place(0));
+            let b = _mm256_loadu2_m128i(place(5), place(1));
+            let c = _mm256_loadu2_m128i(place(6), place(2));
+            let d = _mm256_loadu2_m128i(place(7), place(3));
+            let (low_ab, high_ab) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+            let (low_cd, high_cd) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+            rows[0][part] = _mm256_unpacklo_epi64(low_ab, low_cd);
+            rows[1][part] = _mm256_unpackhi_epi64(low_ab, low_cd);
+            rows[2][part] = _mm256_unpacklo_epi64(high_ab, high_cd);
+            rows[3][part] = _mm256_unpackhi_epi64(high_ab, high_cd);
+        }
+        transmute(rows)
+    }
+}
+
 impl Simd for Avx2 {
+    #[inline(always)]
+    unsafe fn load_fours(self, origin: *const u8, offsets: &Row) -> [Row; 4] {
+        // SAFETY: the caller's promise, and `self` proves the instructions.
+        unsafe { load_fours(origin, offsets) }
+    }
+
     #[inline(always)]
     fn collect(self, row: &Row) -> u32 {
         let mut mask = 0;
@@ -135,6 +170,12 @@ impl Simd for Avx2 {
 }
 
 impl Simd for Avx512 {
+    #[inline(always)]
+    unsafe fn load_fours(self, origin: *const u8, offsets: &Row) -> [Row; 4] {
+        // SAFETY: the caller's promise, and `self` proves the instructions.
+        unsafe { load_fours(origin, offsets) }
+    }
+
     #[inline(always)]
     fn spread(self, mask: u32) -> Row {
         // SAFETY: `self` proves the instructions.
@@ -216,6 +257,7 @@ impl Simd for Avx512 {
                     let to = rows.cast::<__m512i>().add(2 * word + i);
                     let start = from.at(first).wrapping_add(4 * word).cast();
                     let near = _mm512_maskz_loadu_epi32(present, start);
+                    _mm_prefetch::<_MM_HINT_T0>(from.at(first).wrapping_add(AHEAD).cast());
                     let (old, lanes) = (to.read_unaligned(), (from.mask >> (16 * i)) as u16);
                     to.write_unaligned(_mm512_mask_permutexvar_epi32(old, lanes, indices, near));
                 }
