@@ -162,10 +162,15 @@ fn is_own(path: &str, settings: &Settings) -> bool {
 ///
 /// This only adds to what the folders' listings find: the names outside those folders.
 fn probed_names(text: &str, names: &mut BTreeSet<PathBuf>) -> Option<()> {
+    let text = text.replace("\\\n", "").replace("\\\r\n", "");
     let mut is_complete = true;
-    for (at, _) in text.match_indices("__has_") {
+    for (at, _) in text.match_indices("__has") {
         let (before, from) = text.split_at(at);
         let Some(rest) = PROBES.iter().find_map(|probe| from.strip_prefix(probe)) else {
+            // A macro may paste the rest of a probe's name to its start.
+            let mut words = from.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+            let word = words.next().unwrap_or_default();
+            is_complete &= !PROBES.iter().any(|probe| probe.starts_with(word));
             continue;
         };
         let operand = rest.trim_start().strip_prefix('(').map(str::trim_start);

@@ -155,12 +155,18 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
     let mut report = Report::default();
     let mut trace = Trace::default();
     let mut is_search_list = false;
+    let mut configurations = Vec::new();
+    let mut configuration_folders = Vec::new();
     for line in head.lines() {
         let ignored = line.strip_prefix("ignoring nonexistent directory \"");
         if let Some(folder) = ignored.and_then(|rest| rest.strip_suffix('"')) {
             report.folders.push(session.memo.portable(folder));
         } else if let Some(path) = line.strip_prefix("Configuration file: ") {
-            words::follow_configuration(Path::new(path), &mut trace.read)?;
+            configurations.push(Path::new(path));
+        } else if let Some((_, folder)) = line.split_once(" configuration file directory: ") {
+            configuration_folders.push(Path::new(folder));
+        } else if let Some(folder) = line.strip_prefix("InstalledDir: ") {
+            configuration_folders.push(Path::new(folder));
         } else if line.starts_with("#include ") {
             is_search_list = true;
         } else if is_search_list && let Some(folder) = line.strip_prefix(' ') {
@@ -179,7 +185,21 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
         let why = "clang did not list its macros; remove any flag that redirects its output";
         return Err(Failure::compile(format!("error: {why}")));
     }
-    let given = words::expand(given, &mut trace.read)?;
+    let mut given = words::expand(given, &mut trace.read)?;
+    for path in configurations {
+        let words = words::follow_configuration(path, &configuration_folders, &mut trace)?;
+        given.extend(words);
+    }
+    let is_for_assembler = |word: &String| word.starts_with("-Wa,") || word == "-Xassembler";
+    if given.iter().any(is_for_assembler) {
+        for folder in assembler_folders(session, args)?.into_iter().rev() {
+            let portable = session.memo.portable(&folder);
+            if !report.folders.contains(&portable) {
+                report.folders.push(portable);
+                report.command.splice(..0, ["-I".to_owned(), folder]);
+            }
+        }
+    }
     let named = words::named_files(&given).chain(words::named_files(&report.command));
     let named = named.filter(|path| !session.is_scratch(path));
     let named: BTreeSet<_> = named.map(String::from).collect();
@@ -194,6 +214,24 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
             .extend(word.strip_prefix("--embed-dir=").map(String::from));
     }
     Ok((Product::of(&report), trace))
+}
+
+/// The folders that the assembler searches, in order. The driver passes the assembler's own flags on
+/// only when it is to make an object.
+fn assembler_folders(session: &Session, args: &[String]) -> JobResult<Vec<String>> {
+    let mut clang = session.toolchain.command();
+    clang.args(args).args(["-###", "-c", "-"]);
+    let text = process::run(clang)?.text();
+    let command = text.lines().find(|line| line.contains(" \"-cc1\" "));
+    let mut words = words::split(command.unwrap_or_default()).into_iter();
+    let mut folders = Vec::new();
+    while let Some(word) = words.next() {
+        match word.strip_prefix("-I") {
+            Some("") => folders.extend(words.next()),
+            joined => folders.extend(joined.map(String::from)),
+        }
+    }
+    Ok(folders)
 }
 
 /// The arguments of the compiler proper, in which each option has one spelling.

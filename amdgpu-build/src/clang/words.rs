@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use crate::cache::Trace;
 use crate::error::{Result, bail};
 use crate::sys::files;
 
@@ -54,28 +55,45 @@ pub(super) fn expand(args: Vec<String>, read: &mut BTreeSet<String>) -> Result<V
     Ok(expanded)
 }
 
-/// Adds a configuration file to `read`, with the files that it includes. Their names are relative
-/// to its own folder.
-pub(super) fn follow_configuration(path: &Path, read: &mut BTreeSet<String>) -> Result<()> {
+/// The words of a configuration file and of those that it includes, all of which go to `trace`.
+/// Their names are relative to its own folder, but clang looks for a bare `--config` in `folders`.
+pub(super) fn follow_configuration(
+    path: &Path,
+    folders: &[&Path],
+    trace: &mut Trace,
+) -> Result<Vec<String>> {
+    let searched = |name: &Path| Vec::from_iter(folders.iter().map(|folder| folder.join(name)));
     let mut pending = vec![path.to_owned()];
+    if let Some(name) = folders.iter().find_map(|each| path.strip_prefix(each).ok()) {
+        pending.extend(searched(name));
+    }
+    let mut words = Vec::new();
     while let Some(path) = pending.pop() {
-        if !path.is_file() || !read.insert(files::utf8(&path)?.to_owned()) {
-            continue;
-        }
-        let text = files::decode(files::read(&path)?);
-        for word in split(&String::from_utf8_lossy(&text)) {
-            let name = word.strip_prefix('@').or(word.strip_prefix("--config="));
-            let name = name.map(|name| name.trim_start_matches("<CFGDIR>/"));
-            pending.extend(name.map(|name| path.with_file_name(name)));
+        let text = files::utf8(&path)?.to_owned();
+        if !path.is_file() {
+            trace.places.insert(text);
+        } else if trace.read.insert(text) {
+            let text = files::decode(files::read(&path)?);
+            for word in split(&String::from_utf8_lossy(&text)) {
+                match word.strip_prefix('@').or(word.strip_prefix("--config=")) {
+                    Some(name) if !word.starts_with('@') && !name.contains(['/', '\\']) => {
+                        pending.extend(searched(Path::new(name)));
+                    }
+                    Some(name) => {
+                        pending.push(path.with_file_name(name.trim_start_matches("<CFGDIR>/")));
+                    }
+                    None => words.push(word),
+                }
+            }
         }
     }
-    Ok(())
+    Ok(words)
 }
 
-/// The files that arguments name, whole or after `=`, `,` or `@`. Any of them may be read.
+/// The files that arguments name, whole or after `=`, `,`, `;` or `@`. Any of them may be read.
 pub(super) fn named_files(args: &[String]) -> impl Iterator<Item = &str> {
     let pieces = args.iter().flat_map(|arg| {
-        let tails = arg.match_indices(['=', ',', '@']);
+        let tails = arg.match_indices(['=', ',', ';', '@']);
         let tails = tails.map(|(at, _)| &arg[at + 1..]);
         tails.chain(arg.split(',').skip(1)).chain([arg.as_str()])
     });

@@ -72,6 +72,9 @@ pub(super) fn assembler_inputs(session: &Session, part: &Part<'_>, named: &Named
     while let Some(named) = pending.pop() {
         trace.is_open |= named.is_open;
         for name in named.included.union(&named.embedded) {
+            // A wrapper can give the assembler a folder that no report of clang's has.
+            let holds = |folder: &String| Path::new(folder).join(name).is_file();
+            trace.is_open |= !folders.iter().any(holds);
             for folder in &folders {
                 let path = Path::new(folder).join(name);
                 let text = path.to_string_lossy().into_owned();

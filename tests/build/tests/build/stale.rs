@@ -126,6 +126,57 @@ fn ways() -> Vec<Way> {
             &[("a.cfg", "@b"), ("b", "-DN=1")],
             ("b", "-DN=2", 2),
         ),
+        way(
+            plain(),
+            "--config-user-dir=last --config=./a.cfg",
+            &[("a.cfg", "--config=b.cfg"), ("last/b.cfg", "-DN=1")],
+            ("last/b.cfg", "-DN=2", 2),
+        ),
+        way(
+            plain(),
+            "--config-user-dir=first --config-system-dir=last --config=a.cfg",
+            &[("last/a.cfg", "-DN=1")],
+            ("first/a.cfg", "-DN=2", 2),
+        ),
+        way(
+            included(),
+            "-Ilast -Wp,-remap-file,last/sub/n.h;other.h",
+            &[LAST, ("other.h", "#define N 1")],
+            ("other.h", "#define N 2", 2),
+        ),
+        way(
+            probing("#if __has_\\\ninclude(\"../x.h\")"),
+            "",
+            &[],
+            ("x.h", "", 2),
+        ),
+        way(
+            probing("#define HAS(a) __has ## _include(a)\n#if HAS(\"../x.h\")"),
+            "",
+            &[],
+            ("x.h", "", 2),
+        ),
+        way(
+            assembly(".incbin \\\"n\\\""),
+            "-Wa,-Ilast",
+            &[("last/n", "\x01")],
+            ("last/n", "\x02", 2),
+        ),
+        way(
+            assembly(".incbin \\\"n\\\""),
+            "-Ilast -Xassembler -Ifirst",
+            &[("last/n", "\x01")],
+            ("first/n", "\x02", 2),
+        ),
+        way(
+            (
+                "src/k.s",
+                ".rodata\n.size answer, 1\nanswer:\n.incbin \"n\"\n".into(),
+            ),
+            "--config=./a.cfg",
+            &[("a.cfg", "-Wa,-I,last"), ("last/n", "\x01")],
+            ("last/n", "\x02", 2),
+        ),
         way(plain(), "-Wp,@b", &[("b", "-DN=1")], ("b", "-DN=2", 2)),
         way(
             probing("#if __has_include(\"x.h\")"),
