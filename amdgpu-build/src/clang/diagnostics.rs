@@ -258,6 +258,11 @@ impl Rejection {
                 "' file not found",
                 "Add its folder with `.include(\"folder\")`.",
             ),
+            (
+                "illegal VGPR to SGPR copy",
+                "In inline assembly, \"r\" and \"s\" mean a register that all lanes share. Write \
+                 \"v\" for a value that differs between them.",
+            ),
         ];
         for (sign, hint) in hints {
             if text.contains(sign) {

@@ -71,6 +71,17 @@ fn the_later_stages_name_lines_and_obey_pragmas() {
 }
 
 #[test]
+fn a_lanes_value_in_a_shared_register_gets_a_hint() {
+    let text = r#"kernel void k(global int *p) {
+        int x = p[get_local_id(0)];
+        __asm volatile("" : "+r"(x));
+        *p = x;
+    }"#;
+    let error = Project::new().compile("gfx90c", "k.cl", text).unwrap_err();
+    assert_mentions(error, &["illegal VGPR to SGPR copy", "Write \"v\""]);
+}
+
+#[test]
 fn a_pragma_holds_in_every_file_of_a_batch() {
     let project = Project::new();
     let text = "#pragma clang diagnostic ignored \"-Wliteral-conversion\"
