@@ -54,7 +54,7 @@ pub(super) fn prepare(
         ]
         .map(|getter| uses.contains(getter));
         statements.extend(quote! {
-            #kernel.refuse_unseen(&#grid, #label, #private::Seen {
+            let #grid = #kernel.refuse_unseen(#grid, #label, #private::Seen {
                 offset: #offset,
                 workgroup: #workgroup,
                 dynamic_lds: #dynamic_lds,

@@ -52,7 +52,7 @@ impl Grid<'_> {
         self.shape.size.map(|size| size.max(0) as u64)
     }
 
-    /// How many axes the size was given with.
+    /// How many axes the size was given with. In a condition, those of a required work-group count too.
     #[inline]
     pub fn dimensions(&self) -> u8 {
         self.shape.dimensions

@@ -19,9 +19,9 @@ pub struct Seen {
 
 impl EmbeddedKernel {
     /// Refuses a setting that changes the launch, and that the safe function `name` does not read.
-    /// Its author's promise cannot have allowed for that.
+    /// Its author's promise cannot have allowed for that. Gives the grid to launch.
     #[inline]
-    pub fn refuse_unseen(&self, grid: &Grid<'_>, name: &str, seen: Seen) -> Result<()> {
+    pub fn refuse_unseen<'a>(&self, grid: Grid<'a>, name: &str, seen: Seen) -> Result<Grid<'a>> {
         let shape = &grid.shape;
         let has_unseen = (shape.offset.is_some() && !seen.offset)
             || (shape.workgroup.is_some() && !seen.workgroup)
@@ -30,12 +30,12 @@ impl EmbeddedKernel {
         if has_unseen {
             self.refuse_changes(grid, name, seen)
         } else {
-            Ok(())
+            Ok(grid)
         }
     }
 
     #[cold]
-    fn refuse_changes(&self, grid: &Grid<'_>, name: &str, seen: Seen) -> Result<()> {
+    fn refuse_changes<'a>(&self, mut grid: Grid<'a>, name: &str, seen: Seen) -> Result<Grid<'a>> {
         let kernel = self.loaded(grid.stream)?;
         let shape = &grid.shape;
         let workgroup = |shape: &Shape| {
@@ -46,7 +46,7 @@ impl EmbeddedKernel {
         plain.workgroup = None;
         // An empty grid runs nothing, and the launch has its own words for one that is invalid.
         let Some(chosen) = workgroup(shape) else {
-            return Ok(());
+            return Ok(grid);
         };
         let is_small = |stack| kernel.info.dynamic_stack && stack < default_stack(kernel);
         let is_valid = |offset: [i64; 3]| offset.iter().all(|&start| start >= 0);
@@ -59,7 +59,12 @@ impl EmbeddedKernel {
         } else if !seen.stack && shape.stack.is_some_and(is_small) {
             ("stack", "stack_bytes")
         } else {
-            return Ok(());
+            // A group that is larger than the grid runs as the default one does, but the kernel
+            // could still ask for its size.
+            if !seen.workgroup {
+                grid.shape = plain;
+            }
+            return Ok(grid);
         };
         bail!(
             InvalidArgument,
@@ -69,7 +74,7 @@ impl EmbeddedKernel {
         );
     }
 
-    /// `grid` with the work-group and the stack that this kernel will really get.
+    /// `grid` with the work-group, the axes and the stack that this kernel will really get.
     #[inline]
     pub fn with_defaults<'a>(&self, mut grid: Grid<'a>) -> Result<Grid<'a>> {
         let kernel = self.loaded(grid.stream)?;
@@ -79,6 +84,7 @@ impl EmbeddedKernel {
             .map_err(|cause| in_kernel(&kernel.info.name, cause))?;
         if let Some(geometry) = geometry {
             shape.workgroup = Some(geometry.workgroup.map(i64::from));
+            shape.dimensions = geometry.dimensions;
         } else if shape.workgroup.is_none() {
             let size = kernel.info.required_workgroup.unwrap_or([1; 3]);
             shape.workgroup = Some(size.map(i64::from));

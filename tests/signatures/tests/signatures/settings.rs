@@ -30,6 +30,13 @@ kernel! {
     #[unsafe(safe)]
     fixed(out: &mut [u32]) where grid.size()[0] == grid.len(), grid.len() <= out.len();
 
+    // SAFETY: one work-item writes one value.
+    #[unsafe(safe)]
+    enqueued(out: &mut u32) where grid.len() == 1;
+    // SAFETY: as above.
+    #[unsafe(safe)]
+    count_axes(out: &mut u32) where grid.len() == 1, grid.dimensions() == 2;
+
     // SAFETY: 10 small frames fit any default stack.
     #[unsafe(safe)]
     descend(n: u32, out: &mut u32) where grid.len() == 1, n <= 10;
@@ -76,6 +83,10 @@ fn a_setting_that_no_condition_reads_is_refused() {
         let mut out = [0; 8];
         fixed(gpu.grid(8).workgroup(4), &mut out).unwrap();
         assert_eq!(out, [4; 8]);
+
+        let mut size = 0;
+        enqueued(gpu.grid(1).workgroup(256), &mut size).unwrap();
+        assert_eq!(size, 1);
     });
 }
 
@@ -95,6 +106,10 @@ fn a_condition_sees_the_setting_that_the_launch_gets() {
             count_part(gpu.grid(2).dynamic_lds(65), &data, &mut bins),
             "is 65",
         );
+
+        let mut axes = 0;
+        count_axes(gpu.grid(1), &mut axes).unwrap();
+        assert_eq!(axes, 2);
 
         let mut lanes = [0; 512];
         mark_lanes(gpu.grid(100), &mut lanes).unwrap();
