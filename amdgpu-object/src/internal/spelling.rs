@@ -69,9 +69,11 @@ impl<'a> Speller<'a> {
             format!("{}{}", self.module, spelled(&name))
         };
         match ty {
-            Type::Void | Type::Unknown | Type::Scalar(Scalar::Bool) => "u8".to_owned(),
+            Type::Void | Type::Unknown => "u8".to_owned(),
             Type::Scalar(scalar) | Type::Enum { repr: scalar, .. } => {
-                if scalar.is_primitive() {
+                if *scalar == Scalar::Bool {
+                    "u8".to_owned()
+                } else if scalar.is_primitive() {
                     scalar.rust_name().to_owned()
                 } else {
                     self.ours("", scalar.rust_name())

@@ -3,6 +3,9 @@
 namespace taken { struct Params { int a; }; }
 namespace pointed { struct Params { float a, b; }; }
 
+struct Empty {};
+struct alignas(16) Aligned {};
+
 extern "C" {
 struct Context { pointed::Params *params; };
 __global__ void take_params(taken::Params params, Context context, int *out) { *out = params.a; }
@@ -45,6 +48,24 @@ struct Link2 { Link3 *next; };
 struct Link1 { Link2 *next; };
 struct Link0 { Link1 *next; };
 __global__ void ten_links(Link0 link, int *out) { *out = link.next ? 1 : 2; }
+
+struct Compact { [[no_unique_address]] Empty policy; char a; int b; };
+struct Tail { int a; char b; Tail(); };
+struct Reused { [[no_unique_address]] Tail tail; char c; };
+struct Base : Aligned { int value; };
+struct Derived : Base { int value; };
+__global__ void shared_bytes(const Compact *compact, const Reused *reused, const Derived *derived,
+                             int *out) {
+    *out = 10000 * derived->Base::value + 1000 * derived->value;
+    *out += 100 * compact[1].a + 10 * compact[1].b + reused[1].c;
+}
+
+enum Switch : bool { Off, On };
+struct Optional { decltype(nullptr) none; int a; Switch b; long c; };
+struct Three { char bytes[3]; };
+__global__ void unstated_sizes(const Optional *optional, const _Atomic(Three) *three, int *out) {
+    *out = 100 * optional[1].a + 10 * optional[1].b + *(const char *)&three[1];
+}
 
 __global__ void high_half(__int128 wide, long *out) { *out = wide >> 64; }
 

@@ -56,6 +56,7 @@ pub(super) struct Resolved<'a> {
     /// The type's name. An anonymous struct or enum goes by its innermost typedef's.
     pub name: String,
     pub align: u64,
+    pub is_atomic: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -93,11 +94,13 @@ impl<'a> Nodes<'a> {
         let mut reference = reference?;
         let mut alias = String::new();
         let mut align = 0;
+        let mut is_atomic = false;
         for _ in 0..MAX_ALIASES {
             let node = self.get(Some(reference))?;
             match node.tag() {
                 "typedef" | "template_alias" => alias = node.name(),
-                "const_type" | "volatile_type" | "restrict_type" | "atomic_type" => {}
+                "const_type" | "volatile_type" | "restrict_type" => {}
+                "atomic_type" => is_atomic = true,
                 _ => {
                     let own = node.name();
                     let name = if own.is_empty() { alias } else { own };
@@ -106,6 +109,7 @@ impl<'a> Nodes<'a> {
                         reference,
                         name,
                         align,
+                        is_atomic,
                     });
                 }
             }

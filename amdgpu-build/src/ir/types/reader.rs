@@ -79,7 +79,11 @@ impl<'a> Reader<'a> {
             node, name, align, ..
         } = &resolved;
         let stated_align = *align;
-        let size = node.bytes("size");
+        let size = match node.bytes("size") {
+            // Clang pads an atomic type to the size of an instruction's operand.
+            size @ 1..8 if resolved.is_atomic => size.next_power_of_two(),
+            size => size,
+        };
         let mut natural_align = None;
         let known = match (node.tag(), float_class(name)) {
             _ if node.has_flag("DIFlagFwdDecl") => Some(Type::Unknown),
@@ -181,8 +185,14 @@ impl<'a> Reader<'a> {
         let node = &resolved.node;
         let size = node.bytes("size");
         let mut layout = Struct::new(&resolved.name, size, 1);
-        let is_overlay = node.tag() == "union_type" || self.has_bit_fields(node, depth);
+        let mut is_overlay = node.tag() == "union_type" || self.has_bit_fields(node, depth);
         let is_complete = self.add_fields(node, 0, &mut layout, depth);
+        layout.fields.sort_by_key(|field| field.offset);
+        // `no_unique_address` lets members share bytes, which those of a Rust struct cannot.
+        if !is_overlay && has_shared_bytes(&layout) {
+            layout.fields.retain(|field| !is_empty(&field.ty));
+            is_overlay = has_shared_bytes(&layout);
+        }
         // Debug information does not say `packed`, but a misaligned field or size does.
         let dividing = 1 << size.trailing_zeros().min(16);
         let stated = node.bytes("align").max(resolved.align);
@@ -196,7 +206,7 @@ impl<'a> Reader<'a> {
         (is_complete.then_some(ty), align)
     }
 
-    /// Adds all fields but bit-fields. Returns whether each could be described.
+    /// Adds all fields but bit-fields and those of no known size. Returns whether each could be described.
     fn add_fields(
         &mut self,
         node: &Node<'_>,
@@ -207,6 +217,7 @@ impl<'a> Reader<'a> {
         let mut is_complete = true;
         let mut is_packed = false;
         let mut widest = 1;
+        let mut inherited = layout.fields.len()..layout.fields.len();
         for member in self.nodes.children(node, "elements") {
             let is_field = member.tag() == "member" && !member.has_flag("DIFlagStaticMember");
             if !is_field && member.tag() != "inheritance" {
@@ -219,22 +230,30 @@ impl<'a> Reader<'a> {
             if !is_field {
                 is_complete &= match self.nodes.resolve(member.get("baseType")) {
                     Some(parent) if !member.has_flag("DIFlagVirtual") => {
+                        widest = widest.max(parent.node.bytes("align"));
                         self.add_fields(&parent.node, offset, layout, depth + 1)
                     }
                     _ => false,
                 };
+                inherited.end = layout.fields.len();
                 continue;
             }
             let (ty, align) = self.read(member.get("baseType"), depth + 1);
             let align = align.max(member.bytes("align")).max(1);
             widest = widest.max(align);
-            if !member.has_flag("DIFlagBitField") {
+            if !member.has_flag("DIFlagBitField") && is_sized(&ty) {
                 is_packed |= !offset.is_multiple_of(align);
-                layout.fields.push(Field::new(member.name(), offset, ty));
+                let name = member.name();
+                // A member hides one of a base class that has its name, so the name is its own.
+                for hidden in &mut layout.fields[inherited.clone()] {
+                    if hidden.name == name && !name.is_empty() {
+                        hidden.name.insert_str(0, "base_");
+                    }
+                }
+                layout.fields.push(Field::new(name, offset, ty));
             }
         }
         layout.align = layout.align.max(if is_packed { 1 } else { widest });
-        layout.fields.sort_by_key(|field| field.offset);
         is_complete
     }
 
@@ -302,6 +321,31 @@ impl<'a> Reader<'a> {
             },
         )
     }
+}
+
+/// Whether a field reaches into the next one, or past the struct's end.
+fn has_shared_bytes(layout: &Struct) -> bool {
+    let mut end = 0;
+    for field in &layout.fields {
+        if field.offset < end {
+            return true;
+        }
+        end = field.offset.saturating_add(field.ty.size());
+    }
+    end > layout.size
+}
+
+/// Whether a type's size is known. Debug information gives `nullptr_t` none.
+fn is_sized(ty: &Type) -> bool {
+    match ty {
+        Type::Array { element, .. } => is_sized(element),
+        _ => !matches!(ty, Type::Void | Type::Unknown),
+    }
+}
+
+/// Whether a type is a class that holds no data.
+fn is_empty(ty: &Type) -> bool {
+    matches!(ty, Type::Struct(layout) if layout.fields.iter().all(|field| is_empty(&field.ty)))
 }
 
 fn bytes(size: u64) -> Type {

@@ -187,6 +187,43 @@ fn exact_types_pass_the_right_values() {
     });
 }
 
+/// The offsets are those of the Itanium C++ ABI.
+#[test]
+fn members_that_share_bytes_or_names_keep_the_devices_layout() {
+    assert_eq!(align_of::<exact::Derived>(), 16);
+    rocm::on_each(Machine::all().into_iter().take(1), |_| {
+        let gpu = Device::open().unwrap();
+        let compact = [exact::Compact { a: 1, b: 2 }; 2];
+        let reused = [[0, 0, 0, 0, 0, 3, 0, 0]; 2];
+        let derived = [exact::Derived {
+            base_value: 5,
+            value: 4,
+            ..Default::default()
+        }];
+        let mut out = [0];
+        // SAFETY: it reads one element of each array, and writes one value.
+        unsafe { exact::shared_bytes(gpu.grid(1), &compact, &reused, &derived, &mut out).unwrap() };
+        assert_eq!(out, [54123]);
+    });
+}
+
+#[test]
+fn sizes_that_debug_information_leaves_out_are_the_devices() {
+    rocm::on_each(Machine::all().into_iter().take(1), |_| {
+        let gpu = Device::open().unwrap();
+        let optional = [exact::Optional {
+            a: 1,
+            b: 1u8,
+            ..Default::default()
+        }; 2];
+        let three = [[0; 4], [3, 0, 0, 0]];
+        let mut out = [0];
+        // SAFETY: it reads the second element of each array, and writes one value.
+        unsafe { exact::unstated_sizes(gpu.grid(1), &optional, &three, &mut out).unwrap() };
+        assert_eq!(out, [113]);
+    });
+}
+
 fn zeroed<T: amdgpu_launch::ReadBack>() -> T {
     amdgpu_launch::__private::zeroed()
 }
