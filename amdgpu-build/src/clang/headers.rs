@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::cache::{Key, hex};
+use crate::cache::{Key, Store, hex};
 use crate::config::Language;
 use crate::error::Result;
 use crate::sys::files::{self, utf8};
@@ -68,7 +68,12 @@ pub(crate) struct Headers(String);
 
 impl Headers {
     /// Writes the headers that `languages` need under `parent`, unless they are there.
-    pub fn write(toolchain: &Toolchain, languages: &[Language], parent: &Path) -> Result<Self> {
+    pub fn write(
+        toolchain: &Toolchain,
+        languages: &[Language],
+        parent: &Path,
+        store: &Store,
+    ) -> Result<Self> {
         if !languages.iter().any(|language| language.is_hip()) {
             return Ok(Self::default());
         }
@@ -110,7 +115,7 @@ impl Headers {
             })?;
             for renaming in &RENAMINGS {
                 write(&format!("cuda/amdgpu/{}", renaming.header), &|| {
-                    renaming.text(&hip)
+                    renaming.cached_text(&hip, store)
                 })?;
             }
         }
@@ -156,12 +161,24 @@ fn for_each_hidden(line: impl Fn(&str) -> String) -> String {
 }
 
 impl Renaming {
-    fn text(&self, hip: &Path) -> String {
+    fn cached_text(&self, hip: &Path, store: &Store) -> String {
+        // An older release lacks some of the files, and so has none of their names.
+        let read = |file| files::read(hip.join(file)).unwrap_or_default();
+        let sources: Vec<_> = self.from.split(' ').map(read).collect();
+        let key = Key::new("renaming").with(self.header);
+        let key = sources.iter().fold(key, Key::with).finish();
+        if let Some(Ok(text)) = store.get(&key).map(String::from_utf8) {
+            return text;
+        }
+        let text = self.text(&sources);
+        store.put(&key, text.as_bytes());
+        text
+    }
+
+    fn text(&self, sources: &[Vec<u8>]) -> String {
         let mut lines = BTreeSet::new();
-        for file in self.from.split(' ') {
-            // An older release lacks some of the files, and so has none of their names.
-            let bytes = files::read(hip.join(file)).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes);
+        for bytes in sources {
+            let text = String::from_utf8_lossy(bytes);
             for name in text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_') {
                 for (prefix, renamed) in self.prefixes {
                     if let Some(rest) = name.strip_prefix(prefix)

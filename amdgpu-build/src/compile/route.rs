@@ -328,11 +328,10 @@ impl<'a> Work<'a> {
 
     /// Puts our `assert` and `printf` in the place of HIP's, and drops what is left unused.
     fn lower_reporting(&mut self, _: &Session) -> JobResult<()> {
-        let mut files = self.unit.files.iter();
         if let Code::Module(text) = &mut self.code
-            && files.any(|file| file.part.flags.language.is_hip())
+            && self.unit.has_hip()
         {
-            for edit in [reporting::lower, unused::drop] {
+            for edit in [reporting::lower, unused::drop_functions] {
                 if let Some(edited) = edit(text) {
                     *text = edited;
                 }
@@ -449,7 +448,10 @@ impl<'a> Work<'a> {
         let Code::Module(optimised) = &mut self.code else {
             return Ok(());
         };
-        let optimised = std::mem::take(optimised);
+        let mut optimised = std::mem::take(optimised);
+        if self.unit.has_hip() {
+            optimised = unused::drop_mark(&optimised).unwrap_or(optimised);
+        }
         self.review(session, &optimised)?;
         let text = match correct::optimised(&optimised, self.back_end(session)) {
             Some(corrected) => use_lists::mend(&optimised, &corrected),

@@ -283,11 +283,10 @@ fn batches(
         queues.push((cost(&queue), queue));
     }
     let mut remaining: usize = queues.iter().map(|(cost, _)| cost).sum();
+    // A batch takes several processes, which a small one does not repay unless a worker is idle.
+    let least = (remaining / workers).clamp(2 * COST_OF_A_PROCESS, 8 * COST_OF_A_PROCESS);
     let mut batches = Vec::new();
     while let Some((queued, mut queue)) = queues.pop() {
-        // Files that are linked take two more runs.
-        let is_linked = queue.iter().any(|index| jobs[*index].unit.files.len() > 1);
-        let least = if is_linked { 4 } else { 2 } * COST_OF_A_PROCESS;
         let share = (remaining / (2 * workers)).clamp(least, MAX_BATCH_COST);
         let mut batch = Vec::from_iter(queue.pop());
         while let Some(&next) = queue.last()

@@ -103,6 +103,11 @@ impl<'a> Unit<'a> {
         Ok(files)
     }
 
+    pub fn has_hip(&self) -> bool {
+        let mut files = self.files.iter();
+        files.any(|file| file.part.flags.language.is_hip())
+    }
+
     pub fn is_cuda(&self) -> bool {
         let mut files = self.files.iter();
         files.all(|file| file.part.flags.language == Language::Cuda)

@@ -132,7 +132,8 @@ impl<'a> Pipeline<'a> {
 
         let inputs = plans.iter().flat_map(|plan| &plan.inputs);
         let languages: Vec<_> = inputs.map(|input| input.language).collect();
-        let headers = Headers::write(&toolchain, &languages, &self.out_dir.join(STRING_SOURCES))?;
+        let folder = self.out_dir.join(STRING_SOURCES);
+        let headers = Headers::write(&toolchain, &languages, &folder, &store)?;
         let session = Session::new(
             toolchain,
             headers,

@@ -4,8 +4,8 @@ use super::edits::Edits;
 use super::module::Module;
 use super::reporting::{IN_EVERY_FILE, whole_text};
 
-/// A unit's whole module of HIP, without those definitions that it does not use.
-pub(crate) fn drop(text: &str) -> Option<String> {
+/// A unit's whole module of HIP, without those functions that it does not use.
+pub(crate) fn drop_functions(text: &str) -> Option<String> {
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
     // `__assert_fail` alone takes ten times as long to compile as a small kernel.
@@ -17,11 +17,18 @@ pub(crate) fn drop(text: &str) -> Option<String> {
             edits.replace(whole_text(text, function), String::new());
         }
     }
-    // Clang marks each file with a variable, which only tells what the file's other variables are.
-    // An object with none needs no real linker.
+    edits.finish()
+}
+
+/// An optimised module of HIP without the variable that marks each file, if it has no other. Its
+/// object then needs no real linker.
+pub(crate) fn drop_mark(text: &str) -> Option<String> {
+    let module = Module::parse(text);
+    let mut edits = Edits::new(text);
     let is_named = |(_, definition): &&(&str, &str)| {
         let linkage = definition.split(' ').next().unwrap_or_default();
-        !matches!(linkage, "private" | "external" | "extern_weak")
+        let is_shared = definition.contains(" addrspace(3) global ");
+        !is_shared && !matches!(linkage, "private" | "external" | "extern_weak")
     };
     if let [id, used] = Vec::from_iter(module.globals.iter().filter(is_named))[..]
         && id.0.starts_with("__hip_cuid_")
