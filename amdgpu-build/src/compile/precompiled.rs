@@ -154,11 +154,11 @@ fn preamble(session: &Session, part: &Part<'_>) -> Option<Vec<Include>> {
 /// Whether a path is among our headers, HIP's or the system's. Those leave no pragma open, which a
 /// precompiled header could forget.
 fn is_toolchains(session: &Session, part: &Part<'_>, path: &Path) -> bool {
-    let hip = session.toolchain.hip_headers();
-    let mut system = part.settings.system_folders.iter();
-    path.starts_with(session.headers.folder())
-        || hip.is_ok_and(|hip| path.starts_with(hip.dir()))
-        || system.any(|folder| path.starts_with(folder))
+    let flags = session.toolchain.hip_header_flags().iter();
+    let hip = flags.filter_map(|flag| flag.strip_prefix("-isystem"));
+    let system = part.settings.system_folders.iter().map(String::as_str);
+    let mut folders = hip.chain(system).chain([session.headers.folder()]);
+    folders.any(|folder| path.starts_with(folder))
 }
 
 /// For each of some sources with the same arguments, how many includes its header is to have, and

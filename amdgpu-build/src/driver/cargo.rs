@@ -2,6 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
 
 use amdgpu_object::internal::{BundleFile, Handoff};
 
@@ -9,6 +13,9 @@ use super::output::Output;
 use crate::config::Progress;
 use crate::error::{Error, ErrorKind, Result};
 use crate::sys::files::utf8;
+
+/// How long a build script stays silent between reports of its progress.
+const QUIET_TIME: Duration = Duration::from_secs(5);
 
 /// Makes the script run at the next build, since what it failed on, such as a missing compiler,
 /// cannot be watched. Cargo takes a missing file for a changed one.
@@ -24,15 +31,26 @@ pub(super) fn rerun_if_changed(path: &Path) {
     );
 }
 
-/// Says how far a long build is. Cargo shows a script's output as it comes only under `-vv`.
-pub(super) fn show_progress(Progress { done, total }: Progress) {
-    eprintln!("amdgpu-build: compiled {done} of {total}, counting each source for each target");
+/// Says how far a long build is, until the result is dropped. Cargo shows a script's output as it
+/// comes only under `-vv`.
+pub(super) fn report_progress(progress: Arc<Mutex<Progress>>) -> Sender<()> {
+    let (running, ended) = mpsc::channel();
+    drop(thread::Builder::new().spawn(move || {
+        while ended.recv_timeout(QUIET_TIME) == Err(RecvTimeoutError::Timeout)
+            && let Ok(Progress { done, total }) = progress.lock().map(|now| *now)
+        {
+            eprintln!(
+                "amdgpu-build: compiled {done} of {total}, counting each source for each target"
+            );
+        }
+    }));
+    running
 }
 
 /// Hands the bundles to `kernel!`, and shows their warnings.
 pub(crate) fn announce(outputs: &[Output]) -> Result<()> {
     // A script that builds several times says each thing once.
-    static SHOWN: std::sync::Mutex<BTreeSet<String>> = std::sync::Mutex::new(BTreeSet::new());
+    static SHOWN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     let mut shown = SHOWN
         .lock()
         .unwrap_or_else(std::sync::PoisonError::into_inner);

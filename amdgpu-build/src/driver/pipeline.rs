@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use amdgpu_object::TargetId;
 
@@ -30,8 +29,6 @@ use crate::toolchain::Toolchain;
 const OBJECTS_PER_WORKER: usize = 192;
 /// How often a build is tried while its sources change under it.
 const ATTEMPTS: usize = 3;
-/// How long a build script stays silent between reports of its progress.
-const QUIET_TIME: Duration = Duration::from_secs(5);
 
 pub(super) fn bundle_path(out_dir: &Path, name: &str) -> PathBuf {
     out_dir.join(format!("{name}.hipfb"))
@@ -41,8 +38,7 @@ pub(super) struct Pipeline<'a> {
     build: &'a Build,
     out_dir: &'a Path,
     pub watched: Watched,
-    /// How far the build is, and when it last said so.
-    progress: Mutex<(Progress, Instant)>,
+    progress: Arc<Mutex<Progress>>,
     /// A source that changed while it was being compiled. Its code and its signatures may then be
     /// of different texts.
     changed: Option<String>,
@@ -66,7 +62,7 @@ impl<'a> Pipeline<'a> {
             build,
             out_dir,
             watched,
-            progress: Mutex::new((Progress { done: 0, total: 0 }, Instant::now())),
+            progress: Arc::new(Mutex::new(Progress { done: 0, total: 0 })),
             changed: None,
         }
     }
@@ -128,7 +124,9 @@ impl<'a> Pipeline<'a> {
                 .count();
             most_targets = most_targets.max(plan.targets.len());
         }
-        self.progress = Mutex::new((Progress { done: 0, total }, Instant::now()));
+        self.progress = Arc::new(Mutex::new(Progress { done: 0, total }));
+        let is_silent = build.on_progress.is_none() && build.is_for_cargo();
+        let _reporter = is_silent.then(|| cargo::report_progress(self.progress.clone()));
 
         let inputs = plans.iter().flat_map(|plan| &plan.inputs);
         let languages: Vec<_> = inputs.map(|input| input.language).collect();
@@ -248,16 +246,12 @@ impl<'a> Pipeline<'a> {
     }
 
     fn advance(&self, count: usize) {
-        let Ok(mut state) = self.progress.lock() else {
+        let Ok(mut progress) = self.progress.lock() else {
             return;
         };
-        let (progress, said) = &mut *state;
         progress.done += count;
         if let Some(report) = &self.build.on_progress {
             report.0(*progress);
-        } else if self.build.is_for_cargo() && said.elapsed() > QUIET_TIME {
-            *said = Instant::now();
-            cargo::show_progress(*progress);
         }
     }
 }

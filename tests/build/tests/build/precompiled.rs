@@ -14,7 +14,8 @@ const USES: &str = "-include-pch";
 
 fn recorded(toolchain: &Toolchain) -> (Recorder, Toolchain) {
     let recorder = Recorder::new(toolchain.clang());
-    let toolchain = Toolchain::new(recorder.clang(), Some(&default_libraries())).unwrap();
+    let libraries = toolchain.device_libraries().unwrap().dir();
+    let toolchain = Toolchain::new(recorder.clang(), Some(libraries)).unwrap();
     (recorder, toolchain)
 }
 
@@ -149,6 +150,23 @@ fn projects_share_headers_that_count_toward_the_limit() {
     assert!(large_files().is_empty());
 }
 
+/// Debian's clang 15 has its wrappers of the C++ library's headers under another name of its folder.
+#[test]
+fn files_that_call_each_other_share_a_header_with_the_oldest_clang() {
+    let project = Project::new();
+    let (recorder, toolchain) = recorded(&clang_15());
+    let callee = "__attribute__((device)) int one() { return 1; }";
+    let caller = "__attribute__((device)) int one();
+        __attribute__((global)) void k(int *x) { *x = one(); }";
+    let mut build = project.build("gfx900");
+    build.toolchain(toolchain).flag("-Werror");
+    build.files(
+        [("src/a.hip", callee), ("src/b.hip", caller)].map(|(name, text)| project.file(name, text)),
+    );
+    assert_eq!(build.compile("kernels").warnings(), [""; 0]);
+    assert_eq!(count(&recorder.take(), USES), 2);
+}
+
 #[test]
 fn messages_are_those_of_a_build_with_no_precompiled_header() {
     let project = Project::new();
@@ -182,4 +200,57 @@ fn messages_are_those_of_a_build_with_no_precompiled_header() {
             .unwrap_err()
             .to_string()
     );
+}
+
+/// What follows HIP's header in sources that lean on the state which the header leaves.
+const AFTER_THE_HEADER: [&str; 8] = [
+    "#include <assert.h>
+    __global__ void k(int *x) {
+        x[0] = __COUNTER__ + 10 * __COUNTER__ + 100 * __LINE__ + __INCLUDE_LEVEL__;
+        x[1] = __builtin_LINE() + __builtin_COLUMN() + (__FILE__ __BASE_FILE__)[x[2]];
+        assert(x[3]);
+        printf(\"%s\", __builtin_FILE());
+    }",
+    "#include <assert.h>\n#define NDEBUG\n#include <assert.h>
+    __global__ void k(int *x) { assert(*x); }",
+    "#pragma clang fp contract(off)\n#include <hip/hip_fp16.h>
+    __global__ void k(float *x) { *x = x[1] * x[2] + x[3] + norm3df(x[4], x[5], x[6]); }",
+    "#pragma pack(1)\n#line 500 \"other.hip\"\nstruct S { char c; int i; };
+    __global__ void k(int *x, S s) { *x = s.i + __LINE__ + sizeof(__FILE__); }\n#warning said",
+    "#ifndef AGAIN\n#define AGAIN\n#include __FILE_NAME__
+    __global__ void k(int *x) { *x = level(); }
+    #else\n__device__ int level() { return __INCLUDE_LEVEL__; }\n#endif",
+    "namespace { __device__ int count; }\n__constant__ int table[2] = {1, 2};
+    static __global__ void k(int *x) { *x = [=](int n) { return table[n]; }(count++); }
+    void launch() { k<<<1, 1>>>(nullptr); }",
+    "struct A { __device__ virtual int f() = 0; };
+    struct B : A { __device__ int f() { return 4; } };
+    __global__ void k(B *b, A **a) { *b = B(); if (a[0]->f()) abort(); }",
+    "template <> struct std::numeric_limits<dim3> { static constexpr int digits = 5; };
+    __device__ float sinf(int n) { return n; }
+    __global__ void k(float *x) { *x = std::numeric_limits<dim3>::digits + sinf(1) + sinf(*x); }",
+];
+
+#[test]
+#[ignore = "takes minutes; `./dev sweep` runs it"]
+fn sources_are_the_same_from_precompiled_headers_with_every_clang() {
+    for toolchain in every_clang() {
+        let project = Project::new();
+        let (recorder, toolchain) = recorded(&toolchain);
+        let mut recording = project.build("gfx90a");
+        recording.toolchain(toolchain.clone());
+        let mut files = Vec::new();
+        for (number, rest) in AFTER_THE_HEADER.iter().enumerate() {
+            let text = format!("\u{feff}#include <hip/hip_runtime.h> // a\r\n{rest}\n");
+            files.push(project.file(&format!("src/k{number}.hip"), text));
+        }
+        let together = recording.clone().files(&files).compile_each();
+        assert!(count(&recorder.take(), USES) >= files.len(), "{toolchain}");
+        for (file, output) in files.iter().zip(&together) {
+            let alone = recording.clone().no_cache().file(file).compile("alone");
+            assert_eq!(count(&recorder.take(), USES), 0);
+            assert!(bytes(output) == bytes(&alone), "{toolchain}: {file:?}");
+            assert_eq!(output.warnings(), alone.warnings(), "{toolchain}");
+        }
+    }
 }
