@@ -11,128 +11,18 @@
 //! ```
 
 mod driver;
+mod loader;
+mod release;
 mod rerun;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::fmt;
 use std::process::Command;
 use std::time::Duration;
-use std::{env, fmt};
-
-use amdgpu_object::TargetId;
 
 pub use driver::{Counters, Driver, driver, variable};
+pub use release::Rocm;
 pub use rerun::on_each;
-
-/// A release of ROCm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rocm {
-    /// Debian's 5.2.3, which knows no gfx11.
-    V5_2,
-    /// conda-forge's 6.3.3.
-    V6_3,
-}
-
-impl Rocm {
-    /// Both releases.
-    pub const ALL: [Self; 2] = [Self::V5_2, Self::V6_3];
-
-    /// The folder with this release's libraries, or a message on how to install them.
-    pub fn libraries(self) -> Result<PathBuf, String> {
-        let (folder, hip) = match self {
-            Self::V5_2 => (
-                PathBuf::from(format!("/usr/lib/{}-linux-gnu", env::consts::ARCH)),
-                "libamdhip64.so.5",
-            ),
-            Self::V6_3 => {
-                let data = env::var_os("XDG_DATA_HOME")
-                    .filter(|folder| !folder.is_empty())
-                    .map(PathBuf::from)
-                    .or_else(|| Some(env::home_dir()?.join(".local/share")))
-                    .ok_or("neither XDG_DATA_HOME nor HOME is set")?;
-                (data.join("amdgpu-build/rocm-6.3/lib"), "libamdhip64.so.6")
-            }
-        };
-        let hip = folder.join(hip);
-        if hip.exists() {
-            Ok(folder)
-        } else {
-            let hip = hip.display();
-            Err(format!(
-                "ROCm {self} is missing: there is no {hip}; `./dev test` installs it"
-            ))
-        }
-    }
-
-    /// Whether this release can drive `target` over the fake driver, and if not, why.
-    fn check(self, target: &str) -> Result<(), String> {
-        let id = target.parse::<TargetId>();
-        let processor = id.map_err(|error| error.to_string())?.processor();
-        let version = processor.version();
-        if processor.is_generic() || version[0] < 9 {
-            Err(format!(
-                "the fake driver cannot play {target}: name a real processor, gfx900 or later"
-            ))
-        } else if self == Self::V5_2 && !matches!(version, [9, 0, _] | [10, _, 0..=5]) {
-            Err(format!("ROCm {self} is older than {target}: use 6.3"))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// Makes `command` and its children load this release, and see one GPU for each of the
-    /// comma-separated `targets`. The choice between HIP and HSA is left to the program.
-    pub fn apply(self, targets: &str, command: &mut Command) -> Result<(), String> {
-        TargetId::split_list(targets).try_for_each(|target| self.check(target))?;
-        let library = driver_library()?;
-        let mut preload = library.clone().into_os_string();
-        if preload.to_string_lossy().contains([' ', ':']) {
-            // LD_PRELOAD splits at spaces, and the search path does not.
-            let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-            let folders = env::split_paths(&inherited).filter(|path| path.is_absolute());
-            let search = env::join_paths(folders.chain([library.with_file_name("")]))
-                .map_err(|error| format!("cannot preload {}: {error}", library.display()))?;
-            command.env("LD_LIBRARY_PATH", search);
-            preload = DRIVER_LIBRARY.into();
-        }
-        command
-            .env("LD_PRELOAD", preload)
-            .env(variable::TARGETS, targets)
-            .env(variable::LIBRARIES, self.libraries()?)
-            .env(variable::FILES, library.with_file_name("fake-driver-files"))
-            // On gfx942, ROCr 6.3 would use a second scratch area that only real firmware manages.
-            .env("HSA_ENABLE_SCRATCH_ALT", "0")
-            // The fake GPUs have neither copy engines nor texture units.
-            .env("HSA_ENABLE_SDMA", "0")
-            .env("HSA_DISABLE_IMAGE", "1");
-        Ok(())
-    }
-}
-
-impl fmt::Display for Rocm {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::V5_2 => "5.2",
-            Self::V6_3 => "6.3",
-        })
-    }
-}
-
-const DRIVER_LIBRARY: &str = "libfake_driver.so";
-
-/// Tests run from Cargo's `deps` folder, binaries from the one above it.
-fn driver_library() -> Result<PathBuf, String> {
-    let program =
-        env::current_exe().map_err(|error| format!("cannot find this program: {error}"))?;
-    [format!("deps/{DRIVER_LIBRARY}"), DRIVER_LIBRARY.to_owned()]
-        .into_iter()
-        .map(|name| program.with_file_name(name))
-        .find(|library| library.exists())
-        .ok_or_else(|| {
-            let program = program.display();
-            format!("no {DRIVER_LIBRARY} beside {program}: add `fake-driver` to its dependencies")
-        })
-}
 
 /// What runs a program's kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -184,11 +74,15 @@ impl Machine {
         }
     }
 
-    /// Every runtime as gfx90c, and as gfx1100 if it knows that processor.
+    /// The simulator, and both runtimes of each [tested](Rocm::tested) release: as gfx90c, and as
+    /// gfx1100 if it knows that processor.
     pub fn all() -> Vec<Self> {
-        let real = Rocm::ALL.map(|rocm| [Runtime::Hip(rocm), Runtime::Hsa(rocm)]);
+        let mut runtimes = vec![Runtime::Sim];
+        for rocm in Rocm::tested() {
+            runtimes.extend([Runtime::Hip(rocm), Runtime::Hsa(rocm)]);
+        }
         let mut machines = Vec::new();
-        for runtime in [Runtime::Sim].into_iter().chain(real.concat()) {
+        for runtime in runtimes {
             machines.push(Self::new(runtime, "gfx90c"));
             if runtime
                 .rocm()
@@ -221,7 +115,7 @@ impl Machine {
         self.env(variable::VRAM_BYTES, bytes.to_string())
     }
 
-    /// Makes `command` and its children run on this machine.
+    /// Makes `command` run on this machine, as [`Rocm::apply`] does.
     ///
     /// # Panics
     /// If the runtime or the fake driver is missing: such a test fails, and is never skipped.

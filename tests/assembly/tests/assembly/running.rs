@@ -38,7 +38,7 @@ fn modern_kernels_run_everywhere() {
 
 #[test]
 fn legacy_kernels_run_on_gfx803_and_gfx900() {
-    let real = Rocm::ALL
+    let real = Rocm::tested()
         .into_iter()
         .flat_map(|rocm| [Runtime::Hip(rocm), Runtime::Hsa(rocm)]);
     let mut machines: Vec<_> = real

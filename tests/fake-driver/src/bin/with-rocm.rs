@@ -7,7 +7,7 @@ use std::process::{Command, ExitCode};
 
 use test_support::rocm::Rocm;
 
-const USAGE: &str = "usage: ./dev rocm 5.2|6.3 TARGET[,TARGET...] COMMAND...";
+const USAGE: &str = "usage: ./dev rocm 5.2|5.7|6.3|6.4 TARGET[,TARGET...] COMMAND...";
 
 fn main() -> ExitCode {
     let Err(message) = run();
@@ -20,10 +20,7 @@ fn run() -> Result<Infallible, String> {
     let [version, targets, program, arguments @ ..] = &arguments[..] else {
         return Err(USAGE.to_owned());
     };
-    let rocm = Rocm::ALL
-        .into_iter()
-        .find(|rocm| *version == *rocm.to_string())
-        .ok_or_else(|| format!("there is no ROCm {} here\n{USAGE}", version.display()))?;
+    let rocm: Rocm = version.to_string_lossy().parse()?;
     let mut command = Command::new(program);
     rocm.apply(&targets.to_string_lossy(), command.args(arguments))?;
     let error = command.exec();

@@ -15,7 +15,7 @@ const BARRIER_BIT: u16 = 1 << 8;
 const OUT_OF_RESOURCES: u32 = 0x1008;
 
 fn both_releases(targets: &str) -> [Machine; 2] {
-    Rocm::ALL.map(|rocm| Machine::new(Runtime::Hsa(rocm), targets))
+    [Rocm::V5_2, Rocm::V6_3].map(|rocm| Machine::new(Runtime::Hsa(rocm), targets))
 }
 
 fn compile(target: &str) -> &'static [u8] {

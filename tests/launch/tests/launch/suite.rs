@@ -3,9 +3,13 @@
 use std::time::Duration;
 
 use launch_tests::suite::{self, Check};
-use test_support::rocm::{Machine, Runtime};
+use test_support::rocm::{Machine, Rocm, Runtime};
 
-use crate::{HIP, HSA, OLD_HIP, OLD_HSA, REAL, machines, on_each};
+use crate::{machines, on_each};
+
+fn runtimes_of(rocm: Rocm) -> [Machine; 2] {
+    machines([Runtime::Hip(rocm), Runtime::Hsa(rocm)], "gfx90c")
+}
 
 fn passes(machines: impl IntoIterator<Item = Machine>, checks: &[Check]) {
     on_each(machines, |gpu| {
@@ -59,7 +63,8 @@ fn reporting() {
 
 #[test]
 fn order_holds_when_the_driver_is_slow() {
-    let slow = machines(REAL, "gfx90c").map(|machine| machine.delay(Duration::from_millis(2)));
+    let real = Rocm::tested().into_iter().flat_map(runtimes_of);
+    let slow = real.map(|machine| machine.delay(Duration::from_millis(2)));
     passes(
         slow,
         &[
@@ -75,10 +80,27 @@ fn order_holds_when_the_driver_is_slow() {
 
 #[test]
 fn a_million_launches_from_four_threads() {
-    on_each(machines([Runtime::Sim, HIP, HSA], "gfx90c"), |gpu| {
-        suite::soak::run(gpu, 1_000_000)
-    });
-    on_each(machines([OLD_HIP, OLD_HSA], "gfx90c"), |gpu| {
-        suite::soak::run(gpu, 100_000)
-    });
+    let soak = |gpu: &_| suite::soak::run(gpu, 1_000_000);
+    on_each(machines([Runtime::Sim], "gfx90c"), soak);
+    for rocm in Rocm::tested() {
+        let launches = if rocm == Rocm::V5_2 {
+            100_000
+        } else {
+            1_000_000
+        };
+        on_each(runtimes_of(rocm), |gpu| suite::soak::run(gpu, launches));
+    }
+}
+
+/// `./dev runtimes` runs the rest there. One process runs these, since HIP is slow to start.
+#[test]
+fn the_core_passes_on_rocm_5_7() {
+    let core = [
+        suite::grids::CHECKS,
+        suite::arguments::CHECKS,
+        suite::graphs::CHECKS,
+        suite::modules::CHECKS,
+        suite::reporting::CHECKS,
+    ];
+    passes(runtimes_of(Rocm::V5_7), &core.concat());
 }

@@ -5,7 +5,7 @@ use std::process::{self, Command};
 use std::time::Duration;
 use std::{env, thread};
 
-use super::Machine;
+use super::{Machine, Rocm};
 
 /// Tells a child which call of [`on_each`], and which of its machines, it is to run.
 const SELECTED: &str = "TEST_SUPPORT_MACHINE";
@@ -17,7 +17,8 @@ thread_local!(static CALLS: Cell<u32> = const { Cell::new(0) });
 
 /// Runs `body` once for each machine, each time in a new process that repeats the current `#[test]`.
 ///
-/// The test's code outside `body` runs in every one of those processes too.
+/// The test's code outside `body` runs in every one of those processes too. If releases are
+/// [chosen](Rocm::chosen), the machines with others are left out.
 ///
 /// # Panics
 /// With the output of every process that failed, or hung for five minutes.
@@ -28,6 +29,11 @@ pub fn on_each(machines: impl IntoIterator<Item = Machine>, body: impl FnOnce(&M
         .zip(machines)
         .peekable();
     assert!(machines.peek().is_some(), "no machine to run on");
+    let chosen = Rocm::chosen().unwrap_or(Rocm::ALL.into());
+    let mut machines = machines.filter(|(_, machine)| {
+        let release = machine.runtime.rocm();
+        release.is_none_or(|rocm| chosen.contains(&rocm))
+    });
 
     if let Ok(selected) = env::var(SELECTED) {
         if let Some((_, machine)) = machines.find(|(key, _)| *key == selected) {

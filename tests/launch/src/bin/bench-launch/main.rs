@@ -26,7 +26,7 @@ fn main() -> Result<()> {
         ["warm", hip, rows] => steps::run(hip, &object()?, rows)?,
         ["first", way, library] => println!("{}", first_launch(way, library)?.as_secs_f64()),
         [rows] => compare(Rocm::V6_3, rows),
-        _ => Rocm::ALL
+        _ => Rocm::tested()
             .into_iter()
             .rev()
             .for_each(|rocm| compare(rocm, "")),
