@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use amdgpu_object::{CodeObject, DESCRIPTOR_SUFFIX, DescriptorField, KernelDescriptor};
 use object::read::elf::{ElfFile64, ElfSection64};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationTarget};
-use object::{SectionIndex, SectionKind, SymbolIndex, SymbolKind};
+use object::{SectionIndex, SectionKind, SymbolIndex, SymbolKind, SymbolSection};
 
 use super::job::Job;
 use super::legacy::header::{self, Header};
@@ -78,6 +78,15 @@ impl<'a> Probe<'a> {
             kernels,
             elf,
         })
+    }
+
+    /// The symbols that `.set` has given a number.
+    pub fn constants(&self) -> BTreeMap<&'a str, u64> {
+        let symbols = self.elf.symbols();
+        let absolute = symbols.filter(|symbol| symbol.section() == SymbolSection::Absolute);
+        absolute
+            .filter_map(|symbol| Some((symbol.name().ok()?, symbol.address())))
+            .collect()
     }
 
     /// The legacy metadata blocks, with macro arguments filled in.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use amdgpu_object::internal::OPAQUE_ARG_NAME;
 use amdgpu_object::{CodeObjectVersion, DESCRIPTOR_SUFFIX, MetadataValue as Value, Processor};
 
+use super::arguments;
 use super::job::Job;
 use super::kernels::{Kernel, Probe};
 use super::legacy::metadata as legacy;
@@ -59,7 +60,7 @@ pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<Value>, String
         .into_iter()
         .flatten();
     let listed = listed.filter_map(Value::as_map).cloned().collect();
-    let entries = kernel_entries(listed, &old.kernels, &probe.kernels, job.target.processor())?;
+    let entries = kernel_entries(listed, &old.kernels, probe, job.target.processor())?;
     set(
         &mut document,
         KERNELS,
@@ -74,9 +75,11 @@ pub(super) fn complete(probe: &Probe, job: &Job) -> Result<Option<Value>, String
 fn kernel_entries(
     mut entries: Vec<Map>,
     old: &[legacy::Kernel],
-    kernels: &[Kernel],
+    probe: &Probe,
     processor: Processor,
 ) -> Result<Vec<Map>, String> {
+    let kernels = &probe.kernels;
+    let constants = probe.constants();
     let symbol = |name: &str| format!("{name}{DESCRIPTOR_SUFFIX}");
     let symbol_of = |entry: &Map| {
         get(entry, ".symbol")
@@ -96,7 +99,8 @@ fn kernel_entries(
             entries.len() - 1
         });
         cover_segments(&mut entries[index], kernel);
-        cover_arguments(&mut entries[index], kernel);
+        let listed = arguments::listed(&kernel.name, &constants)?;
+        cover_arguments(&mut entries[index], kernel, &listed)?;
     }
     let Some(stray) = described.keys().chain(old.keys()).next() else {
         return Ok(entries);
@@ -203,19 +207,36 @@ fn cover_segments(entry: &mut Map, Kernel { descriptor, .. }: &Kernel) {
     }
 }
 
-/// HIP copies only the arguments that are listed, so a kernel that lists none gets one for all.
-fn cover_arguments(entry: &mut Map, kernel: &Kernel) {
+/// HIP copies only the arguments in the metadata. A kernel with none there gets those that the
+/// source has `listed`, or else one for all.
+fn cover_arguments(entry: &mut Map, kernel: &Kernel, listed: &[legacy::Arg]) -> Result<(), String> {
+    let name = &kernel.name;
     if get(entry, ".args")
         .and_then(Value::as_array)
         .is_some_and(|args| !args.is_empty())
     {
-        return;
+        if listed.is_empty() {
+            return Ok(());
+        }
+        return Err(format!(
+            "both its metadata and `.set {name}.arg0` list the arguments of `{name}`; keep one"
+        ));
     }
     let stated = get(entry, ".kernarg_segment_size")
         .and_then(Value::as_u64)
         .unwrap_or(0);
     let size = stated.max(kernel.descriptor.kernarg_size.into());
-    if size > 0 {
+    if let Some(last) = listed.last() {
+        let end = u64::from(last.offset + last.size);
+        if !(end..=end.next_multiple_of(16)).contains(&size) {
+            return Err(format!(
+                "the listed arguments of `{name}` take {end} bytes, but its descriptor says {size}; \
+                 correct the list, or the size"
+            ));
+        }
+        set(entry, ".args", listed.iter().map(argument).collect());
+        set(entry, ".kernarg_segment_size", size.into());
+    } else if size > 0 {
         let whole = map([
             (".name", Some(OPAQUE_ARG_NAME.into())),
             (".offset", Some(0.into())),
@@ -225,6 +246,7 @@ fn cover_arguments(entry: &mut Map, kernel: &Kernel) {
         set(entry, ".args", Value::Array(vec![Value::Map(whole)]));
         set(entry, ".kernarg_segment_size", size.into());
     }
+    Ok(())
 }
 
 fn map<const N: usize>(entries: [(&str, Option<Value>); N]) -> Map {

@@ -4,6 +4,7 @@
 //! result. Otherwise its [kernels] say what descriptors and [metadata] to generate, and the
 //! source is assembled again with those in front. Metadata alone is added with no second run.
 
+mod arguments;
 mod diagnostics;
 mod help;
 mod job;

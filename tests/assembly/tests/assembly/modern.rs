@@ -39,6 +39,40 @@ fn names_that_yaml_reads_as_booleans_stay_names() {
 }
 
 #[test]
+fn arguments_can_be_listed_with_symbols() {
+    let project = Project::new();
+    let source = |size: u32, list: &str| {
+        let sized = format!(".amdhsa_kernarg_size {size}\n.end_");
+        let lines = list.split(';').map(|line| format!(".set k.arg{line}\n"));
+        kernel_around("").replace(".end_", &sized) + &String::from_iter(lines)
+    };
+    let text = source(48, "1.global, 8;0.value, 1;2.local, 4;3.value, 16");
+    let built = Built::new(&project.build(&project.file("k.s", text), "gfx900"));
+    let same = "kernel void k(char a, global int *b, local int4 *c, int4 d) {}";
+    let compiled = Built::new(&project.build(&project.file("k.cl", same), "gfx900"));
+    let [found, expected] = [built, compiled].map(|built| {
+        let args = built.metadata("gfx900", "k").args.into_iter().take(4);
+        Vec::from_iter(args.map(|arg| (arg.offset, arg.size, arg.value_kind, arg.pointee_align)))
+    });
+    assert_eq!(found, expected);
+
+    for (list, message) in [
+        ("1.global, 8", "expected `k.arg0`, found `k.arg1.global`"),
+        (
+            "0.global, 8;0.value, 8",
+            "expected `k.arg1`, found `k.arg0.value`",
+        ),
+        ("0.value, 12", "`k.arg0.value` is 12; an argument is"),
+        ("0.pointer, 8", "`k.arg0.pointer` is 8; an argument is"),
+        ("0.global, 8", "take 8 bytes, but its descriptor says 24"),
+        ("0.value, 32", "take 32 bytes, but its descriptor says 24"),
+    ] {
+        let error = project.error(&source(24, list), "gfx900");
+        assert!(error.contains(message), "{list}: {error}");
+    }
+}
+
+#[test]
 fn metadata_is_generated_or_completed() {
     let project = Project::new();
     let kernel =
