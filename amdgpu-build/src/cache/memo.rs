@@ -94,6 +94,11 @@ impl Memo {
         text.replace(&self.out_dir, OUT_DIR)
     }
 
+    /// Undoes [`portable`](Self::portable) for a tool's output.
+    pub fn restored(&self, text: &str) -> String {
+        text.replace(OUT_DIR, &self.out_dir)
+    }
+
     /// Undoes [`portable`](Self::portable) for a path.
     pub fn local(&self, path: &str) -> String {
         match path.strip_prefix(OUT_DIR) {

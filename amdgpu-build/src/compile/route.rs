@@ -20,11 +20,15 @@ use crate::config::Language;
 use crate::error::{Result, bail};
 use crate::ir::correct::{self, BackEnd, rows};
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Function, Module, inline, patches, reporting, unused, use_lists};
+use crate::ir::{
+    self, Function, Module, inline, patches, printed_strings, reporting, unused, use_lists,
+};
 use crate::sys::temporary::Temporary;
 
 /// Makes the back end print the optimised module before it does anything else.
 const PRINT_OPTIMISED: [&str; 2] = ["-mllvm", "-print-before=pre-isel-intrinsic-lowering"];
+/// Makes the optimiser print the module as it is when `printf` is lowered.
+const PRINT_UNLOWERED: [&str; 2] = ["-mllvm", "-print-before=amdgpu-printf-runtime-binding"];
 /// Makes `__has_builtin` an error, in a run whose cures turn off features that it would miss.
 const NO_FEATURE_TESTS: [&str; 2] = ["-Wno-builtin-macro-redefined", "-D__has_builtin(name)=@"];
 /// Makes the optimiser hide all but the kernels, which drops their twins with no patch.
@@ -84,6 +88,7 @@ pub(super) fn run(session: &Session, works: Vec<JobResult<Work<'_>>>) -> Vec<Job
     batch.runs(Work::files_to_bitcode, Work::take_bitcode);
     batch.each(Work::link_files);
     batch.each(Work::lower_reporting);
+    batch.runs(Work::find_printed_strings, Work::end_printed_strings);
     batch.runs(Work::lower_printf, Work::take_lowered);
     batch.runs(Work::module_to_bitcode, Work::take_bitcode);
     batch.each(Work::link_libraries_early);
@@ -340,6 +345,42 @@ impl<'a> Work<'a> {
         Ok(())
     }
 
+    /// Asks which strings `printf` will store. The optimiser finds some through variables.
+    fn find_printed_strings(&self, session: &Session) -> JobResult<Option<Run>> {
+        if !self.unit.files.iter().any(|file| file.scan.prints_strings) {
+            return Ok(None);
+        }
+        let more = [&PRINT_UNLOWERED[..], &[self.printf_level()]].concat();
+        self.run(session, Form::Bitcode, &strings(&more))
+    }
+
+    /// Goes on from the module that this run printed, if a string in it would get no NUL.
+    fn end_printed_strings(
+        &mut self,
+        session: &Session,
+        result: JobResult<Product>,
+    ) -> JobResult<()> {
+        // An error will show again in the next stage, without the module around it.
+        if let Ok(Product { warnings, .. }) = result
+            && let Some((messages, module)) = batch::split_printed(&warnings)
+            && let Some(ended) = printed_strings::terminate(&session.memo.restored(module))
+        {
+            if matches!(self.code, Code::Source) {
+                self.warnings += &messages;
+            }
+            self.code = Code::Module(ended);
+        }
+        Ok(())
+    }
+
+    /// `printf` is not lowered at `-O0`.
+    fn printf_level(&self) -> &str {
+        match self.unit.level {
+            "-O0" => "-O1",
+            level => level,
+        }
+    }
+
     /// The optimiser turns OpenCL's `printf` into calls to the libraries, so it must run before they are
     /// linked. They have a stub of that name, which would stop it.
     fn lower_printf(&self, session: &Session) -> JobResult<Option<Run>> {
@@ -355,12 +396,7 @@ impl<'a> Work<'a> {
                 session.toolchain
             );
         }
-        let level = if self.unit.level == "-O0" {
-            "-O1"
-        } else {
-            self.unit.level
-        };
-        self.run(session, Form::Ir, &strings(&[level]))
+        self.run(session, Form::Ir, &strings(&[self.printf_level()]))
     }
 
     /// Takes that run's module, and the whole libraries if it calls what nobody foresaw.

@@ -16,7 +16,9 @@ use crate::error::Result;
 use crate::ir::correct::{self, rows};
 use crate::ir::inline_assembly::Named;
 use crate::ir::kernels::{self, Writes};
-use crate::ir::{self, Function, Kernel, Linkage, Module, inline, reporting, twins};
+use crate::ir::{
+    self, Function, Kernel, Linkage, Module, inline, printed_strings, reporting, twins,
+};
 
 /// A module's code up to this size takes no longer to compile than clang does to start.
 const SMALL: usize = 32_000;
@@ -46,6 +48,8 @@ pub(crate) struct Scan {
     /// Whether it calls a function that is neither LLVM's nor one of ROCm's `ocml` and `ockl`.
     pub(super) may_call_opencl: bool,
     pub(super) has_twins: bool,
+    /// Whether a call to OpenCL's `printf` may print a string.
+    pub(super) prints_strings: bool,
     /// Whether a simple source has a loop.
     pub(super) has_loops: bool,
     /// Whether the optimiser would take a kernel's partial groups for full ones.
@@ -138,6 +142,7 @@ impl Scan {
             writes: kernels::writes(module),
             assembly: Named::in_module(text),
             has_twins: twins::any(module),
+            prints_strings: printed_strings::any(module),
             has_inlines: module.functions.iter().any(inline::is_for_inlining),
             ..Self::default()
         };

@@ -9,6 +9,7 @@ pub(crate) mod isa_version;
 pub(crate) mod kernels;
 mod module;
 pub(crate) mod patches;
+pub(crate) mod printed_strings;
 pub(crate) mod reporting;
 pub(crate) mod scanned;
 pub(crate) mod twins;

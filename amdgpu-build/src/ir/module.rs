@@ -294,6 +294,13 @@ pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }
+    String::from_utf8_lossy(&unescape_bytes(text))
+        .into_owned()
+        .into()
+}
+
+/// The bytes of the text between a string's quotes.
+pub(super) fn unescape_bytes(text: &str) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut rest = text;
     while let Some((plain, escape)) = rest.split_once('\\') {
@@ -307,5 +314,5 @@ pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
         rest = escape.get(length..).unwrap_or_default();
     }
     bytes.extend(rest.bytes());
-    String::from_utf8_lossy(&bytes).into_owned().into()
+    bytes
 }

@@ -23,6 +23,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     _ = kernels::constness(&module);
     kernels::settle_doubts(&mut kernels::writes(&module), &module);
     _ = ir::with_lasting_writes(text);
+    _ = ir::printed_strings::any(&module);
+    _ = ir::printed_strings::terminate(text);
     _ = reporting::lower(text);
     _ = Named::in_module(text);
     _ = twins::are_only_other_exports(&module);

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use amdgpu_object::printf::Formats;
+use amdgpu_object::printf::{BLANK, Formats};
 use fastrand::Rng;
 
 fn decode(format: &str, args: &[u8]) -> amdgpu_object::Result<String> {
@@ -120,6 +120,17 @@ fn opencl_additions_and_oddities() {
         "1.00000E+06"
     );
     assert_eq!(decode("1:0:%d %y 5% é%", &[]).unwrap(), "%d %y 5% é%");
+}
+
+#[test]
+fn a_string_with_no_nul_is_read_from_an_object_of_another_build() {
+    let record = [&b"four"[..], &7u32.to_le_bytes(), &BLANK].concat();
+    assert_eq!(decode("1:2:8:4:%s %d", &record).unwrap(), "four 7");
+    let record = [&b"hello\0\0\0eight..."[..], b"q\0\0\0", &BLANK].concat();
+    assert_eq!(
+        decode("1:3:8:12:4:%s %s %c", &record).unwrap(),
+        "hello eight... q"
+    );
 }
 
 #[test]
