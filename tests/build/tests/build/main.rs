@@ -8,6 +8,7 @@ mod effective;
 mod errors;
 mod faults;
 mod languages;
+mod opencl_runtime;
 mod options;
 mod precompiled;
 mod project;

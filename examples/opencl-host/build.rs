@@ -1,0 +1,5 @@
+fn main() {
+    amdgpu_build::Build::new()
+        .file("kernels/saxpy.cl")
+        .compile("kernels");
+}
