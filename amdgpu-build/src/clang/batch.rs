@@ -250,6 +250,8 @@ pub(crate) fn split_printed(output: &str) -> Option<(String, &str)> {
     let mut rest = output.as_bytes();
     let (before, module) = next_module(&mut rest)?;
     let messages = &output[..output[..before.len()].rfind("*** IR Dump")?];
+    // The optimiser prints its banner as a comment.
+    let messages = messages.strip_suffix("; ").unwrap_or(messages);
     let (module, after) = output[before.len()..].split_at(module.len());
     Some(([messages, after].concat(), module))
 }

@@ -78,7 +78,11 @@ scale:
 .end_amd_kernel_code_t";
 const ARGUMENTS: &str = ".set scale.arg0.value, 4\n.set scale.arg1.global, 8\n";
 
-const PRINTING: &str = r#"constant char kept[] = "sixteen letters.";
+const PRINTING: &str = r#"
+#ifdef __OPTIMIZE__
+static // A file that exports only kernels goes from its source to the optimiser in one run.
+#endif
+constant char kept[] = "sixteen letters.";
 kernel void scale(int a, global int *data) {
     if (get_global_id(0) != 0) return;
 #ifdef __OPTIMIZE__
