@@ -9,7 +9,9 @@ use build_tests::in_parallel;
 use test_support::rocm::{Machine, Rocm, Runtime};
 use test_support::{Consumer, succeeds};
 
-use crate::project::{assert_mentions, clang_15, clang_19, clang_22, default_toolchain};
+use crate::project::{
+    assert_mentions, clang_15, clang_19, clang_22, default_toolchain, has_old_clangs,
+};
 
 #[test]
 fn every_language_gives_right_results() {
@@ -34,17 +36,12 @@ fn every_language_gives_right_results() {
         });
     };
     check(default_toolchain(), "gfx90c gfx1100", &Machine::all());
-    for toolchain in [clang_19(), clang_22()] {
-        check(
-            toolchain,
-            "gfx1100",
-            &[Runtime::Sim, Runtime::Hsa(Rocm::V6_3)]
-                .map(|runtime| Machine::new(runtime, "gfx1100")),
-        );
+    let on = |rocm, target| {
+        [Runtime::Sim, Runtime::Hsa(rocm)].map(|runtime| Machine::new(runtime, target))
+    };
+    check(clang_22(), "gfx1100", &on(Rocm::V6_3, "gfx1100"));
+    if has_old_clangs() {
+        check(clang_19(), "gfx1100", &on(Rocm::V6_3, "gfx1100"));
+        check(clang_15(), "gfx90c", &on(Rocm::V5_2, "gfx90c"));
     }
-    check(
-        clang_15(),
-        "gfx90c",
-        &[Runtime::Sim, Runtime::Hsa(Rocm::V5_2)].map(|runtime| Machine::new(runtime, "gfx90c")),
-    );
 }

@@ -42,9 +42,30 @@ pub fn clang_15() -> Toolchain {
     Toolchain::new("clang-15", Some(Path::new(DEBIAN_LIBRARIES))).unwrap()
 }
 
+/// Whether clang 15 and 19 are installed. `./dev test` says so where they are not.
+pub fn has_old_clangs() -> bool {
+    std::env::var_os("AMDGPU_TEST_WITHOUT_DEBIAN").is_none()
+}
+
+/// The default clang with and without the optimiser, and the newest and the oldest with it.
+pub fn clangs_and_levels() -> Vec<(Toolchain, u32)> {
+    let mut all = vec![
+        (default_toolchain(), 3),
+        (default_toolchain(), 0),
+        (clang_22(), 3),
+    ];
+    if has_old_clangs() {
+        all.push((clang_15(), 3));
+    }
+    all
+}
+
 /// Debian's three, and those in the path list `AMDGPU_TEST_CLANGS`, which `./dev sweep` sets.
 pub fn every_clang() -> Vec<Toolchain> {
-    let mut all = vec![clang_15(), clang_19(), clang_22()];
+    let mut all = match has_old_clangs() {
+        true => vec![clang_15(), clang_19(), clang_22()],
+        false => vec![default_toolchain(), clang_22()],
+    };
     if let Some(list) = std::env::var_os("AMDGPU_TEST_CLANGS") {
         for clang in std::env::split_paths(&list) {
             all.push(Toolchain::new(clang, Some(&default_libraries())).unwrap());

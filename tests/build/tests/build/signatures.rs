@@ -4,7 +4,7 @@
 use amdgpu_build::{Output, Source};
 use amdgpu_object::signature::{Access, ParamKind, Scalar, Signature, Type};
 
-use crate::project::{Project, clang_15, clang_22, default_toolchain, signature};
+use crate::project::{Project, clangs_and_levels, signature};
 
 /// The names of the pointers that a kernel may write.
 fn written(signature: &Signature) -> String {
@@ -50,12 +50,7 @@ fn types(signature: &Signature) -> Vec<String> {
 
 fn with_each_clang(name: &str, text: &str, check: impl Fn(&Output)) {
     let project = Project::new();
-    for (toolchain, level) in [
-        (default_toolchain(), 3),
-        (default_toolchain(), 0),
-        (clang_22(), 3),
-        (clang_15(), 3),
-    ] {
+    for (toolchain, level) in clangs_and_levels() {
         println!("{toolchain} at -O{level}");
         check(
             &project

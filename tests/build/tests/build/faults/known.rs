@@ -44,7 +44,7 @@ pub(super) fn disassembly(setting: &Setting, text: &str) -> String {
         .source(Source::string("k.cl", text))
         .compile("kernels");
     let path = project.file("k.co", object(&output, setting.target));
-    let mut objdump = std::process::Command::new("llvm-objdump-19");
+    let mut objdump = std::process::Command::new("llvm-objdump-22");
     test_support::succeeds(objdump.arg("-d").arg(path))
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use amdgpu_build::{Output, Source};
 use amdgpu_object::signature::{Access, ParamKind};
 
-use crate::project::{Project, clang_15, clang_22, default_toolchain, every_clang, signature};
+use crate::project::{Project, clangs_and_levels, every_clang, signature};
 
 const HELPERS: &str = "
     #define APART __attribute__((noinline))
@@ -43,12 +43,7 @@ fn check(cases: &[(&str, &str)]) {
     }
     let project = Project::new();
     let mut wrong = Vec::new();
-    for (toolchain, level) in [
-        (default_toolchain(), 3),
-        (default_toolchain(), 0),
-        (clang_22(), 3),
-        (clang_15(), 3),
-    ] {
+    for (toolchain, level) in clangs_and_levels() {
         let label = format!("{toolchain} at -O{level}");
         let mut build = project.build("gfx90c");
         build.toolchain(toolchain).opt_level(level);
