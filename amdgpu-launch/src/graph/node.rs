@@ -20,7 +20,7 @@ use crate::memory::transfer::Transfers;
 use crate::module::loaded::LoadedModule;
 
 /// A graph's one hold on a block, which its nodes share.
-pub(super) type Hold = Arc<Owned<Arc<Allocator>>>;
+pub(crate) type Hold = Arc<Owned<Arc<Allocator>>>;
 
 pub(super) struct Node {
     pub work: Work,

@@ -29,10 +29,16 @@ const UNSHARED_BYTES: usize = 32 << 20;
 #[derive(Default)]
 pub(crate) struct Recording {
     pub(super) nodes: Vec<Node>,
-    /// The nodes of each named part.
-    pub(super) parts: Vec<(String, Range<usize>)>,
+    pub(super) parts: Vec<Part>,
     /// The block that each allocation got, in order.
     pub(super) temporaries: Vec<Hold>,
+}
+
+/// A named stretch of a recording.
+pub(super) struct Part {
+    pub name: String,
+    pub nodes: Range<usize>,
+    pub temporaries: Range<usize>,
 }
 
 pub(crate) struct Recorder {
@@ -52,7 +58,7 @@ struct State {
     recording: Recording,
     /// The hold on each block, by its place in the host's memory.
     holds: HashMap<usize, Hold>,
-    /// The temporaries of the recording that this one replaces.
+    /// The temporaries of what this recording replaces.
     former: Vec<Hold>,
     /// The distinct temporaries by the power of two above their size, least recently given first.
     by_size: HashMap<usize, VecDeque<Hold>>,
@@ -127,12 +133,10 @@ impl Drop for State {
 }
 
 impl Recorder {
-    /// A recorder that may take over the temporaries of `former`.
-    pub fn new(home: &Lane, former: Option<&Recording>) -> Self {
+    /// A recorder that may take over the `former` temporaries.
+    pub fn new(home: &Lane, former: &[Hold]) -> Self {
         let mut state = State::default();
-        state.former = former
-            .map(|former| former.temporaries.clone())
-            .unwrap_or_default();
+        state.former = former.to_vec();
         Self {
             home: Lane::new(home.timeline.clone(), home.supplies.clone()),
             state: Mutex::new(state),
@@ -179,20 +183,25 @@ impl Recorder {
                 "the part `{name}` is inside another; record one after the other"
             );
         }
-        if state.recording.parts.iter().any(|(known, _)| known == name) {
+        if state.recording.parts.iter().any(|part| part.name == name) {
             bail!(
                 InvalidArgument,
                 "the graph has a part `{name}` already; give each a name of its own"
             );
         }
         state.is_in_part = true;
-        let start = state.recording.nodes.len();
+        let first_node = state.recording.nodes.len();
+        let first_temporary = state.recording.temporaries.len();
         drop(state);
         let result = record();
         let mut state = lock(&self.state);
         state.is_in_part = false;
-        let nodes = start..state.recording.nodes.len();
-        state.recording.parts.push((name.to_owned(), nodes));
+        let recording = &mut state.recording;
+        recording.parts.push(Part {
+            name: name.to_owned(),
+            nodes: first_node..recording.nodes.len(),
+            temporaries: first_temporary..recording.temporaries.len(),
+        });
         result
     }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::node::{Node, Reach, Touch, Work};
+use super::node::{Hold, Node, Reach, Touch, Work};
 use super::order::{Turn, order};
 use super::record::Recording;
 use crate::backend::location::{Location, Place};
@@ -209,8 +209,12 @@ impl Replay {
         Ok(replay)
     }
 
-    pub fn recording(&self) -> &Recording {
-        &self.recording
+    pub fn temporaries(&self) -> &[Hold] {
+        &self.recording.temporaries
+    }
+
+    pub fn temporaries_of_part(&self, index: usize) -> &[Hold] {
+        &self.temporaries()[self.recording.parts[index].temporaries.clone()]
     }
 
     pub fn len(&self) -> usize {
@@ -270,7 +274,7 @@ impl Replay {
 
     /// The position of the part with this name.
     pub fn find_part(&self, name: &str) -> Result<usize> {
-        let names = self.recording.parts.iter().map(|(name, _)| name);
+        let names = self.recording.parts.iter().map(|part| &part.name);
         match names.clone().position(|known| known == name) {
             Some(index) => Ok(index),
             None if self.recording.parts.is_empty() => bail!(
@@ -286,12 +290,30 @@ impl Replay {
     }
 
     pub fn replace_part(&mut self, index: usize, new: Recording) {
-        let old = self.recording.parts[index].1.clone();
-        let end = old.start + new.nodes.len();
-        self.replace(old.clone(), new.nodes);
-        self.recording.parts[index].1.end = end;
-        for (_, later) in &mut self.recording.parts[index + 1..] {
-            *later = later.start - old.end + end..later.end - old.end + end;
-        }
+        let parts = &mut self.recording.parts[index..];
+        let nodes = resize_first(
+            parts.iter_mut().map(|part| &mut part.nodes),
+            new.nodes.len(),
+        );
+        let ranges = parts.iter_mut().map(|part| &mut part.temporaries);
+        let temporaries = resize_first(ranges, new.temporaries.len());
+        self.replace(nodes, new.nodes);
+        self.recording
+            .temporaries
+            .splice(temporaries, new.temporaries);
     }
+}
+
+/// Gives the first range a new length, and moves the others with its end. Returns what it was.
+fn resize_first<'a>(
+    mut ranges: impl Iterator<Item = &'a mut Range<usize>>,
+    len: usize,
+) -> Range<usize> {
+    let first = ranges.next().expect("the part was found");
+    let old = first.clone();
+    first.end = old.start + len;
+    for later in ranges {
+        *later = later.start - old.end + first.end..later.end - old.end + first.end;
+    }
+    old
 }

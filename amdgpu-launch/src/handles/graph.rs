@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::device::Device;
 use super::stream::{Kind, Stream};
 use crate::error::{Result, bail};
+use crate::graph::node::Hold;
 use crate::graph::record::{Recorder, Recording};
 use crate::graph::replay::Replay;
 use crate::lock::lock;
@@ -30,7 +31,7 @@ impl Device {
     ///
     /// An unsafe launch that is recorded must be sound in every replay, whatever its buffers then hold.
     pub fn capture(&self, record: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
-        let replay = Replay::new(self.recording(None, record)?, self.home())?;
+        let replay = Replay::new(self.recording(&[], record)?, self.home())?;
         Ok(Graph {
             replay: Mutex::new(replay),
             device: self.clone(),
@@ -39,7 +40,7 @@ impl Device {
 
     fn recording(
         &self,
-        former: Option<&Recording>,
+        former: &[Hold],
         record: impl FnOnce(&Stream) -> Result<()>,
     ) -> Result<Recording> {
         let stream = Stream {
@@ -87,7 +88,7 @@ impl Graph {
     /// changed. After an error the graph is as it was.
     pub fn update(&mut self, record: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
         let mut replay = lock(&self.replay);
-        let new = self.device.recording(Some(replay.recording()), record)?;
+        let new = self.device.recording(replay.temporaries(), record)?;
         replay.replace_all(new);
         Ok(())
     }
@@ -100,7 +101,9 @@ impl Graph {
     ) -> Result<()> {
         let mut replay = lock(&self.replay);
         let index = replay.find_part(name)?;
-        let new = self.device.recording(None, record)?;
+        let new = self
+            .device
+            .recording(replay.temporaries_of_part(index), record)?;
         replay.replace_part(index, new);
         Ok(())
     }

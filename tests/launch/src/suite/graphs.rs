@@ -13,6 +13,7 @@ checks![
     temporaries_that_share_memory_keep_their_values,
     an_update_changes_later_replays_only,
     a_part_changes_alone,
+    a_part_takes_over_its_temporaries,
     a_graph_keeps_its_memory_and_code,
     replays_are_ordered_with_other_streams,
     what_cannot_be_recorded_is_refused,
@@ -151,6 +152,32 @@ fn a_part_changes_alone(gpu: &Device) -> Result<()> {
     );
     let twice = gpu.capture(|stream| (0..2).try_for_each(|_| stream.part("a", |_| Ok(()))));
     refused(twice, InvalidArgument, &["already"]);
+    Ok(())
+}
+
+fn a_part_takes_over_its_temporaries(gpu: &Device) -> Result<()> {
+    let mut sum = gpu.zeros::<u32>(1)?;
+    let mut descriptions = Vec::new();
+    let mut add_through_temporary = |stream: &Stream, value| {
+        let mut term = stream.alloc::<u32>(1)?;
+        // This has the address, and `as_ptr` would bar the memory from reuse.
+        descriptions.push(format!("{term:?}"));
+        stream.fill(&mut term, value)?;
+        accumulate(stream.grid(1), &term, &mut sum)
+    };
+    let mut graph = gpu.capture(|stream| {
+        stream.part("unused", |stream| stream.zeros::<u32>(1000))?;
+        stream.part("term", |stream| add_through_temporary(stream, 1))
+    })?;
+    let used = gpu.memory().used;
+    graph.update_part("unused", |_| Ok(()))?;
+    assert!(gpu.memory().used < used);
+    for value in [20, 300] {
+        graph.update_part("term", |stream| add_through_temporary(stream, value))?;
+        graph.launch(gpu)?;
+    }
+    assert_eq!(sum.to_vec()?, [320]);
+    assert_eq!(descriptions[..2], descriptions[1..]);
     Ok(())
 }
 

@@ -331,3 +331,43 @@ fn tokio_moves_times_out_and_aborts_tasks_that_wait() {
         Ok(())
     });
 }
+
+#[test]
+fn a_step_survives_a_failure_of_any_one_allocation() {
+    let whole_blocks = |machine: Machine| machine.env("HSA_DISABLE_FRAGMENT_ALLOCATOR", "1");
+    on_each(
+        machines([HSA, OLD_HSA], "gfx90c").map(whole_blocks),
+        |gpu| {
+            let mut data = gpu.zeros::<u32>(1)?;
+            count_up(gpu, &mut data)?;
+            let mut expected = MANY;
+            let used = gpu.memory().used;
+            for allowed in 0.. {
+                let mut step = || {
+                    let mut record = |stream: &Stream| {
+                        accumulate(stream.grid(1), &[100; 2000], &mut data)?;
+                        accumulate(stream.grid(1), &stream.upload(&[20])?, &mut data)?;
+                        count_up(stream, &mut data)
+                    };
+                    let mut graph = gpu.capture(&mut record)?;
+                    graph.update(&mut record)?;
+                    let stream = gpu.stream()?;
+                    graph.launch(&stream)?;
+                    expected += 120 + MANY;
+                    block_on(stream.download(&data))
+                };
+                gpu.release_memory();
+                fake_driver().fail_allocations_after(Some(allowed));
+                let outcome = step();
+                fake_driver().fail_allocations_after(None);
+                assert_eq!((data.to_vec()?[0], gpu.memory().used), (expected, used));
+                if let Ok(values) = outcome {
+                    assert!(values == [expected] && allowed >= 5);
+                    break;
+                }
+                refused(outcome, OutOfMemory, &[]);
+            }
+            Ok(())
+        },
+    );
+}
