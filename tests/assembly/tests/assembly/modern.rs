@@ -237,7 +237,7 @@ fn debug_information_names_the_users_lines() {
         .symbol("k")
         .unwrap()
         .address;
-    let mut addr2line = Command::new("llvm-addr2line-19");
+    let mut addr2line = Command::new("llvm-addr2line-22");
     addr2line
         .args(["--basenames", "-e"])
         .arg(project.file("k.co", &bytes));
