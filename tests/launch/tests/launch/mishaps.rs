@@ -338,6 +338,8 @@ fn a_step_survives_a_failure_of_any_one_allocation() {
     on_each(
         machines([HSA, OLD_HSA], "gfx90c").map(whole_blocks),
         |gpu| {
+            // ROCr 5.2 aborts if a new queue gets no memory.
+            let stream = gpu.stream()?;
             let mut data = gpu.zeros::<u32>(1)?;
             count_up(gpu, &mut data)?;
             let mut expected = MANY;
@@ -351,7 +353,6 @@ fn a_step_survives_a_failure_of_any_one_allocation() {
                     };
                     let mut graph = gpu.capture(&mut record)?;
                     graph.update(&mut record)?;
-                    let stream = gpu.stream()?;
                     graph.launch(&stream)?;
                     expected += 120 + MANY;
                     block_on(stream.download(&data))
@@ -362,7 +363,7 @@ fn a_step_survives_a_failure_of_any_one_allocation() {
                 fake_driver().fail_allocations_after(None);
                 assert_eq!((data.to_vec()?[0], gpu.memory().used), (expected, used));
                 if let Ok(values) = outcome {
-                    assert!(values == [expected] && allowed >= 5);
+                    assert!(values == [expected] && allowed >= 3);
                     break;
                 }
                 refused(outcome, OutOfMemory, &[]);
