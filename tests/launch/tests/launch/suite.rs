@@ -102,5 +102,18 @@ fn the_core_passes_on_rocm_5_7() {
         suite::modules::CHECKS,
         suite::reporting::CHECKS,
     ];
-    passes(runtimes_of(Rocm::V5_7), &core.concat());
+    on_each(runtimes_of(Rocm::V5_7), |gpu| {
+        // The system's 5.2 has libraries of the same names.
+        let folder = Rocm::V5_7.libraries().unwrap().canonicalize().unwrap();
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        for line in maps.lines() {
+            let is_runtime = line.contains("/libamdhip64") || line.contains("/libhsa-runtime64");
+            assert!(
+                !is_runtime || line.contains(&*folder.to_string_lossy()),
+                "{line}"
+            );
+        }
+        suite::run(&core.concat(), gpu);
+        Ok(())
+    });
 }
