@@ -25,6 +25,7 @@
 //! | Variable | Meaning |
 //! |---|---|
 //! | `AMDGPU_TARGETS` | Takes the place of the build script's targets |
+//! | `AMDGPU_PREBUILT` | `ignore` compiles the bundles of a [`prebuilt_dir`](Build::prebuilt_dir) from source, and `require` never does |
 //! | `AMDGPU_CLANG` | The compiler |
 //! | `AMDGPU_DEVICE_LIBS` | The folder with `ocml.bc` and the other device libraries |
 //! | `ROCM_PATH` | The installation to take both from, where those are unset |
@@ -45,6 +46,7 @@ mod driver;
 mod error;
 mod ir;
 mod link;
+mod record;
 mod sys;
 mod toolchain;
 
@@ -61,6 +63,7 @@ pub use toolchain::{DeviceLibraries, HipHeaders, Toolchain};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::assembly::{migrate, stated_target};
+    pub use crate::record::{Request, Task};
     pub use crate::sys::env::data_dir;
 
     /// The flags that find HIP's and the C++ library's headers.

@@ -18,6 +18,7 @@ mod inspect;
 mod migrate;
 mod new;
 mod output;
+mod prebuild;
 mod process;
 mod setup;
 
@@ -37,6 +38,8 @@ enum Command {
     New(new::Args),
     /// Compile sources into a bundle, outside build.rs
     Build(build::Args),
+    /// Store a package's bundles beside its source, so that its users need no compiler
+    Prebuild(prebuild::Args),
     /// List the targets, kernels, signatures and resources in a file
     Inspect(inspect::Args),
     /// Take one target's code object out of a file
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(&args),
         Command::New(args) => new::run(&args),
         Command::Build(args) => build::run(&args),
+        Command::Prebuild(args) => prebuild::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Extract(args) => extract::run(&args),
         Command::Disasm(args) => disasm::run(&args),

@@ -51,7 +51,7 @@ pub(super) fn missing_folder(folder: &Path) -> Option<String> {
 }
 
 /// Whether an entry of [`Inputs::absent`] still holds.
-pub(super) fn is_absent(path: &str) -> bool {
+pub(crate) fn is_absent(path: &str) -> bool {
     match path.strip_suffix('/') {
         Some(folder) => !Path::new(folder).is_dir(),
         None => !Path::new(path).is_file(),

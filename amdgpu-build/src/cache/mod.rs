@@ -10,7 +10,7 @@ mod memo;
 mod snapshot;
 mod store;
 
-pub(crate) use inputs::{Inputs, Trace};
+pub(crate) use inputs::{Inputs, Trace, is_absent};
 pub(crate) use key::{Digest, Key, digest, hex};
 pub(crate) use memo::{Memo, Product};
 pub(crate) use store::{Location, Store};

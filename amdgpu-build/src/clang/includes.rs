@@ -114,6 +114,15 @@ impl<'a> Includes<'a> {
         trace
     }
 
+    /// Every name by which a file was included or, as far as the text shows, probed for.
+    pub fn all_names(mut self) -> BTreeSet<PathBuf> {
+        for path in &self.read {
+            let bytes = files::read(path).unwrap_or_default();
+            probed_names(&String::from_utf8_lossy(&bytes), &mut self.names);
+        }
+        self.names
+    }
+
     /// Makes each folder count whole, with a place for each of the `probed` names.
     fn add_folders(&self, trace: &mut Trace, probed: &BTreeSet<PathBuf>, current_dir: &Path) {
         // A folder's listing has no name that leaves it, and Cargo cannot watch the package whole.

@@ -34,6 +34,7 @@ use amdgpu_object::signature::Signature;
 use crate::cache::{Inputs, Product};
 use crate::clang::diagnostics::{Failures, JobResult};
 use crate::clang::session::Session;
+use crate::clang::settings::Settings;
 use crate::config::{Language, Values};
 use crate::error::Result;
 use crate::ir::kernels::Writes;
@@ -65,6 +66,8 @@ pub(crate) struct Object {
     pub sources: Vec<Arc<Inputs>>,
     /// The files that flags name. Clang may also write to those.
     pub named_by_flags: Vec<Arc<Inputs>>,
+    /// The options that the sources were read with.
+    pub settings: Vec<Arc<Settings>>,
 }
 
 /// Makes the objects of each order, with the build's `options` under each source's own. `advance`
@@ -123,6 +126,7 @@ pub(crate) fn objects(
             product,
             sources: inputs.map(Arc::new).into(),
             named_by_flags: part.named_by_flags().into(),
+            settings: vec![part.settings.clone()],
             ..Object::default()
         });
         add(part.order, part.name(), object);
@@ -150,6 +154,7 @@ fn compiled_object(unit: &units::Unit<'_>, compiled: route::Compiled) -> Object 
         object.scans.push(file.scan.clone());
         object.sources.extend(file.sources.clone());
         object.named_by_flags.extend(file.part.named_by_flags());
+        object.settings.push(file.part.settings.clone());
     }
     object
 }

@@ -64,6 +64,14 @@ impl Prebuilt {
             .collect()
     }
 
+    /// Whether each variable is `const`, where the bundle says.
+    pub fn constness(&self) -> Vec<(String, bool)> {
+        let variables = self.signatures.variables();
+        variables
+            .map(|(symbol, is_const)| (symbol.to_owned(), is_const))
+            .collect()
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = TargetId> {
         self.bundle.targets()
     }

@@ -37,6 +37,7 @@ pub struct Build {
     pub(crate) targets: Option<String>,
     pub(crate) values: Values,
     pub(crate) out_dir: Option<PathBuf>,
+    pub(crate) prebuilt_dir: Option<PathBuf>,
     cargo_metadata: Option<bool>,
     pub(crate) toolchain: Option<Toolchain>,
     pub(crate) cache: Location,
@@ -104,6 +105,20 @@ impl Build {
     /// Leaves each source's IR, assembly and object in `OUT_DIR/<name>.intermediates/<target>/`.
     pub fn keep_intermediates(&mut self, keep: bool) -> &mut Self {
         self.keep_intermediates = keep;
+        self
+    }
+
+    /// Takes each bundle from this folder of the package, with no compiler, for as long as its
+    /// sources and options are the same. `cargo amdgpu prebuild` fills the folder.
+    ///
+    /// ```no_run
+    /// amdgpu_build::Build::new()
+    ///     .file("kernels/saxpy.cl")
+    ///     .prebuilt_dir("prebuilt")
+    ///     .compile("kernels");
+    /// ```
+    pub fn prebuilt_dir(&mut self, folder: impl AsRef<Path>) -> &mut Self {
+        self.prebuilt_dir = Some(folder.as_ref().to_owned());
         self
     }
 

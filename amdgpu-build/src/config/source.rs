@@ -27,8 +27,8 @@ pub struct Source {
     pub(crate) bundle_name: Option<String>,
     pub(crate) language: Option<Language>,
     pub(crate) instances: Vec<String>,
-    only: Vec<Selection>,
-    except: Vec<Selection>,
+    pub(crate) only: Vec<Selection>,
+    pub(crate) except: Vec<Selection>,
     pub(crate) values: Values,
 }
 

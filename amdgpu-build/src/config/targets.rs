@@ -152,6 +152,16 @@ impl Selection {
         Self(TargetId::split_list(&join(targets)).map(selector).collect())
     }
 
+    /// The families and target IDs, with spaces between them.
+    pub fn names(&self) -> Result<String> {
+        let name = |selector: &Selector| match selector {
+            Selector::Family(family) => format!("{family:?}").to_lowercase(),
+            Selector::Target(target) => target.to_string(),
+        };
+        let selectors = self.0.as_ref().map_err(Error::clone)?;
+        Ok(Vec::from_iter(selectors.iter().map(name)).join(" "))
+    }
+
     pub fn contains(&self, target: &TargetId) -> Result<bool> {
         Ok(self
             .0

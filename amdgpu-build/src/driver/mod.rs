@@ -5,6 +5,7 @@ mod output;
 mod package;
 mod pipeline;
 mod plan;
+mod reuse;
 mod watched;
 
 use std::path::Path;
@@ -15,6 +16,7 @@ use crate::error::{Error, Result, error};
 use crate::sys::env;
 pub use output::Output;
 use pipeline::{Pipeline, bundle_path};
+use reuse::Reuse;
 
 impl Build {
     /// Links all the sources into one code object for each target, and writes those as the bundle
@@ -63,7 +65,12 @@ fn run(build: &Build, name: Option<&str>) -> Result<Vec<Output>> {
     // Whatever happens from here on, no bundle of an earlier run is left.
     remove_bundles()?;
     let mut pipeline = Pipeline::new(build, &out_dir);
-    let outputs = match pipeline.run(&groups, name.is_some()) {
+    let whole = name.is_some();
+    let built = match &build.prebuilt_dir {
+        Some(folder) => Reuse::new(build, folder, &out_dir, whole).run(&mut pipeline, &groups),
+        None => pipeline.run(&groups, whole),
+    };
+    let outputs = match built {
         Err(error) if build.is_for_cargo() && env::var("DOCS_RS").is_some() => {
             let stand_in = |name: &String| Output {
                 warnings: vec![format!("documenting with no kernels, because {error}")],

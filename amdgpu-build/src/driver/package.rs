@@ -91,7 +91,10 @@ impl Entry {
             signatures: prebuilt.signatures(&target),
             ..Object::default()
         };
-        Self::linked(target, bytes.to_vec().into(), &[object])
+        Ok(Self {
+            constness: prebuilt.constness(),
+            ..Self::linked(target, bytes.to_vec().into(), &[object])?
+        })
     }
 }
 

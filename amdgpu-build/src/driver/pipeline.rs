@@ -20,6 +20,7 @@ use crate::compile::{self, Object, Order, STRING_SOURCES};
 use crate::config::{Build, Language, Progress, Source, targets};
 use crate::error::{Result, bail, list};
 use crate::link;
+use crate::record::Reads;
 use crate::sys::env;
 use crate::sys::jobs::Pool;
 use crate::toolchain::Toolchain;
@@ -34,10 +35,20 @@ pub(super) fn bundle_path(out_dir: &Path, name: &str) -> PathBuf {
     out_dir.join(format!("{name}.hipfb"))
 }
 
+#[derive(Default)]
+pub(super) struct Prebuilding {
+    /// What was read for each bundle.
+    pub reads: BTreeMap<String, Reads>,
+    /// The words that name the compiler, if one ran.
+    pub compiler: String,
+}
+
 pub(super) struct Pipeline<'a> {
     build: &'a Build,
     out_dir: &'a Path,
     pub watched: Watched,
+    /// What the records of prebuilt bundles need, if those are being made.
+    pub prebuilding: Option<Prebuilding>,
     progress: Arc<Mutex<Progress>>,
     /// A source that changed while it was being compiled. Its code and its signatures may then be
     /// of different texts.
@@ -62,6 +73,7 @@ impl<'a> Pipeline<'a> {
             build,
             out_dir,
             watched,
+            prebuilding: None,
             progress: Arc::new(Mutex::new(Progress { done: 0, total: 0 })),
             changed: None,
         }
@@ -108,11 +120,17 @@ impl<'a> Pipeline<'a> {
             None => Toolchain::find_with(&store)?,
         };
         self.watched.toolchain(&toolchain);
+        if let Some(noted) = &mut self.prebuilding {
+            *noted = Prebuilding::default();
+            noted.compiler = format!(" with clang {}", toolchain.version());
+        }
+        // A prebuilt bundle stands for every build, so it may lack no default target.
+        let needs_all = named.is_some() || self.prebuilding.is_some();
         let mut dropped: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
         let mut total = 0;
         let mut most_targets = 1;
         for plan in &mut plans {
-            for (culprit, target) in plan.drop_unsupported(&toolchain, named.is_some())? {
+            for (culprit, target) in plan.drop_unsupported(&toolchain, needs_all)? {
                 dropped.entry(culprit).or_default().insert(target);
             }
             let inputs = plan
@@ -168,6 +186,12 @@ impl<'a> Pipeline<'a> {
         let advance = |count| self.advance(count);
         let objects = compile::objects(session, &self.build.values, &orders, &advance)?;
         self.note_inputs(session, objects.iter().flatten());
+        if let Some(noted) = &mut self.prebuilding {
+            for (order, objects) in orders.iter().zip(&objects) {
+                let reads = noted.reads.entry(order.bundle.to_owned()).or_default();
+                objects.iter().for_each(|object| reads.add(session, object));
+            }
+        }
 
         let work: Vec<_> = orders.iter().zip(&objects).collect();
         let linked = session.pool.map(&work, |(order, objects)| {

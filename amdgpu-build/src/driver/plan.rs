@@ -71,15 +71,19 @@ pub(crate) fn group<'a>(
     Ok(groups)
 }
 
+/// The list in `AMDGPU_TARGETS`, if it takes the place of the build's.
+pub(crate) fn overriding_targets(build: &Build) -> Option<String> {
+    let yields = env::is_build_script() || build.is_for_cargo() || build.targets.is_none();
+    env::text("AMDGPU_TARGETS").filter(|_| yields)
+}
+
 /// The targets that the user named, if any.
 pub(crate) fn named_targets(build: &Build) -> Result<Option<Vec<TargetId>>> {
-    let named = build.targets.as_deref().map(targets::parse);
-    let yields = env::is_build_script() || build.is_for_cargo() || named.is_none();
-    match env::text("AMDGPU_TARGETS") {
-        Some(list) if yields => targets::parse(&list)
+    match overriding_targets(build) {
+        Some(list) => targets::parse(&list)
             .map(Some)
             .map_err(|cause| error!(Config, "AMDGPU_TARGETS: {cause}")),
-        _ => named.transpose(),
+        None => build.targets.as_deref().map(targets::parse).transpose(),
     }
 }
 

@@ -27,6 +27,10 @@ impl Watched {
         self.paths.insert(path.into());
     }
 
+    pub fn absent(&mut self, paths: impl IntoIterator<Item = String>) {
+        self.absent.extend(paths);
+    }
+
     pub fn variable(&mut self, name: &'static str) {
         self.variables.insert(name);
     }

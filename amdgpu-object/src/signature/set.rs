@@ -54,6 +54,12 @@ impl Signatures {
         self.constness.get(symbol).copied()
     }
 
+    /// Each recorded variable's symbol, and whether it is `const`.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, bool)> {
+        let variables = self.constness.iter();
+        variables.map(|(symbol, &is_const)| (symbol.as_str(), is_const))
+    }
+
     /// Each kernel's name and variants, by name.
     pub fn kernels(&self) -> impl Iterator<Item = (&str, &[Variant])> {
         self.kernels

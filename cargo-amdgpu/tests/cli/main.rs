@@ -5,6 +5,7 @@ mod disasm;
 mod inspect;
 mod machine;
 mod migrate;
+mod prebuild;
 
 use std::fs;
 use std::path::{Path, PathBuf};
