@@ -1,6 +1,7 @@
 //! The one door to the environment.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 /// A variable's value, even if it is empty.
 #[expect(clippy::disallowed_methods, reason = "this is the door")]
@@ -11,6 +12,10 @@ pub(crate) fn raw(name: &str) -> Option<OsString> {
 /// A variable's value, unless it is unset or empty.
 pub(crate) fn os(name: &str) -> Option<OsString> {
     raw(name).filter(|value| !value.is_empty())
+}
+
+pub(crate) fn path(name: &str) -> Option<PathBuf> {
+    os(name).map(PathBuf::from)
 }
 
 /// A variable's text without surrounding space, unless that leaves nothing.

@@ -49,7 +49,8 @@
 //! | `AMDGPU_SIM_MAX_STEPS`, `AMDGPU_SIM_THREADS`, `AMDGPU_SIM_CHECKS`, `AMDGPU_SIM_APPROXIMATIONS` | The simulator's settings; see `amdgpu-sim`. |
 //! | `AMDGPU_TRACE` | `1` writes each load and launch to standard error. |
 //! | `AMDGPU_SUBSTITUTE` | `name=path` swaps an embedded bundle for a file; see [`allow_substitution`]. |
-//! | `ROCM_PATH` | Where to look for the runtimes first. |
+//! | `ROCM_PATH`, `LD_LIBRARY_PATH` | Where to look for the runtimes first. |
+//! | `HIP_PATH`, `VIRTUAL_ENV`, `CONDA_PREFIX`, `XDG_DATA_HOME` | Other places to look for them. |
 //! | `HIP_VISIBLE_DEVICES`, `CUDA_VISIBLE_DEVICES`, `ROCR_VISIBLE_DEVICES` | Which GPUs HIP and HSA show, and in what order. |
 //! | `HSA_OVERRIDE_GFX_VERSION` | Read by the runtimes. Errors about targets mention it. |
 
@@ -104,6 +105,8 @@ pub use module::substitute::allow_substitution;
 /// What `cargo amdgpu` needs beyond the users' API.
 #[doc(hidden)]
 pub mod __cli {
+    pub use crate::backend::library::Installation;
+    pub use crate::device::presence::unusable_gpu;
     pub use crate::module::choose::object_for;
 }
 

@@ -1,7 +1,7 @@
 //! `doctor`: what is installed, whether it works together, and which code each GPU would get.
 
 use std::fmt::Display;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use amdgpu_build::{Build, DEFAULT_TARGETS, Source, Toolchain};
 use amdgpu_launch::{Arg, Backend, Properties};
@@ -211,11 +211,10 @@ impl Examination {
                 format_args!("is {}, and changes the targets shown", version.display()),
             );
         }
-        if devices.is_empty() && Path::new("/dev/kfd").exists() {
-            let advice = "the driver has a GPU, but no runtime shows it. \
-                 Install ROCm's HIP or HSA runtime or set ROCM_PATH, \
-                          join the `render` group, and check the *_VISIBLE_DEVICES variables";
-            self.note("/dev/kfd", Verdict::Problem, advice);
+        if devices.is_empty()
+            && let Some(cure) = amdgpu_launch::__cli::unusable_gpu()
+        {
+            self.note("no runtime shows one", Verdict::Problem, cure);
         } else if devices.is_empty() {
             self.note(
                 "none",
@@ -256,7 +255,7 @@ impl Examination {
         );
         let present = devices
             .iter()
-            .filter_map(|device| Some((device.target.parse().ok()?, Some(device))));
+            .filter_map(|device| Some((device.target_id().ok()?, Some(device))));
         for (gpu, device) in present.chain(asked.iter().map(|&gpu| (gpu, None))) {
             let answer = || {
                 let target = amdgpu_launch::__cli::object_for(bundle, gpu)?;

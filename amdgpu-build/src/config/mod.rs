@@ -3,6 +3,7 @@
 
 mod builder;
 mod language;
+pub(crate) mod native;
 pub(crate) mod options;
 mod source;
 pub(crate) mod targets;

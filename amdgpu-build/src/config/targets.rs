@@ -1,13 +1,9 @@
 //! Which targets a build is for.
 
-use std::fs;
-use std::path::Path;
+use amdgpu_object::{Family, TargetId};
 
-use amdgpu_object::{Family, Processor, TargetId};
-
+use super::native;
 use crate::error::{Error, ErrorKind, Result, bail, error};
-use crate::sys::{env, process};
-use crate::toolchain::Toolchain;
 
 /// The targets of a build that names none: the discrete, data-centre and integrated GPUs that
 /// ROCm's runtimes have known.
@@ -19,14 +15,13 @@ pub const DEFAULT_TARGETS: &[&str] = &[
     "gfx1200", "gfx1201",
 ];
 
-pub(crate) const OVERRIDE: &str = "HSA_OVERRIDE_GFX_VERSION";
-const KFD_NODES: &str = "/sys/class/kfd/kfd/topology/nodes";
-const FAMILIES: [(&str, Family); 5] = [
+const FAMILIES: [(&str, Family); 6] = [
     ("gfx8", Family::Gfx8),
     ("gfx9", Family::Gfx9),
     ("gfx10", Family::Gfx10),
     ("gfx11", Family::Gfx11),
     ("gfx12", Family::Gfx12),
+    ("gfx13", Family::Gfx13),
 ];
 
 pub(crate) fn join(targets: impl IntoIterator<Item: AsRef<str>>) -> String {
@@ -44,7 +39,7 @@ pub(crate) fn parse(list: &str) -> Result<Vec<TargetId>> {
     let mut expanded = Vec::new();
     for word in TargetId::split_list(list) {
         match is_native(word) {
-            true => expanded.extend(native()?),
+            true => expanded.extend(native::processors()?),
             false => expanded.push(word.to_owned()),
         }
     }
@@ -59,70 +54,6 @@ pub(crate) fn parse(list: &str) -> Result<Vec<TargetId>> {
         .map_err(|cause| Error::new(ErrorKind::Config, cause))?;
     targets.sort();
     Ok(targets)
-}
-
-fn native() -> Result<Vec<String>> {
-    let found = match env::text(OVERRIDE) {
-        Some(version) => vec![overridden(&version)?.name().to_owned()],
-        None if cfg!(windows) => {
-            let tool = Toolchain::find()?.tool("amdgpu-arch")?;
-            let listing = process::run(process::command(tool))?;
-            listing
-                .text()
-                .lines()
-                .filter(|line| line.starts_with("gfx"))
-                .map(str::to_owned)
-                .collect()
-        }
-        None => kfd_processors(Path::new(KFD_NODES)),
-    };
-    if found.is_empty() {
-        bail!(
-            Config,
-            "the target `native` needs an AMD GPU in this machine, and none was found; name the \
-             targets, such as gfx1100"
-        );
-    }
-    Ok(found)
-}
-
-/// The processor that the runtimes report when the user overrides it.
-fn overridden(version: &str) -> Result<Processor> {
-    let numbers: Option<Vec<u8>> = version
-        .split('.')
-        .map(|number| number.parse().ok())
-        .collect();
-    let processor = numbers.and_then(|numbers| Processor::from_version(numbers.try_into().ok()?));
-    processor.ok_or_else(|| {
-        error!(
-            Config,
-            "{OVERRIDE} is `{version}`, which names no GPU for the target `native`; \
-             write it as 10.3.0"
-        )
-    })
-}
-
-fn kfd_processors(nodes: &Path) -> Vec<String> {
-    let processor = |node: fs::DirEntry| {
-        let properties = fs::read_to_string(node.path().join("properties")).ok()?;
-        let version = properties
-            .lines()
-            .find_map(|line| line.strip_prefix("gfx_target_version "))?;
-        // The CPU's node has version 0, which is no processor's.
-        let version: u32 = version.trim().parse().ok()?;
-        let parts = [version / 10000, version / 100 % 100, version % 100];
-        Some(
-            Processor::from_version(parts.map(|part| part as u8))?
-                .name()
-                .to_owned(),
-        )
-    };
-    fs::read_dir(nodes)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(processor)
-        .collect()
 }
 
 /// Some of a build's targets, by family or target ID.
@@ -145,7 +76,7 @@ impl Selection {
             None => word.parse().map(Selector::Target).map_err(|cause| {
                 error!(
                     Config,
-                    "{cause}. A family, from gfx8 to gfx12, will also do here"
+                    "{cause}. A family, from gfx8 to gfx13, will also do here"
                 )
             }),
         };
@@ -172,24 +103,5 @@ impl Selection {
                 Selector::Family(family) => target.processor().family() == *family,
                 Selector::Target(selected) => selected.runs_on(target),
             }))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn native_targets_come_from_the_kernel_drivers_topology() {
-        let nodes = tempfile::tempdir().unwrap();
-        for (node, version) in [0, 90012, 110001].iter().enumerate() {
-            let properties = format!("simd_count 8\ngfx_target_version {version}\n");
-            crate::sys::files::write(nodes.path().join(format!("{node}/properties")), properties)
-                .unwrap();
-        }
-        let mut found = kfd_processors(nodes.path());
-        found.sort();
-        assert_eq!(found, ["gfx1101", "gfx90c"]);
-        assert_eq!(overridden("10.3.0").unwrap().name(), "gfx1030");
     }
 }

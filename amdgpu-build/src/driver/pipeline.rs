@@ -17,7 +17,7 @@ use crate::clang::diagnostics::Failures;
 use crate::clang::headers::Headers;
 use crate::clang::session::Session;
 use crate::compile::{self, Object, Order, STRING_SOURCES};
-use crate::config::{Build, Language, Progress, Source, targets};
+use crate::config::{Build, Language, Progress, Source, native, targets};
 use crate::error::{Result, bail, list};
 use crate::link;
 use crate::record::Reads;
@@ -67,7 +67,7 @@ impl<'a> Pipeline<'a> {
             .flatten()
             .flat_map(|list| TargetId::split_list(list));
         if words.any(targets::is_native) {
-            watched.variable(targets::OVERRIDE);
+            watched.variable(native::OVERRIDE);
         }
         Self {
             build,

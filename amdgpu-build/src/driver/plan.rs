@@ -1,5 +1,6 @@
 //! From a [`Build`] to the work that it asks for.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use amdgpu_object::TargetId;
@@ -105,7 +106,9 @@ impl<'a> Plan<'a> {
             None if inputs.iter().all(|input| input.prebuilt.is_some()) => {
                 let prebuilt = inputs.iter().flat_map(|input| &input.prebuilt);
                 let held = prebuilt.flat_map(Prebuilt::targets);
-                targets::parse(&targets::join(held.map(|target| target.to_string())))?
+                let held = Vec::from_iter(BTreeSet::from_iter(held));
+                TargetId::check_compatible(&held).map_err(|cause| error!(Config, "{cause}"))?;
+                held
             }
             None => targets::parse(&targets::join(DEFAULT_TARGETS))?,
         };

@@ -3,6 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use amdgpu_object::internal::machine;
+
 /// The variables through which `cc` names this target's compiler.
 pub(crate) const CC: [&str; 2] = ["CC_amdgcn-amd-amdhsa", "CC_amdgcn_amd_amdhsa"];
 /// The variables through which `cc` names this target's flags.
@@ -50,22 +52,11 @@ pub(crate) fn search_path() -> Vec<PathBuf> {
     var("PATH").map_or_else(Vec::new, |path| std::env::split_paths(&path).collect())
 }
 
-/// This user's folder for installed toolchains, whether or not it exists.
-///
-/// It is `$XDG_DATA_HOME/amdgpu-build`, by default `~/.local/share/amdgpu-build`, or
-/// `%LOCALAPPDATA%\amdgpu-build` on Windows. Builds look first in its `toolchain` folder.
+/// This user's folder for what `cargo amdgpu setup` installs, whether or not it exists.
 pub fn data_dir() -> Option<PathBuf> {
-    user_dir("XDG_DATA_HOME", ".local/share")
+    machine::data_dir(path)
 }
 
 pub(crate) fn default_cache_dir() -> Option<PathBuf> {
-    user_dir("XDG_CACHE_HOME", ".cache")
-}
-
-fn user_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
-    let default = || match cfg!(windows) {
-        true => path("LOCALAPPDATA"),
-        false => Some(std::env::home_dir()?.join(under_home)),
-    };
-    Some(path(variable).or_else(default)?.join("amdgpu-build"))
+    machine::user_dir(path, "XDG_CACHE_HOME", ".cache")
 }

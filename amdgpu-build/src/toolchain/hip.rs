@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use super::search;
+use amdgpu_object::internal::machine::expand;
+
 use crate::error::{Result, bail};
 use crate::sys::env;
 
@@ -96,11 +97,7 @@ pub(super) fn cpp_library_flags(prefix: &Path) -> Option<Vec<String>> {
         return Some(Vec::new());
     }
     // Conda's clang looks only where it is told. Its own library suits it, as the system's may not.
-    let existing = |pattern| {
-        search::expand(prefix, pattern)
-            .into_iter()
-            .find(|dir| dir.is_dir())
-    };
+    let existing = |pattern| expand(prefix, pattern).into_iter().find(|dir| dir.is_dir());
     if existing("lib/gcc/*/*/include/c++").is_some()
         && let Some(sysroot) = existing("*-conda-linux-gnu/sysroot")
     {

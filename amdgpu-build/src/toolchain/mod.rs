@@ -4,7 +4,7 @@ pub(crate) mod bitcode;
 mod conventions;
 mod hip;
 mod libraries;
-mod search;
+pub(crate) mod search;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
+use amdgpu_object::internal::machine::Root;
 use amdgpu_object::{CodeObjectVersion, Processor, TRIPLE};
 
 use crate::cache::{Digest, Key, Location, Store};
@@ -217,7 +218,7 @@ impl Toolchain {
     fn roots(&self) -> Vec<PathBuf> {
         env::path("ROCM_PATH").map_or_else(
             || {
-                let others = search::roots().into_iter().map(|(root, _)| root);
+                let others = search::roots().into_iter().map(|root| root.path);
                 search::roots_of(&self.bin)
                     .into_iter()
                     .chain(others)
@@ -439,13 +440,13 @@ fn candidates() -> Vec<(PathBuf, Option<&'static str>)> {
             .collect();
     }
     let mut all = Vec::new();
-    for (root, variable) in search::roots() {
-        let compilers = if root.is_dir() {
-            search::compilers_in(&root)
+    for Root { path, found_by } in search::roots() {
+        let compilers = if path.is_dir() {
+            search::compilers_in(&path)
         } else {
-            vec![root]
+            vec![path]
         };
-        all.extend(compilers.into_iter().map(by(variable)));
+        all.extend(compilers.into_iter().map(by(found_by)));
     }
     all.extend(
         search::compilers_on_path()

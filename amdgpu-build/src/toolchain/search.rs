@@ -3,6 +3,8 @@
 use std::env::consts::EXE_SUFFIX;
 use std::path::{Path, PathBuf};
 
+use amdgpu_object::internal::machine::{self, Root, entries, expand};
+
 use crate::sys::env;
 
 pub(super) const INSTALL_HINT: &str = "Run `cargo amdgpu setup` (from \
@@ -30,70 +32,27 @@ const LIBRARY_DIRS: [&str; 9] = [
     "lib/llvm*/lib/clang/*/lib/amdgcn/bitcode",
 ];
 
-/// The paths under `root` that match `pattern`, highest version first. If there are none, the
-/// pattern itself, so that it shows among the places tried.
-pub(super) fn expand(root: &Path, pattern: &str) -> Vec<PathBuf> {
-    if !pattern.contains('*') {
-        return vec![root.join(pattern)];
-    }
-    let mut paths = vec![root.to_owned()];
-    for component in pattern.split('/') {
-        let matching = |dir: &PathBuf| match component.split_once('*') {
-            None => vec![dir.join(component)],
-            Some((start, end)) => {
-                entries(dir, |name| name.starts_with(start) && name.ends_with(end))
-            }
-        };
-        paths = paths
-            .iter()
-            .flat_map(matching)
-            .filter(|path| path.exists())
-            .collect();
-    }
-    paths.sort_by_cached_key(|path| {
-        let text = path.to_string_lossy();
-        let numbers = text
-            .split(|c: char| !c.is_ascii_digit())
-            .filter_map(|digits| digits.parse::<u64>().ok());
-        std::cmp::Reverse(numbers.collect::<Vec<_>>())
+/// The roots of whole installations, best first.
+pub(super) fn roots() -> Vec<Root> {
+    let installed = env::data_dir().map(|dir| Root {
+        path: dir.join("toolchain"),
+        found_by: None,
     });
-    if paths.is_empty() {
-        vec![root.join(pattern)]
-    } else {
-        paths
-    }
+    installed
+        .into_iter()
+        .chain(machine::roots(env::path))
+        .collect()
 }
 
-/// The roots of whole installations, best first, each with the variable that led to it.
-pub(super) fn roots() -> Vec<(PathBuf, Option<&'static str>)> {
-    let mut roots = Vec::from_iter(env::data_dir().map(|dir| (dir.join("toolchain"), None)));
-    roots.extend(env::path("HIP_PATH").map(|sdk| (sdk, None)));
-    for variable in ["VIRTUAL_ENV", "CONDA_PREFIX"] {
-        let Some(prefix) = env::path(variable) else {
-            continue;
-        };
-        let (packages, programs) = if cfg!(windows) {
-            ("Lib", "Library")
-        } else {
-            ("lib/python3*", "")
-        };
-        let wheels = expand(&prefix, &format!("{packages}/site-packages/_rocm_sdk_core"));
-        roots.extend(
-            wheels
-                .into_iter()
-                .chain([prefix.join(programs)])
-                .map(|root| (root, Some(variable))),
-        );
-    }
-    let system = match env::path("ProgramFiles").filter(|_| cfg!(windows)) {
-        Some(programs) => expand(&programs, "AMD/ROCm/*"),
-        None => ["opt/rocm", "opt/rocm-*", "usr/lib64/rocm/llvm"]
-            .iter()
-            .flat_map(|dir| expand(Path::new("/"), dir))
-            .collect(),
-    };
-    roots.extend(system.into_iter().map(|root| (root, None)));
-    roots
+/// Each copy of one of ROCm's programs, in the installations and on `PATH`.
+pub(crate) fn rocm_programs(name: &str) -> Vec<PathBuf> {
+    let others = roots().into_iter().map(|root| root.path);
+    let roots = env::path("ROCM_PATH").into_iter().chain(others);
+    let programs = roots.map(|root| program(&root.join("bin"), name));
+    programs
+        .filter(|path| path.is_file())
+        .chain(on_path(name))
+        .collect()
 }
 
 pub(super) fn program(dir: &Path, name: &str) -> PathBuf {
@@ -166,14 +125,4 @@ pub(super) fn compiler_libraries(bin: &Path) -> Vec<PathBuf> {
         (name.starts_with("libLLVM") || name.starts_with("libclang-cpp")) && name.contains(".so")
     };
     entries(&bin.with_file_name("lib"), is_part)
-}
-
-fn entries(dir: &Path, wanted: impl Fn(&str) -> bool) -> Vec<PathBuf> {
-    let entries = dir.read_dir().into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries
-        .filter(|entry| entry.file_name().to_str().is_some_and(&wanted))
-        .map(|entry| entry.path())
-        .collect();
-    paths.sort();
-    paths
 }

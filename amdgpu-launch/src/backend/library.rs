@@ -1,13 +1,14 @@
-//! Finding a runtime's shared library, and what both runtimes need to be called.
+//! Loading a runtime's shared library, and what both runtimes need to be called.
 
 use std::ffi::{CStr, CString, c_void};
-use std::path::PathBuf;
+use std::path::Path;
+use std::sync::OnceLock;
 
 use libloading::Library;
 
 use super::exit;
-use crate::env;
-use crate::error::{Result, bail, error};
+use super::search::{self, Candidate};
+use crate::error::{Result, error, list};
 
 /// Declares constants under their names in the C headers.
 macro_rules! constants {
@@ -50,6 +51,41 @@ pub(super) struct RuntimeLibrary {
     pub name: String,
 }
 
+struct Missing {
+    report: String,
+    /// Whether some file is there, and does not load.
+    is_broken: bool,
+}
+
+/// What this machine has of HIP and ROCr.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Installation {
+    /// A library of either loads.
+    Loads,
+    /// Some are there, and none loads.
+    Broken,
+    /// There is none.
+    Absent,
+}
+
+impl Installation {
+    /// Loads a library to find out, and starts no runtime. ROCr is tried first, as it is far smaller.
+    pub fn find() -> Self {
+        static FOUND: OnceLock<Installation> = OnceLock::new();
+        *FOUND.get_or_init(|| {
+            let mut found = Self::Absent;
+            for names in [search::HSA, search::HIP] {
+                match RuntimeLibrary::search(names) {
+                    Ok(_) => return Self::Loads,
+                    Err(missing) if missing.is_broken => found = Self::Broken,
+                    Err(_) => {}
+                }
+            }
+            found
+        })
+    }
+}
+
 impl RuntimeLibrary {
     fn keep(library: Library, name: String) -> Self {
         exit::watch();
@@ -65,32 +101,48 @@ impl RuntimeLibrary {
         names.iter().find_map(loaded)
     }
 
-    /// Opens the first of `names` that loads, unless the process already has one.
+    /// Opens the best of `names` that loads, unless the process already has one.
     pub fn open(names: &[&str]) -> Result<Self> {
+        Self::search(names).map_err(|missing| error!(NoDevice, "{}", missing.report))
+    }
+
+    fn search(names: &[&str]) -> Result<Self, Missing> {
         // A second version beside the one that rocBLAS is linked to could share nothing with it.
         if let Some(library) = Self::in_process(names) {
             return Ok(library);
         }
-        let chosen = env::os("ROCM_PATH")
-            .map(|root| PathBuf::from(root).join(if cfg!(windows) { "bin" } else { "lib" }));
-        let usual = cfg!(unix).then(|| PathBuf::from("/opt/rocm/lib"));
-        let mut tried = String::new();
-        for folder in chosen.into_iter().chain([PathBuf::new()]).chain(usual) {
-            for path in names.iter().map(|name| folder.join(name)) {
-                // SAFETY: ROCm's libraries have ordinary initialisers.
-                match unsafe { Library::new(path.as_os_str()) } {
-                    Ok(library) => return Ok(Self::keep(library, path.display().to_string())),
-                    Err(failure) => {
-                        let source = std::error::Error::source(&failure);
-                        let cause = source.unwrap_or(&failure).to_string();
-                        let path = path.display().to_string();
-                        let cause = cause.trim_start_matches(&path).trim_start_matches(": ");
-                        tried += &format!("\n    {path}: {cause}");
-                    }
-                }
+        let mut broken = String::new();
+        let mut places = Vec::new();
+        for Candidate { path, is_installed } in search::candidates(names) {
+            let failure = match load(&path) {
+                Ok(library) => return Ok(Self::keep(library, path.display().to_string())),
+                Err(failure) => failure,
+            };
+            let source = std::error::Error::source(&failure);
+            let cause = source.unwrap_or(&failure).to_string();
+            let shown = path.display().to_string();
+            let cause = cause.trim_start_matches(&shown).trim_start_matches(": ");
+            if is_installed {
+                broken += &format!("\n    {shown} does not load: {cause}");
+            }
+            let folder = path
+                .parent()
+                .filter(|folder| !folder.as_os_str().is_empty());
+            let place = folder.map_or("the loader's path".into(), |folder| {
+                folder.display().to_string()
+            });
+            if !places.contains(&place) {
+                places.push(place);
             }
         }
-        bail!(NoDevice, "no library could be loaded{tried}")
+        Err(Missing {
+            report: format!(
+                "no usable {} in {}{broken}",
+                names.join(" or "),
+                list(places)
+            ),
+            is_broken: !broken.is_empty(),
+        })
     }
 
     pub fn find(&self, symbol: &str) -> Result<*const c_void> {
@@ -101,6 +153,21 @@ impl RuntimeLibrary {
             )
         })
     }
+}
+
+fn load(path: &Path) -> Result<Library, libloading::Error> {
+    // HIP 7 imports a library that is beside it, where Windows looks only if it is told to.
+    #[cfg(windows)]
+    if path.is_absolute() {
+        // That flag is undefined for a path with forward slashes.
+        let path = path.to_string_lossy().replace('/', "\\");
+        use libloading::os::windows::{LOAD_WITH_ALTERED_SEARCH_PATH, Library as Dll};
+        // SAFETY: ROCm's libraries have ordinary initialisers.
+        return unsafe { Dll::load_with_flags(&*path, LOAD_WITH_ALTERED_SEARCH_PATH) }
+            .map(Library::from);
+    }
+    // SAFETY: ROCm's libraries have ordinary initialisers.
+    unsafe { Library::new(path.as_os_str()) }
 }
 
 fn address_of(library: &Library, symbol: &str) -> Option<*const c_void> {

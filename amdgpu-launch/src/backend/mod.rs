@@ -4,7 +4,7 @@
 //! each implement the traits, and a [`context::Context`] holds the result for the layers above.
 
 #[macro_use]
-mod library;
+pub(crate) mod library;
 
 pub(crate) mod assertions;
 pub(crate) mod capabilities;
@@ -18,5 +18,6 @@ pub(crate) mod priority;
 pub(crate) mod properties;
 pub(crate) mod raw;
 pub(crate) mod roctx;
+mod search;
 #[cfg(feature = "sim")]
 pub(crate) mod sim;

@@ -86,9 +86,9 @@ impl Properties {
         self.compute_units.saturating_mul(each)
     }
 
-    /// The target ID, or an error if this release does not know the processor.
+    /// The target ID, or an error if it names no GPU from gfx8 on.
     pub fn target_id(&self) -> Result<TargetId> {
-        self.target.parse().map_err(|cause| {
+        TargetId::parse_reported(&self.target).map_err(|cause| {
             error!(
                 Unsupported,
                 "cannot use {self}: {cause}{}",

@@ -1,7 +1,6 @@
 //! Choosing a back end and a device.
 
-use std::path::Path;
-
+use super::presence;
 use crate::backend::properties::{Backend, Properties};
 use crate::backend::raw::RawDevice;
 use crate::backend::{hip, hsa};
@@ -42,17 +41,6 @@ impl Backend {
     }
 }
 
-/// Whether the kernel's compute driver has found an AMD GPU.
-fn has_gpu_driver() -> bool {
-    Path::new("/dev/kfd").exists()
-}
-
-/// Whether a runtime is worth loading, which is slow, when the simulator would do.
-fn may_have_gpu() -> bool {
-    // WSL reaches GPUs of any make through /dev/dxg.
-    cfg!(windows) || has_gpu_driver() || Path::new("/dev/dxg").exists()
-}
-
 /// The devices of the back end that the environment names, or of the first that has any.
 pub(crate) fn default_devices() -> Result<Vec<Properties>> {
     if let Some(name) = env::text("AMDGPU_BACKEND") {
@@ -65,7 +53,7 @@ pub(crate) fn default_devices() -> Result<Vec<Properties>> {
     let has_simulator = cfg!(feature = "sim");
     let mut tried = String::new();
     let mut code = None;
-    if !has_simulator || may_have_gpu() {
+    if !has_simulator || presence::may_have_gpu() {
         for backend in [Backend::Hip, Backend::Hsa] {
             match backend.devices() {
                 Ok(devices) => return Ok(devices),
@@ -76,25 +64,19 @@ pub(crate) fn default_devices() -> Result<Vec<Properties>> {
             }
         }
     }
-    // On Windows, HIP's library comes with the GPU's driver, and only that library gives a code.
-    let has_gpu = has_gpu_driver() || (cfg!(windows) && code.is_some());
-    let advice = match (has_gpu, has_simulator) {
-        (false, true) => return Backend::Sim.devices(),
-        (false, false) => format!(
-            "This machine has no AMD GPU with a compute driver. To run without one, \
-             {NO_SIMULATOR}."
+    let advice = match (presence::unusable_gpu(), has_simulator) {
+        (None, true) => {
+            presence::announce_simulator();
+            return Backend::Sim.devices();
+        }
+        (None, false) => format!(
+            "To run with no GPU, {NO_SIMULATOR}: {}.",
+            presence::why_none()
         ),
-        (true, _) => format!(
-            "This machine has an AMD GPU. Install ROCm's HIP or HSA runtime, or set ROCM_PATH to \
-             it, \
-             and check that this user may open /dev/kfd (the `render` group). To run without the \
-             GPU, {}set AMDGPU_BACKEND=sim.",
-            if has_simulator {
-                String::new()
-            } else {
-                format!("{NO_SIMULATOR} and ")
-            }
-        ),
+        (Some(cure), true) => format!("{cure} To run without the GPU, set AMDGPU_BACKEND=sim."),
+        (Some(cure), false) => {
+            format!("{cure} To run without the GPU, {NO_SIMULATOR} and set AMDGPU_BACKEND=sim.")
+        }
     };
     let message = format!(
         "no AMD GPU could be opened. Tried:{tried}\n{advice}{}",

@@ -2,5 +2,6 @@
 
 pub(crate) mod discovery;
 pub(crate) mod open;
+pub(crate) mod presence;
 #[cfg(feature = "sim")]
 pub(crate) mod simulator;

@@ -117,6 +117,8 @@ impl Simulator {
 /// A device that runs code for `target`. Unlike code, a device has every feature on or off.
 fn device_for(target: TargetId) -> TargetId {
     let members = Processor::all().filter(|member| member.generic() == Some(target.processor()));
+    // The last member that AMD's manuals describe.
+    let members = members.filter(|member| member.name() != "gfx1154");
     let mut device = TargetId::from(members.last().unwrap_or(target.processor()));
     for feature in Feature::ALL {
         let typical = feature == Feature::Sramecc;

@@ -12,6 +12,7 @@ use crate::backend::location::{Location, Place};
 use crate::backend::raw::RawGraph;
 use crate::error::{Result, bail, list};
 use crate::memory::allocation::Allocation;
+use crate::memory::kernels::Kernels;
 use crate::memory::lane::{Lane, Supplies};
 use crate::sync::uses::begin;
 
@@ -87,7 +88,7 @@ impl Plan {
                     .extend((!command.kernel().queue_slots.is_empty()).then_some(index));
             }
         }
-        if prints || context.trace || context.capabilities.is_immediate {
+        if prints || context.trace || !Kernels::serve(context) {
             return Ok(plan);
         }
         let kernels = supplies.loaded_kernels();

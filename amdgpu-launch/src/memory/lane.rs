@@ -33,7 +33,7 @@ impl Supplies {
         })
     }
 
-    /// Our own kernels, loaded at first use. A back end that runs work at once copies faster itself.
+    /// Our own kernels, loaded at first use, if they [serve](Kernels::serve) this device.
     #[inline]
     pub fn kernels(&self) -> Result<Option<&Kernels>> {
         match self.kernels.get() {
@@ -49,7 +49,7 @@ impl Supplies {
     #[cold]
     fn load_kernels(&self) -> Result<Option<&Kernels>> {
         let context = &self.allocator.home.context;
-        if context.capabilities.is_immediate {
+        if !Kernels::serve(context) {
             return Ok(None);
         }
         let loaded = self.allocator.with_room(|| Kernels::load(context));
@@ -140,11 +140,13 @@ impl Transfers for Lane {
         }
         let from = Location::pageable(bytes.as_ptr());
         let claim = || begin(&self.timeline, once(to.write().to_use()));
-        let Some(kernels) = self.supplies.kernels()? else {
+        if context.capabilities.is_immediate {
             // SAFETY: `begin` orders it, and it is done on return.
             return unsafe { claim()?.raw.copy(start, from, to.len) };
-        };
-        if to.len <= MOST_WRITTEN {
+        }
+        if to.len <= MOST_WRITTEN
+            && let Some(kernels) = self.supplies.kernels()?
+        {
             let pack = |dispatch: &mut _| {
                 kernels::pack_write(dispatch, start, to.len, |out| out.copy_from_slice(bytes))
             };

@@ -50,9 +50,8 @@ impl EmbeddedBundle {
     /// OpenCL runtime takes in `clCreateProgramWithBinary`, and `device` is its `CL_DEVICE_NAME`,
     /// such as `gfx90a:sramecc+:xnack-`.
     pub fn code_object(&self, device: &str) -> Result<Vec<u8>> {
-        let device = device
-            .parse()
-            .map_err(|cause| error!(InvalidArgument, "{cause}"))?;
+        let device =
+            TargetId::parse_reported(device).map_err(|cause| error!(InvalidArgument, "{cause}"))?;
         Ok(choose(&Bundle::parse(self.bytes)?, &self.label(), device)?
             .1
             .to_vec())

@@ -1,6 +1,6 @@
 //! Choosing a bundle's object for a device.
 
-use amdgpu_object::{Bundle, TargetId};
+use amdgpu_object::{Bundle, Processor, TargetId};
 
 use crate::env;
 use crate::error::{Result, error, list};
@@ -40,6 +40,16 @@ pub(crate) fn choose<'a>(
                     wanted = wanted.with_feature(feature, device.feature(feature));
                 }
             }
+        }
+        let processor = device.processor();
+        if !Processor::all().any(|listed| listed == processor) {
+            let generic = processor.generic();
+            let cure = generic.map(|generic| format!(", or add \"{generic}\" to `.targets([…])`"));
+            return error!(
+                NoMatchingObject,
+                "{message}\n{processor} is newer than this release. Update the amdgpu crates{}",
+                cure.unwrap_or_default()
+            );
         }
         targets.push(wanted);
         let line = list(targets.iter().map(|target| format!("\"{target}\"")));

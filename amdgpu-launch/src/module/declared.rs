@@ -13,10 +13,12 @@ pub(crate) fn program_targets() -> Vec<Vec<TargetId>> {
     let lists: std::collections::BTreeSet<_> = inventory::iter::<DeclaredTargets>()
         .map(|declared| declared.0)
         .collect();
-    lists
-        .into_iter()
-        .filter_map(|list| TargetId::parse_list(list).ok())
-        .collect()
+    let parse = |list| {
+        TargetId::split_list(list)
+            .flat_map(TargetId::parse_reported)
+            .collect()
+    };
+    lists.into_iter().map(parse).collect()
 }
 
 /// Of `candidates`, the first that can run the most of the program's bundles.

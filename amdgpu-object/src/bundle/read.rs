@@ -180,7 +180,7 @@ fn entry_target(id: &str, payload: &[u8]) -> Option<TargetId> {
     let rest = id.split_once('-')?.1.strip_prefix(TRIPLE)?;
     // Old IDs lack the environment field, or the whole target.
     match rest.find("gfx") {
-        Some(start) => rest[start..].parse().ok(),
+        Some(start) => TargetId::parse_reported(&rest[start..]).ok(),
         None => Some(CodeObject::parse(payload).ok()?.target()),
     }
 }

@@ -40,8 +40,8 @@ const NONE: fn(Processor) -> bool = |_| false;
 const FROM_GFX9: fn(Processor) -> bool = |gpu| gpu.family() >= Family::Gfx9;
 const FROM_GFX10: fn(Processor) -> bool = |gpu| gpu.family() >= Family::Gfx10;
 const GFX10_11: fn(Processor) -> bool = |gpu| matches!(gpu.family(), Family::Gfx10 | Family::Gfx11);
-const GFX12: fn(Processor) -> bool = |gpu| gpu.family() == Family::Gfx12;
-const BEFORE_GFX12: fn(Processor) -> bool = |gpu| !GFX12(gpu);
+const FROM_GFX12: fn(Processor) -> bool = |gpu| gpu.family() >= Family::Gfx12;
+const BEFORE_GFX11_7: fn(Processor) -> bool = |gpu| gpu.version() < [11, 7, 0];
 const UNIFIED: fn(Processor) -> bool = Processor::has_unified_vgprs;
 const FLAT_SCRATCH: fn(Processor) -> bool = Processor::has_architected_flat_scratch;
 const BUFFER_SCRATCH: fn(Processor) -> bool = |gpu| !FLAT_SCRATCH(gpu);
@@ -71,9 +71,9 @@ const FIELDS: &[DescriptorField] = &[
     field("float_round_mode_16_64", RSRC1 + 14, 2, ALL),
     field("float_denorm_mode_32", RSRC1 + 16, 2, ALL),
     field("float_denorm_mode_16_64", RSRC1 + 18, 2, ALL),
-    field("dx10_clamp", RSRC1 + 21, 1, BEFORE_GFX12),
-    field("round_robin_scheduling", RSRC1 + 21, 1, GFX12),
-    field("ieee_mode", RSRC1 + 23, 1, BEFORE_GFX12),
+    field("dx10_clamp", RSRC1 + 21, 1, BEFORE_GFX11_7),
+    field("round_robin_scheduling", RSRC1 + 21, 1, FROM_GFX12),
+    field("ieee_mode", RSRC1 + 23, 1, BEFORE_GFX11_7),
     field("fp16_overflow", RSRC1 + 26, 1, FROM_GFX9),
     field("workgroup_processor_mode", RSRC1 + 29, 1, FROM_GFX10),
     field("memory_ordered", RSRC1 + 30, 1, FROM_GFX10),

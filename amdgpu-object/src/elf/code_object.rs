@@ -146,13 +146,31 @@ impl<'a> CodeObject<'a> {
         let version = CodeObjectVersion::from_number(number).ok_or_else(|| {
             error!("expected code object v4, v5 or v6, found v{number}; build it again from source")
         })?;
-        let target = target_from_flags(header.e_flags(LE).0)?;
-        Ok(Self {
+        let flags = header.e_flags(LE).0;
+        let listed = Processor::from_machine(flags as u8);
+        let mut object = Self {
             file: ElfFile64::parse(bytes)?,
             version,
-            target,
+            target: listed
+                .or(Processor::all().next())
+                .expect("the table has rows")
+                .into(),
             tables: Arc::default(),
-        })
+        };
+        let processor = listed.or_else(|| object.unlisted_processor()).ok_or_else(|| {
+            error!(
+                "the code object is for processor number {:#x}, which is not a known one from gfx8 \
+                 on; build it for another target, or update amdgpu-object",
+                flags as u8
+            )
+        })?;
+        // Two bits each: unsupported, any, off, on.
+        let setting =
+            |shift: u32| [None, None, Some(false), Some(true)][(flags >> shift) as usize & 3];
+        object.target = TargetId::from(processor)
+            .with_feature(Feature::Xnack, setting(8))
+            .with_feature(Feature::Sramecc, setting(10));
+        Ok(object)
     }
 
     /// This file with another processor's number in its header, where the runtimes look. The caller
@@ -281,19 +299,4 @@ impl fmt::Debug for CodeObject<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "CodeObject({}, {})", self.target, self.version)
     }
-}
-
-fn target_from_flags(flags: u32) -> Result<TargetId> {
-    let processor = Processor::from_machine(flags as u8).ok_or_else(|| {
-        error!(
-            "the code object is for processor number {:#x}, which is not a known one from gfx8 \
-             to gfx12; build it for another target, or update amdgpu-object",
-            flags as u8
-        )
-    })?;
-    // Two bits each: unsupported, any, off, on.
-    let setting = |shift: u32| [None, None, Some(false), Some(true)][(flags >> shift) as usize & 3];
-    Ok(TargetId::from(processor)
-        .with_feature(Feature::Xnack, setting(8))
-        .with_feature(Feature::Sramecc, setting(10)))
 }

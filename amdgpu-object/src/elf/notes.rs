@@ -8,6 +8,7 @@ use super::code_object::CodeObject;
 use crate::error::{Error, Result, bail, error};
 use crate::metadata::Metadata;
 use crate::msgpack::{self, MAX_NESTING};
+use crate::target::Processor;
 
 const NOTE_NAME: &[u8] = b"AMDGPU";
 const NT_AMDGPU_METADATA: u32 = 32;
@@ -35,6 +36,18 @@ impl<'a> CodeObject<'a> {
             }
         }
         Ok(documents)
+    }
+
+    /// The GPU that the metadata names, if it is newer than the table.
+    pub(super) fn unlisted_processor(&self) -> Option<Processor> {
+        #[derive(serde::Deserialize)]
+        struct Named {
+            #[serde(rename = "amdhsa.target")]
+            target: String,
+        }
+        let Named { target } = msgpack::decode(self.metadata_notes().ok()?.first()?).ok()?;
+        let id = &target[target.find("gfx")?..];
+        Processor::unlisted(id.split(':').next()?)
     }
 
     fn required_notes(&self) -> Result<Vec<&'a [u8]>> {

@@ -29,6 +29,7 @@ impl Opcodes {
             Family::Gfx10 => (0xbe80_1f00, Some(0xd876_0000), 0xbf8e_0001),
             Family::Gfx11 => (0xbe80_4700, Some(0xd876_0000), 0xbf83_0001),
             Family::Gfx12 => (0xbe80_4700, None, 0xbf83_0001),
+            Family::Gfx13 => (0xbe80_1f00, None, 0xbf8e_0001),
         };
         Self {
             get_pc,
@@ -181,6 +182,10 @@ impl<'o, 'a> Map<'o, 'a> {
     /// Any other address may be a variable's, wherever it points: a compiler adds the constant
     /// part of an index to it, as in `counts[id - 5000]`.
     fn only_calls(&self, entry: u64) -> bool {
+        // A later generation may have other opcodes.
+        if self.object.target().processor().version()[0] > 13 {
+            return false;
+        }
         let mut seen = HashSet::from([entry]);
         let mut pending = vec![entry];
         while let Some(address) = pending.pop() {

@@ -5,6 +5,7 @@ mod compare;
 pub mod cpp;
 mod directives;
 mod handoff;
+pub mod machine;
 pub mod names;
 pub mod spelling;
 mod structs;

@@ -108,6 +108,31 @@ impl TargetId {
             })
     }
 
+    /// Parses an ID that a runtime or a file gave. Unlike `parse`, which would let typing errors
+    /// through, it also takes a GPU that is newer than this release.
+    pub fn parse_reported(text: &str) -> Result<Self> {
+        Self::parse(text, |name| {
+            Processor::from_name(name).or_else(|| Processor::unlisted(name))
+        })
+    }
+
+    fn parse(text: &str, find: fn(&str) -> Option<Processor>) -> Result<Self> {
+        let lower = text.trim().to_ascii_lowercase();
+        let id = lower
+            .strip_prefix(TRIPLE)
+            .map_or(&*lower, |id| id.trim_start_matches('-'));
+        let parse = || {
+            let mut parts = id.split(':').map(str::trim);
+            let name = parts.next().unwrap_or_default();
+            let mut target = Self::from(find(name).ok_or_else(|| unknown_processor(name))?);
+            for setting in parts {
+                target.set_from_text(setting)?;
+            }
+            Ok(target)
+        };
+        parse().map_err(|cause: Error| error!("target `{}`: {cause}", text.trim().escape_debug()))
+    }
+
     fn set_from_text(&mut self, setting: &str) -> Result<()> {
         let name = setting.trim_end_matches(['+', '-']);
         let feature = match name {
@@ -161,21 +186,7 @@ impl FromStr for TargetId {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let lower = text.trim().to_ascii_lowercase();
-        let id = lower
-            .strip_prefix(TRIPLE)
-            .map_or(&*lower, |id| id.trim_start_matches('-'));
-        let parse = || {
-            let mut parts = id.split(':').map(str::trim);
-            let name = parts.next().unwrap_or_default();
-            let processor = Processor::from_name(name).ok_or_else(|| unknown_processor(name))?;
-            let mut target = Self::from(processor);
-            for setting in parts {
-                target.set_from_text(setting)?;
-            }
-            Ok(target)
-        };
-        parse().map_err(|cause: Error| error!("target `{}`: {cause}", text.trim().escape_debug()))
+        Self::parse(text, Processor::from_name)
     }
 }
 
@@ -214,8 +225,6 @@ impl serde::Serialize for TargetId {
 
 impl<'de> serde::Deserialize<'de> for TargetId {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?
-            .parse()
-            .map_err(serde::de::Error::custom)
+        Self::parse_reported(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
     }
 }

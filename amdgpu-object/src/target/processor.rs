@@ -1,6 +1,8 @@
 //! The table of processors, from LLVM's AMDGPU user guide.
 
+use std::collections::BTreeMap;
 use std::fmt;
+use std::sync::{Mutex, PoisonError};
 
 use super::feature::Feature;
 
@@ -18,11 +20,23 @@ pub enum Family {
     Gfx11,
     /// RDNA 4.
     Gfx12,
+    /// The generation after that, and any that this release does not know.
+    Gfx13,
 }
 
 /// A GPU, such as `gfx90a`, or a generic target, such as `gfx11-generic`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Processor(u8);
+pub struct Processor(Kind);
+
+/// Generic targets sort last, which a bundle relies on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Kind {
+    /// An index into [`ROWS`].
+    Listed(u8),
+    /// The version of a GPU that has no row.
+    Unlisted([u8; 3]),
+    Generic(u8),
+}
 
 struct Row {
     name: &'static str,
@@ -90,16 +104,24 @@ const ROWS: &[Row] = &[
     row("gfx1151", [11, 5, 1], 0x4a, NEITHER, Some("gfx11-generic")),
     row("gfx1152", [11, 5, 2], 0x55, NEITHER, Some("gfx11-generic")),
     row("gfx1153", [11, 5, 3], 0x58, NEITHER, Some("gfx11-generic")),
+    row("gfx1154", [11, 5, 4], 0x57, NEITHER, Some("gfx11-generic")),
+    row("gfx1170", [11, 7, 0], 0x5d, NEITHER, Some("gfx11-7-generic")),
+    row("gfx1171", [11, 7, 1], 0x5e, NEITHER, Some("gfx11-7-generic")),
+    row("gfx1172", [11, 7, 2], 0x5c, NEITHER, Some("gfx11-7-generic")),
     row("gfx1200", [12, 0, 0], 0x48, NEITHER, Some("gfx12-generic")),
     row("gfx1201", [12, 0, 1], 0x4e, NEITHER, Some("gfx12-generic")),
-    row("gfx1250", [12, 5, 0], 0x49, BOTH, None),
-    row("gfx1251", [12, 5, 1], 0x5a, BOTH, None),
+    row("gfx1250", [12, 5, 0], 0x49, BOTH, Some("gfx12-5-generic")),
+    row("gfx1251", [12, 5, 1], 0x5a, BOTH, Some("gfx12-5-generic")),
+    row("gfx1310", [13, 1, 0], 0x50, NEITHER, Some("gfx13-generic")),
     row("gfx9-generic", [9, 0, 0], 0x51, XNACK, None),
     row("gfx9-4-generic", [9, 4, 0], 0x5f, BOTH, None),
     row("gfx10-1-generic", [10, 1, 0], 0x52, XNACK, None),
     row("gfx10-3-generic", [10, 3, 0], 0x53, NEITHER, None),
     row("gfx11-generic", [11, 0, 0], 0x54, NEITHER, None),
+    row("gfx11-7-generic", [11, 7, 0], 0x62, NEITHER, None),
     row("gfx12-generic", [12, 0, 0], 0x59, NEITHER, None),
+    row("gfx12-5-generic", [12, 5, 0], 0x5b, BOTH, None),
+    row("gfx13-generic", [13, 1, 0], 0x63, NEITHER, None),
 ];
 
 /// Chip names that LLVM, the Linux driver or AMD's OpenCL drivers use, and the Instinct cards.
@@ -119,10 +141,34 @@ const ALIASES: &[(&str, &str)] = &[
     ("phoenix", "gfx1103"),
 ];
 
+/// A row for a GPU that is newer than the table. Its generic target is that of the GPU before it in
+/// its generation. That is a guess, and a runtime refuses the object if it is wrong.
+#[cold]
+fn unlisted_row(version: [u8; 3]) -> &'static Row {
+    static MADE: Mutex<BTreeMap<[u8; 3], &'static Row>> = Mutex::new(BTreeMap::new());
+    let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);
+    made.entry(version).or_insert_with(|| {
+        let [major, minor, stepping] = version;
+        let name = format!("gfx{major}{minor:x}{stepping:x}").leak();
+        let earlier = ROWS
+            .iter()
+            .filter(|row| row.version[0] == major && row.version < version);
+        let generic = earlier.filter_map(|row| row.generic).next_back();
+        Box::leak(Box::new(row(name, version, 0, BOTH, generic)))
+    })
+}
+
 impl Processor {
     /// Every known processor, oldest first, then the generic targets.
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..ROWS.len() as u8).map(Self)
+        (0..).zip(ROWS).map(|(index, row)| {
+            let is_generic = row.name.ends_with("-generic");
+            Self(if is_generic {
+                Kind::Generic(index)
+            } else {
+                Kind::Listed(index)
+            })
+        })
     }
 
     /// Looks up `gfx803`, or a chip name such as `Fiji`, in any letter case.
@@ -137,6 +183,17 @@ impl Processor {
     /// The GPU with this major, minor and stepping number.
     pub fn from_version(version: [u8; 3]) -> Option<Self> {
         Self::all().find(|processor| processor.version() == version && !processor.is_generic())
+    }
+
+    /// The GPU of a name such as `gfx1155`, if that is well formed and not in the table.
+    pub(crate) fn unlisted(name: &str) -> Option<Self> {
+        let digits = name.strip_prefix("gfx")?;
+        let (major, rest) = digits.split_at_checked(digits.len().checked_sub(2)?)?;
+        let rest = u8::from_str_radix(rest, 16).ok()?;
+        let version = [major.parse().ok()?, rest >> 4, rest & 15];
+        let processor = Self(Kind::Unlisted(version));
+        let is_new = (9..20).contains(&version[0]) && Self::from_version(version).is_none();
+        (is_new && processor.name() == name).then_some(processor)
     }
 
     pub(crate) fn machine(self) -> u8 {
@@ -154,7 +211,10 @@ impl Processor {
     }
 
     fn row(self) -> &'static Row {
-        &ROWS[usize::from(self.0)]
+        match self.0 {
+            Kind::Listed(index) | Kind::Generic(index) => &ROWS[usize::from(index)],
+            Kind::Unlisted(version) => unlisted_row(version),
+        }
     }
 
     /// The name that clang takes.
@@ -174,7 +234,8 @@ impl Processor {
             9 => Family::Gfx9,
             10 => Family::Gfx10,
             11 => Family::Gfx11,
-            _ => Family::Gfx12,
+            12 => Family::Gfx12,
+            _ => Family::Gfx13,
         }
     }
 
@@ -185,7 +246,7 @@ impl Processor {
 
     /// Whether this stands for several GPUs. Generic targets need code object v6.
     pub fn is_generic(self) -> bool {
-        self.name().ends_with("-generic")
+        matches!(self.0, Kind::Generic(_))
     }
 
     /// The generic target whose code also runs on this GPU.
@@ -209,7 +270,7 @@ impl Processor {
 
     /// Whether the hardware sets up scratch itself, with no buffer descriptor in user SGPRs.
     pub fn has_architected_flat_scratch(self) -> bool {
-        matches!(self.version(), [9, 4 | 5, _] | [11 | 12, _, _])
+        matches!(self.version(), [9, 4 | 5, _] | [(11..), _, _])
     }
 
     /// The bytes of LDS that one work-group may have.

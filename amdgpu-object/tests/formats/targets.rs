@@ -1,6 +1,7 @@
+use std::ffi::OsStr;
 use std::process::Command;
 
-use amdgpu_object::{CodeObject, Feature, Processor, TargetId};
+use amdgpu_object::{Bundle, BundleWriter, CodeObject, Feature, Processor, TargetId};
 
 fn id(text: &str) -> TargetId {
     text.parse().unwrap()
@@ -70,33 +71,108 @@ fn a_device_gets_the_most_specific_object_that_runs_on_it() {
 }
 
 #[test]
+fn a_gpu_that_is_newer_than_the_table_gets_its_own_or_a_generic_object() {
+    assert!("gfx1159".parse::<TargetId>().is_err());
+    for name in [
+        "gfx701",
+        "gfx+115",
+        "gfx01159",
+        "gfx11+1",
+        "gfx9999",
+        "gfx14-generic",
+        "gfxéé",
+    ] {
+        assert!(TargetId::parse_reported(name).is_err(), "{name}");
+    }
+    let reported = |name| TargetId::parse_reported(name).unwrap();
+    let generics = ["gfx11-generic", "gfx11-7-generic", "gfx9-4-generic"].map(id);
+    for (device, best) in [
+        ("gfx1159", Some("gfx11-generic")),
+        ("gfx1173", Some("gfx11-7-generic")),
+        ("gfx951:sramecc+:xnack-", Some("gfx9-4-generic")),
+        ("gfx1400", None),
+    ] {
+        assert_eq!(
+            reported(device).best_match(generics),
+            best.map(id),
+            "{device}"
+        );
+    }
+
+    // This is what a later LLVM would write: its own number, and its name in the metadata.
+    let mut object = crate::run(
+        Command::new("clang-22")
+            .args(["--target=amdgcn-amd-amdhsa", "-mcpu=gfx1100", "-nogpulib"])
+            .args(["-x", "cl", "/dev/null", "-c", "-o", "-"]),
+    );
+    object[48] = 0x7e;
+    assert!(CodeObject::parse(&object).is_err());
+    let name = object
+        .windows(7)
+        .position(|bytes| bytes == b"gfx1100")
+        .unwrap();
+    object[name..name + 7].copy_from_slice(b"gfx1400");
+    let device = reported("gfx1400");
+    assert_eq!(CodeObject::parse(&object).unwrap().target(), device);
+    let bytes = BundleWriter::new()
+        .object(device, &object)
+        .finish()
+        .unwrap();
+    let bundle = Bundle::parse(&bytes).unwrap();
+    assert_eq!(bundle.best_match(&device), Some((device, &object[..])));
+}
+
+/// The processors that came with LLVM 23.
+const LATEST: [&str; 8] = [
+    "gfx1154",
+    "gfx1170",
+    "gfx1171",
+    "gfx1172",
+    "gfx1310",
+    "gfx11-7-generic",
+    "gfx12-5-generic",
+    "gfx13-generic",
+];
+
+fn assert_agrees(clang: impl AsRef<OsStr>, processor: Processor) {
+    let object = crate::run(
+        Command::new(clang)
+            .args([
+                "--target=amdgcn-amd-amdhsa",
+                "-nogpulib",
+                "-mcode-object-version=6",
+            ])
+            .arg(format!("-mcpu={processor}"))
+            .args(["-x", "assembler", "/dev/null", "-c", "-o", "-"]),
+    );
+    assert_eq!(
+        CodeObject::parse(&object).unwrap().target(),
+        processor.into()
+    );
+    // Byte 49 holds the two features' settings, of which 0 means unsupported.
+    let supported = Feature::ALL.map(|feature| processor.supports(feature));
+    assert_eq!(
+        supported,
+        [object[49] & 12 != 0, object[49] & 3 != 0],
+        "{processor}"
+    );
+}
+
+#[test]
 fn the_processor_table_agrees_with_llvm() {
-    for processor in Processor::all() {
+    for processor in Processor::all().filter(|processor| !LATEST.contains(&processor.name())) {
         // LLVM 22 has dropped these two.
         let old = ["gfx940", "gfx941"].contains(&processor.name());
-        let object = crate::run(
-            Command::new(if old { "llvm-mc-19" } else { "llvm-mc-22" })
-                .args([
-                    "-triple=amdgcn-amd-amdhsa",
-                    "-filetype=obj",
-                    "--amdhsa-code-object-version=6",
-                ])
-                .args([&format!("-mcpu={processor}"), "/dev/null"]),
-        );
-        assert_eq!(
-            CodeObject::parse(&object).unwrap().target(),
-            processor.into()
-        );
-        // Byte 49 holds the two features' settings, of which 0 means unsupported.
-        assert_eq!(
-            processor.supports(Feature::Xnack),
-            object[49] & 3 != 0,
-            "{processor}"
-        );
-        assert_eq!(
-            processor.supports(Feature::Sramecc),
-            object[49] & 12 != 0,
-            "{processor}"
-        );
+        assert_agrees(if old { "clang-19" } else { "clang-22" }, processor);
+    }
+}
+
+#[test]
+#[ignore = "needs clang 23; `./dev sweep` runs it"]
+fn the_latest_processors_agree_with_llvm() {
+    let clangs = std::env::var_os("AMDGPU_TEST_CLANGS").unwrap();
+    let newest = std::env::split_paths(&clangs).last().unwrap();
+    for name in LATEST {
+        assert_agrees(&newest, Processor::from_name(name).unwrap());
     }
 }

@@ -1,9 +1,8 @@
-//! `setup`: installs a toolchain and HIP's headers, unless there are good ones.
+//! `setup`: installs a toolchain, HIP's headers and a runtime, unless there are good ones.
 
 mod hip_headers;
+mod runtime;
 mod steps;
-
-use std::process::Command;
 
 use amdgpu_build::Toolchain;
 use amdgpu_build::internal::has_cpp_library;
@@ -12,9 +11,8 @@ use anyhow::{Context, Result, bail};
 
 use crate::output::{self, list};
 use crate::process;
-use steps::{as_root, data_folder, package_manager, replace, step};
+use steps::{CONDA_PROGRAMS, as_root, conda, conda_create, package_manager};
 
-const CONDA_PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
 /// LLVM 22 needs detours in most kernels, and conda-forge has no `opt` 23 for `ir_passes`.
 const CONDA_PACKAGES: [&str; 4] = [
     "clang=21",
@@ -48,6 +46,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    if let Err(cause) = runtime::install_if_needed(args.dry_run) {
+        output::warning(format_args!(
+            "cannot install a runtime for the GPU: {cause:#}"
+        ));
+    }
     if !args.force
         && let Ok(toolchain) = working_toolchain()
         && is_good(&toolchain)
@@ -77,11 +80,6 @@ fn install_toolchain(args: &Args) -> Result<()> {
     let chosen_by = CHOOSING_VARIABLES
         .into_iter()
         .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
-    let conda = || {
-        CONDA_PROGRAMS
-            .into_iter()
-            .find(|program| process::succeeds(program, &["--version"]))
-    };
     if !args.force {
         match &found {
             Ok(toolchain) if chosen_by.is_some() || is_good(toolchain) || conda().is_none() => {
@@ -179,27 +177,14 @@ fn report(toolchain: &Toolchain) -> Result<()> {
 }
 
 fn install_from_conda(program: &str, args: &Args) -> Result<()> {
-    let prefix = data_folder()?.join("toolchain");
-    let mut command = Command::new(program);
-    command.args(["create", "--yes", "--prefix"]).arg(&prefix);
-    command
-        .args(["--override-channels", "--channel", "conda-forge"])
-        .args(CONDA_PACKAGES);
+    let mut packages = CONDA_PACKAGES.map(String::from).to_vec();
     if cfg!(target_os = "linux") {
         let platform = std::env::consts::ARCH.replace("x86_64", "64");
-        command.args(CONDA_CPP_PACKAGES.map(|name| format!("{name}_linux-{platform}={CONDA_GCC}")));
+        packages
+            .extend(CONDA_CPP_PACKAGES.map(|name| format!("{name}_linux-{platform}={CONDA_GCC}")));
     }
-    output::status(
-        "Installing",
-        format_args!(
-            "clang and ROCm's device libraries from conda-forge into {}",
-            prefix.display()
-        ),
-    );
-    if args.dry_run {
-        return step(&mut command, true);
-    }
-    replace(&prefix, || step(&mut command, false))
+    let what = "clang and ROCm's device libraries";
+    conda_create(program, "toolchain", what, &packages, args.dry_run)
 }
 
 fn install_from_distribution(dry_run: bool) -> Result<()> {

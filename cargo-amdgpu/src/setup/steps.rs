@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 
 use crate::{output, process};
 
+pub const CONDA_PROGRAMS: [&str; 3] = ["micromamba", "mamba", "conda"];
+
 pub fn data_folder() -> Result<PathBuf> {
     amdgpu_build::internal::data_dir().context("this user has no home folder; set XDG_DATA_HOME")
 }
@@ -48,6 +50,35 @@ fn remove(folder: &Path) -> Result<()> {
             .with_context(|| format!("cannot remove `{}`", folder.display()))?;
     }
     Ok(())
+}
+
+pub fn conda() -> Option<&'static str> {
+    let mut programs = CONDA_PROGRAMS.into_iter();
+    programs.find(|program| process::succeeds(program, &["--version"]))
+}
+
+/// Makes a conda environment of `packages`, which are `what`, in a folder of this user's.
+pub fn conda_create(
+    program: &str,
+    folder: &str,
+    what: &str,
+    packages: &[String],
+    dry_run: bool,
+) -> Result<()> {
+    let prefix = data_folder()?.join(folder);
+    let mut command = Command::new(program);
+    command.args(["create", "--yes", "--prefix"]).arg(&prefix);
+    command
+        .args(["--override-channels", "--channel", "conda-forge"])
+        .args(packages);
+    output::status(
+        "Installing",
+        format_args!("{what} from conda-forge into {}", prefix.display()),
+    );
+    if dry_run {
+        return step(&mut command, true);
+    }
+    replace(&prefix, || step(&mut command, false))
 }
 
 pub fn package_manager() -> Option<&'static str> {

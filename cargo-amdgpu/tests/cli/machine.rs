@@ -1,12 +1,12 @@
 //! `setup` and `doctor`.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 
 use serde_json::Value;
-use test_support::rocm::Rocm;
-use test_support::{fails, succeeds};
+use test_support::rocm::{Machine, Rocm, Runtime, variable};
+use test_support::{fails, succeeds, write_file};
 
 use crate::{Folder, json};
 
@@ -63,6 +63,50 @@ fn setup_prefers_conda_forge_to_the_distribution() {
     assert!(
         fails(setup(&folder, "setup", &apt).env("AMDGPU_CLANG", "/missing"))
             .contains("AMDGPU_CLANG chose it")
+    );
+}
+
+/// Runs `command` on a machine with a GPU, on which no ROCm is installed but that in the folder.
+fn with_gpu<'a>(folder: &Folder, command: &'a mut Command) -> &'a mut Command {
+    let machine = Machine::new(Runtime::Hip(Rocm::V6_3), "gfx1103")
+        .env(variable::ROOT, folder.path(""))
+        .env(variable::LIBRARIES, folder.path("none"));
+    machine.apply(command)
+}
+
+#[test]
+fn setup_installs_a_runtime_for_a_gpu_that_has_none() {
+    let folder = Folder::new();
+    let run = || {
+        let mut command = setup(&folder, "setup --dry-run", &[("micromamba", "/bin/true")]);
+        succeeds(with_gpu(&folder, &mut command))
+    };
+    let printed = run();
+    let wanted = "amdgpu-build/runtime --override-channels --channel conda-forge hip-runtime-amd";
+    assert!(printed.contains(wanted), "{printed}");
+
+    // This is the package that it would install.
+    let installed = folder.path("home/.local/share/amdgpu-build/runtime");
+    fs::create_dir_all(&installed).unwrap();
+    symlink(Rocm::V6_3.libraries().unwrap(), installed.join("lib")).unwrap();
+    assert!(!run().contains(wanted));
+}
+
+#[test]
+fn native_targets_on_wsl_come_from_rocms_listing() {
+    let folder = Folder::new();
+    write_file(folder.path("dev/dxg"), "");
+    let script = "#!/bin/sh\n[ \"$HSA_ENABLE_DXG_DETECTION\" ] && cat <<END\n\
+        Agent 1\n  Name:      AMD Ryzen 7\nAgent 2\n  Name:      gfx1151   \n  Marketing Name: Radeon\n\
+        Name:  amdgcn-amd-amdhsa--gfx1151\n  Name:  amdgcn-amd-amdhsa--gfx11-generic\nEND\n";
+    let tool = write_file(folder.path("sdk/bin/rocminfo"), script);
+    fs::set_permissions(tool, fs::Permissions::from_mode(0o755)).unwrap();
+    let mut command = folder.command("build tables.cl -t native -o out.hipfb");
+    succeeds(with_gpu(&folder, &mut command).env("HIP_PATH", folder.path("sdk")));
+    assert!(
+        folder
+            .run("inspect out.hipfb")
+            .contains("Targets: gfx1151 (v4)\n")
     );
 }
 

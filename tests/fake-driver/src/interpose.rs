@@ -15,12 +15,34 @@ use crate::config::GPUS;
 use crate::kfd::{self, KFD};
 use crate::{abi, fatal, topology};
 
+/// The place of a system's file in the folder that a test has given for them, if it has.
+fn under_root(path: &Path) -> Option<PathBuf> {
+    let is_moved = |start: &&str| path.starts_with(start);
+    ["/opt", "/dev/dxg", "/usr/lib/wsl"]
+        .into_iter()
+        .find(is_moved)?;
+    Some(Path::new(&env::var_os(variable::ROOT)?).join(path.strip_prefix("/").ok()?))
+}
+
+/// Where a program that asks after a file looks. A machine with no GPU shows no driver, and nor does
+/// one whose root has WSL2's device, though its runtime reaches the GPU.
+fn redirect_status(path: &Path) -> Option<PathBuf> {
+    let is_wsl = || under_root("/dev/dxg".as_ref()).is_some_and(|device| device.exists());
+    if path == Path::new("/dev/kfd") && (GPUS.is_empty() || is_wsl()) {
+        return Some("/dev/null/kfd".into());
+    }
+    redirect_file(path).or_else(|| redirect_library(path))
+}
+
 /// The device file that stands in for `path`, or the topology file.
 fn redirect_file(path: &Path) -> Option<PathBuf> {
     let is_render_node = |name: &str| {
         let mut names = GPUS.iter().map(|gpu| gpu.render_minor().to_string());
         names.any(|minor| minor == name)
     };
+    if let Some(moved) = under_root(path) {
+        return Some(moved);
+    }
     let text = path.to_str()?;
     let render_minor = text.strip_prefix("/dev/dri/renderD");
     if text == "/dev/kfd" || render_minor.is_some_and(is_render_node) {
@@ -35,10 +57,13 @@ fn redirect_file(path: &Path) -> Option<PathBuf> {
 /// Picks the release of ROCm. `LD_LIBRARY_PATH` would also force conda's LLVM, curl and OpenSSL
 /// on every compiler that the command starts.
 fn redirect_library(name: &Path) -> Option<PathBuf> {
-    let (stem, _) = name.to_str()?.split_once(".so")?;
-    ["libamdhip64", "libhsa-runtime64", "libhiprtc"]
-        .contains(&stem)
-        .then(|| Some(Path::new(&env::var_os(variable::LIBRARIES)?).join(name)))?
+    let file = name.file_name()?;
+    let (stem, _) = file.to_str()?.split_once(".so")?;
+    // The chosen release takes the place of the machine's own.
+    let is_chosen = name == file || name.starts_with("/opt") || name.starts_with("/usr");
+    let is_runtime = ["libamdhip64", "libhsa-runtime64", "libhiprtc"].contains(&stem);
+    let chosen = || Some(Path::new(&env::var_os(variable::LIBRARIES)?).join(file));
+    under_root(name).or_else(|| chosen().filter(|_| is_chosen && is_runtime))
 }
 
 /// # Safety
@@ -86,7 +111,8 @@ redirect! {
     redirect_file(path) in open64(path: *const c_char, flags: c_int, mode: c_uint) -> c_int;
     redirect_file(path) in fopen(path: *const c_char, mode: *const c_char) -> *mut c_void;
     redirect_file(path) in opendir(path: *const c_char) -> *mut c_void;
-    redirect_file(path) in statx(
+    redirect_status(path) in readlink(path: *const c_char, out: *mut c_char, len: usize) -> isize;
+    redirect_status(path) in statx(
         folder: c_int, path: *const c_char, flags: c_int, mask: c_uint, out: *mut c_void
     ) -> c_int;
     redirect_library(name) in dlopen(name: *const c_char, flags: c_int) -> *mut c_void;

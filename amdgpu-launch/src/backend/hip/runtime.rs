@@ -8,13 +8,8 @@ use super::ffi::{self, Handle, Status};
 use crate::backend::exit;
 use crate::backend::library::{self, RuntimeLibrary};
 use crate::backend::properties::{Backend, Properties};
+use crate::backend::search;
 use crate::error::{Error, ErrorKind, Result};
-
-const LIBRARIES: &[&str] = if cfg!(windows) {
-    &["amdhip64_7.dll", "amdhip64_6.dll", "amdhip64.dll"]
-} else {
-    &["libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"]
-};
 
 pub(super) const NULL: Handle = Handle(null_mut());
 
@@ -36,7 +31,7 @@ impl Hip {
     }
 
     fn start() -> Result<Self> {
-        let runtime = RuntimeLibrary::open(LIBRARIES)?;
+        let runtime = RuntimeLibrary::open(search::HIP)?;
         let find = |name: &str| {
             #[cfg(feature = "link-hip")]
             if let Some(address) = ffi::linked(name) {

@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use super::ffi::{self, Status};
 use crate::backend::exit;
 use crate::backend::library::RuntimeLibrary;
+use crate::backend::search;
 use crate::error::{Error, ErrorKind, Result, bail};
 
 /// The initialised runtime. It is never shut down, as HIP may share it.
@@ -25,7 +26,7 @@ impl Hsa {
         if !cfg!(target_os = "linux") {
             bail!(NoDevice, "ROCr exists only for Linux");
         }
-        let runtime = RuntimeLibrary::open(&["libhsa-runtime64.so.1"])?;
+        let runtime = RuntimeLibrary::open(search::HSA)?;
         // SAFETY: these are ROCr's functions.
         let functions = unsafe { ffi::Functions::find(|name| runtime.find(name))? };
         let hsa = Self {

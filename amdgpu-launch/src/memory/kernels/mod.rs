@@ -7,14 +7,14 @@ mod objects;
 
 use std::cell::Cell;
 
-use amdgpu_object::CodeObject;
 use amdgpu_object::signature::Signature;
+use amdgpu_object::{CodeObject, Processor};
 
 use crate::backend::context::Context;
 use crate::backend::dispatch::{Dispatch, Geometry};
 use crate::backend::location::{Location, Place};
 use crate::backend::raw::{RawKernel, RawModule};
-use crate::error::{Result, error};
+use crate::error::Result;
 
 /// The bytes that one work-item moves. A pattern is as long.
 pub(crate) const PIECE: usize = 16;
@@ -41,13 +41,26 @@ pub(crate) struct Kernels {
     _module: Box<dyn RawModule>,
 }
 
+fn object_for(processor: Processor) -> Option<&'static [u8]> {
+    let mut objects = objects::ALL.iter();
+    Some(
+        objects
+            .find(|(names, _)| names.contains(&processor.name()))?
+            .1,
+    )
+}
+
 impl Kernels {
+    /// Whether a device uses them. One that runs work at once copies faster itself, and one that is
+    /// newer than the objects is left to its runtime.
+    pub fn serve(context: &Context) -> bool {
+        !context.capabilities.is_immediate && object_for(context.target.processor()).is_some()
+    }
+
+    /// Loads them on a device that they [`serve`](Self::serve).
     pub fn load(context: &Context) -> Result<Self> {
         let processor = context.target.processor();
-        let mut objects = objects::ALL.iter();
-        let (_, shared) = objects
-            .find(|(names, _)| names.contains(&processor.name()))
-            .ok_or_else(|| error!(Unsupported, "this release cannot copy on {processor}"))?;
+        let shared = object_for(processor).unwrap_or_default();
         let elf = CodeObject::parse(shared)?.with_processor(processor);
         let object = CodeObject::parse(&elf)?;
         let metadata = object.metadata()?;

@@ -1,6 +1,5 @@
 //! Which back end, which device, and which object.
 
-use std::process::Command;
 use std::thread;
 
 use amdgpu_launch::ErrorKind::{
@@ -11,7 +10,6 @@ use amdgpu_launch::{Arg, Backend, Device, Result, bundle};
 use launch_tests::kernels::*;
 use launch_tests::refused;
 use test_support::rocm::{self, Machine, Runtime};
-use test_support::{Consumer, fails};
 
 use crate::{ALL, HIP, HSA, OLD_HIP, OLD_HSA, REAL, machines, on_each};
 
@@ -264,71 +262,4 @@ fn errors_name_xnack_the_version_and_the_override() {
         );
         Ok(())
     });
-}
-
-#[test]
-fn hip_7_is_found_by_its_name() {
-    // No release 7 can be installed here. It has the interface of 6.3, which stands in under its name.
-    let root = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("rocm-7");
-    let library = root.join("lib/libamdhip64.so.7");
-    if !library.exists() {
-        std::fs::create_dir_all(root.join("lib")).unwrap();
-        let real = rocm::Rocm::V6_3.libraries().unwrap();
-        // Its dependencies are found beside it.
-        for entry in real.read_dir().unwrap().map(|entry| entry.unwrap()) {
-            let name = entry
-                .file_name()
-                .to_string_lossy()
-                .replace("libamdhip64.so.6", "libamdhip64.so.7");
-            _ = std::os::unix::fs::symlink(entry.path(), root.join("lib").join(name));
-        }
-    }
-    on_each(
-        [Machine::new(HIP, "gfx1100").env("ROCM_PATH", &root)],
-        |gpu| {
-            assert_eq!(gpu.properties().runtime, library.display().to_string());
-            assert_eq!(gpu.properties().target, "gfx1100");
-            nothing(gpu.grid(1))
-        },
-    );
-}
-
-#[test]
-fn with_no_runtime_and_no_simulator_the_error_lists_what_was_tried() {
-    let consumer = Consumer::with_dependencies(
-        "no-runtime",
-        "[dependencies]\namdgpu-launch = { path = \"$CHECKOUT/amdgpu-launch\" }",
-    );
-    consumer.file(
-        "src/main.rs",
-        "fn main() -> amdgpu_launch::Result<()> { amdgpu_launch::Device::open().map(drop) }",
-    );
-    let program = consumer.build();
-    let says = |command: &mut Command, words: &[&str]| {
-        let output = fails(command.env_remove("ROCM_PATH"));
-        assert!(words.iter().all(|word| output.contains(word)), "{output}");
-    };
-    // The fake driver opens ROCm's libraries from this folder alone, which has none.
-    let no_rocm = Machine::new(HIP, "gfx90c")
-        .env("AMDGPU_BACKEND", "")
-        .env(rocm::variable::LIBRARIES, consumer.path());
-    let tried = [
-        "libamdhip64.so.7",
-        "libamdhip64.so.5",
-        "/opt/rocm/lib/libhsa-runtime64.so.1",
-        "Install ROCm",
-        "`sim` feature",
-    ];
-    says(no_rocm.apply(&mut Command::new(&program)), &tried);
-    // This machine's own ROCm, with no GPU to show.
-    says(
-        Command::new(&program)
-            .env_remove("AMDGPU_BACKEND")
-            .env("ROCR_VISIBLE_DEVICES", "-1"),
-        &["hip: ", "hsa: ", "`sim` feature"],
-    );
-    says(
-        Command::new(&program).env("AMDGPU_BACKEND", "sim"),
-        &["`sim` feature"],
-    );
 }

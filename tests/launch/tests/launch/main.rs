@@ -10,6 +10,7 @@ mod graphs;
 mod headers;
 #[macro_use]
 mod interop;
+mod installations;
 mod limits;
 mod mishaps;
 mod occupancy;

@@ -9,10 +9,12 @@ use std::process::Command;
 use amdgpu_object::{CodeObject, Processor};
 use test_support::{checkout, succeeds};
 
+/// Releases after clang 19 have dropped these two.
+const RETIRED: [&str; 2] = ["gfx940", "gfx941"];
+
 fn compile(source: &Path, processor: Processor, folder: &Path) -> Vec<u8> {
     let name = processor.name();
-    // Later releases have dropped these two.
-    let is_retired = ["gfx940", "gfx941"].contains(&name);
+    let is_retired = RETIRED.contains(&name);
     let object = folder.join(name);
     succeeds(
         Command::new(if is_retired { "clang-19" } else { "clang-22" })
@@ -39,7 +41,12 @@ fn the_stored_objects_match_their_source() {
     let stored = checkout().join("amdgpu-launch/src/memory/kernels");
     let scratch = tempfile::tempdir().unwrap();
     let mut groups: Vec<(Vec<&str>, Vec<u8>)> = Vec::new();
-    for processor in Processor::all().filter(|processor| !processor.is_generic()) {
+    // Later GPUs are left to their runtime's copies.
+    let known =
+        succeeds(Command::new("clang-22").args(["--target=amdgcn", "--print-supported-cpus"]));
+    let is_known = |name| RETIRED.contains(&name) || known.lines().any(|line| line.trim() == name);
+    let gpus = Processor::all().filter(|gpu| !gpu.is_generic() && is_known(gpu.name()));
+    for processor in gpus {
         let elf = compile(&stored.join("transfer.c"), processor, scratch.path());
         match groups
             .iter_mut()

@@ -10,6 +10,8 @@ pub mod variable {
     pub const TARGETS: &str = "FAKE_DRIVER_TARGETS";
     /// The folder from which ROCm's libraries are opened.
     pub const LIBRARIES: &str = "FAKE_DRIVER_LIBRARIES";
+    /// A folder that stands in for `/` in `/opt`, `/dev/dxg` and `/usr/lib/wsl`.
+    pub const ROOT: &str = "FAKE_DRIVER_ROOT";
     /// A folder in which the driver keeps its stand-ins for `/sys` and `/dev`.
     pub const FILES: &str = "FAKE_DRIVER_FILES";
     /// The first value of [`Driver::set_delay`](super::Driver::set_delay), in microseconds.
