@@ -2,7 +2,7 @@
 //!
 //! It is text, so that a review shows what changed. The first line has the format's number. Each
 //! other line is a word and its fields, with tabs between them. A record that any release wrote must
-//! open in every later one, and `tests/build/formats` guards that.
+//! open in every later one, and `cargo-amdgpu/tests/formats` guards that.
 
 use std::path::{Path, PathBuf};
 

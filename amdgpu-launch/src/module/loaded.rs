@@ -72,7 +72,7 @@ fn load_failure(cause: Error, label: &str, object: &CodeObject<'_>) -> Error {
     let version = object.version();
     let advice = match version {
         _ if target.processor().is_generic() => {
-            "A generic target needs code object v6, and HIP 6.4 or ROCr 6.2. Update ROCm, or add \
+            "A generic target needs code object v6, and ROCm 6.4. Update ROCm, or add \
              the GPU's own target to `.targets([…])` in build.rs"
         }
         CodeObjectVersion::V6 => {

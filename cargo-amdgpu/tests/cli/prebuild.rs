@@ -264,3 +264,24 @@ fn what_a_record_cannot_hold_is_refused() {
         1
     );
 }
+
+#[test]
+fn a_record_of_format_1_still_holds() {
+    let user = Consumer::new("format-1");
+    let stored = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats/prebuilt-1/.");
+    succeeds(Command::new("cp").arg("-r").args([&stored, user.path()]));
+    user.file(
+        "src/main.rs",
+        r#"amdgpu_launch::kernel!(add(data: &mut [i32]));
+        amdgpu_launch::kernel!(scale(data: &mut [i32]));
+        fn main() {
+            amdgpu_launch::sim::each_target(|gpu| {
+                let mut data = [1, 2];
+                unsafe { add(gpu.grid(2), &mut data).and(scale(gpu.grid(2), &mut data))? };
+                Ok(println!("{data:?}"))
+            });
+        }"#,
+    );
+    let log = succeeds(&mut without_compiler(user.cargo("run")));
+    assert!(log.starts_with("[9, 12]\n[9, 12]\n"), "{log}");
+}

@@ -5,8 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use amdgpu_launch::Arg;
-use amdgpu_launch::ErrorKind::NoMatchingObject;
+use amdgpu_launch::ErrorKind::{InvalidObject, NoMatchingObject};
 use launch_tests::kernels::nothing;
 use launch_tests::refused;
 use tempfile::TempDir;
@@ -233,7 +232,7 @@ fn renamed(mut bytes: Vec<u8>, old: &str, new: &str) -> Vec<u8> {
 
 /// ROCr is given another name for gfx1152, so that it reports a GPU that our table lacks.
 #[test]
-fn a_gpu_that_is_newer_than_the_table_runs_a_generic_object() {
+fn a_gpu_that_is_newer_than_the_table_copies_and_is_offered_a_generic_object() {
     let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("rocm-of-tomorrow");
     let library = root.join("lib").join(ROCR);
     if test_support::rocm::driver().is_none() {
@@ -252,18 +251,22 @@ fn a_gpu_that_is_newer_than_the_table_runs_a_generic_object() {
                 NoMatchingObject,
                 &["newer than this release", "gfx11-generic"],
             );
-            let module = gpu.load(include_bytes!(concat!(env!("OUT_DIR"), "/generic.hipfb")))?;
-            let saxpy = module.kernel("saxpy")?;
-            let mut y = gpu.zeros::<f32>(3)?;
+            // The object is chosen, and this release of ROCr loads no generic one.
+            let generic = include_bytes!(concat!(env!("OUT_DIR"), "/generic.hipfb"));
+            refused(
+                gpu.load(generic),
+                InvalidObject,
+                &["the gfx11-generic object", "ROCm 6.4"],
+            );
+
+            let mut y = gpu.zeros::<u32>(4)?;
             let graph = gpu.capture(|stream| {
-                stream.fill(&mut y, 10.0)?;
-                let x = [1.0f32, 2.0, 3.0];
-                let mut args = [Arg::value(&2.0f32), Arg::slice(&x), Arg::slice_mut(&mut y)];
-                // SAFETY: work-item i touches element i of each.
-                unsafe { saxpy.launch(stream.grid(3), &mut args) }
+                stream.fill(y.slice_mut(1..), 9)?;
+                stream.copy(y.slice_mut(2..), &[1, 2])
             })?;
+            assert_eq!(y.to_vec()?, [0; 4]);
             graph.launch(gpu)?;
-            assert_eq!(y.to_vec()?, [12.0, 14.0, 16.0]);
+            assert_eq!(y.to_vec()?, [0, 9, 1, 2]);
             Ok(())
         },
     );

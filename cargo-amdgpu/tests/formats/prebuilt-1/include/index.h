@@ -1,0 +1,1 @@
+#define INDEX get_global_id(0)

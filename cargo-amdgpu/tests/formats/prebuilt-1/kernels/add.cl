@@ -1,0 +1,2 @@
+#include "index.h"
+kernel void add(global int *data) { data[INDEX] += BY; }
