@@ -67,6 +67,25 @@ __global__ void unstated_sizes(const Optional *optional, const _Atomic(Three) *t
     *out = 100 * optional[1].a + 10 * optional[1].b + *(const char *)&three[1];
 }
 
+#pragma pack(push, 4)
+struct PackedToFour { char a; double b; };
+#pragma pack(pop)
+struct OnePacked { int a; char b; int c __attribute__((packed)); };
+struct __attribute__((packed)) OneAligned { char a; short b; alignas(8) int c; };
+struct __attribute__((packed)) WhollyPacked { char a; int b; char c; };
+struct __attribute__((aligned(2))) UnderAsked { double a; };
+struct WithNull { decltype(nullptr) none; int a; };
+struct WithAtomic { _Atomic(Three) three; };
+struct WithMember { int Value::*member; };
+struct Virtual : virtual Value { int a; };
+__global__ void packed_alignments(long *out, const PackedToFour *a, const OnePacked *b, const OneAligned *c,
+                                  const WhollyPacked *d, const UnderAsked *e, const WithNull *f,
+                                  const WithAtomic *g, const WithMember *h, const _Atomic(Three) *i) {
+#define ALIGN(p) *out++ = alignof(__typeof__(*p))
+    ALIGN(a), ALIGN(b), ALIGN(c), ALIGN(d), ALIGN(e), ALIGN(f), ALIGN(g), ALIGN(h), ALIGN(i);
+}
+__global__ void virtual_base(const Virtual *object, int *out) { *out = object->a; }
+
 __global__ void high_half(__int128 wide, long *out) { *out = wide >> 64; }
 
 __global__ void odd_names(int grid, int launch_grid, int __launch, int KERNEL, int kernel, int gen,

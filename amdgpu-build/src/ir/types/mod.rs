@@ -83,18 +83,18 @@ impl<'a> DebugInfo<'a> {
         let types = self
             .nodes
             .list(self.nodes.get(function.get("type"))?.get("types"));
-        let mut reader = Reader::new(self.nodes);
+        let mut reader = Reader::new(self.nodes, self.states_exact_align(&function));
         let mut params = Vec::new();
         // The first type is the result's.
         for (number, &declared) in types.iter().enumerate().skip(1) {
             let resolved = self.nodes.resolve(Some(declared));
             let pointer = resolved.filter(|resolved| resolved.node.is_pointer());
             let mut ty = match &pointer {
-                Some(pointer) => reader.parameter(pointer.node.get("baseType")),
+                Some(pointer) => reader.pointee(pointer.node.get("baseType")),
                 None => reader.parameter(Some(declared)),
             };
             // A struct's alignment is inferred from its fields, unless the IR states it.
-            if let Type::Struct(layout) = &mut ty
+            if let Type::Struct(layout) | Type::Overlay(layout) = &mut ty
                 && let Some(align) = kernel
                     .params
                     .get(number - 1)
@@ -120,6 +120,17 @@ impl<'a> DebugInfo<'a> {
         let expression = self.nodes.get(attached(definition))?;
         let variable = self.nodes.get(expression.get("var"))?;
         Some(self.nodes.is_const(variable.get("type")))
+    }
+
+    /// Whether the compiler of a function gives a struct's true alignment where it gives one, as
+    /// under `#pragma pack`. Clang 15 gives the attribute's number, which may be lower.
+    fn states_exact_align(&self, function: &Node<'_>) -> bool {
+        let version = || {
+            let producer = self.nodes.get(function.get("unit"))?.get("producer")?;
+            let (major, _) = producer.split_once("clang version ")?.1.split_once('.')?;
+            major.parse::<u32>().ok()
+        };
+        version().is_some_and(|major| major >= 19)
     }
 
     fn param_name(&self, function: &Node<'_>, reference: &'a str, number: usize) -> Option<String> {

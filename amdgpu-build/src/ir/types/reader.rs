@@ -18,6 +18,8 @@ const MAX_LINKED: usize = 256;
 /// becomes an array of bytes, so that nothing else is taken for it.
 pub(super) struct Reader<'a> {
     nodes: Nodes<'a>,
+    /// Whether a struct's stated alignment is its true one, and not only the least that it asks for.
+    is_stated_align_exact: bool,
     fields_left: usize,
     /// The key of each struct that a stored pointer points to, by its node's number.
     keys: HashMap<&'a str, String>,
@@ -26,19 +28,32 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(nodes: Nodes<'a>) -> Self {
+    pub fn new(nodes: Nodes<'a>, is_stated_align_exact: bool) -> Self {
         Self {
             nodes,
+            is_stated_align_exact,
             fields_left: 0,
             keys: HashMap::new(),
             pending: Vec::new(),
         }
     }
 
-    /// The type of a parameter, or of what it points to.
+    /// The type of a parameter.
     pub fn parameter(&mut self, reference: Option<&'a str>) -> Type {
         self.fields_left = MAX_FIELDS;
         self.read(reference, 0).0
+    }
+
+    /// The type that a parameter points to. A launch checks the address against its alignment.
+    pub fn pointee(&mut self, reference: Option<&'a str>) -> Type {
+        self.fields_left = MAX_FIELDS;
+        let (ty, align) = self.read(reference, 0);
+        // Bytes that stand for another type would lose its alignment.
+        if align > 1 && ty == bytes(ty.size()) {
+            let name = self.nodes.resolve(reference).map(|resolved| resolved.name);
+            return Type::Overlay(Struct::new(name.unwrap_or_default(), ty.size(), align));
+        }
+        ty
     }
 
     /// The structs that the parameters reach through stored pointers.
@@ -61,7 +76,7 @@ impl<'a> Reader<'a> {
         linked
     }
 
-    /// A type and its alignment.
+    /// A type and its alignment, which may be too high for a packed one, but is never too low.
     fn read(&mut self, reference: Option<&'a str>, depth: usize) -> (Type, u64) {
         self.read_at(reference, depth, false)
     }
@@ -78,12 +93,15 @@ impl<'a> Reader<'a> {
         let Resolved {
             node, name, align, ..
         } = &resolved;
-        let stated_align = *align;
+        let mut stated_align = node.bytes("align").max(*align);
         let size = match node.bytes("size") {
             // Clang pads an atomic type to the size of an instruction's operand.
             size @ 1..8 if resolved.is_atomic => size.next_power_of_two(),
             size => size,
         };
+        if resolved.is_atomic && size <= 8 {
+            stated_align = stated_align.max(size);
+        }
         let mut natural_align = None;
         let known = match (node.tag(), float_class(name)) {
             _ if node.has_flag("DIFlagFwdDecl") => Some(Type::Unknown),
@@ -93,6 +111,10 @@ impl<'a> Reader<'a> {
             _ if node.is_pointer() => Some(Type::pointer(
                 self.read_at(node.get("baseType"), depth + 1, true).0,
             )),
+            ("unspecified_type", _) if name == "decltype(nullptr)" => {
+                natural_align = Some(8);
+                Some(Type::Void)
+            }
             // Functions have no size, and a pointer to one is only an address.
             ("" | "unspecified_type", _) if size == 0 => Some(Type::Void),
             ("", _) => basic(node),
@@ -120,19 +142,15 @@ impl<'a> Reader<'a> {
             }
             ("structure_type" | "class_type" | "union_type", _) => {
                 let (ty, align) = self.composite(&resolved, depth);
-                natural_align = Some(align);
+                natural_align = ty.as_ref().map(|_| align);
                 ty
             }
             _ => None,
         };
-        let ty = match known {
-            Some(ty) if size == 0 || ty.size() == size => ty,
-            _ => bytes(size),
-        };
-        let align = natural_align
-            .unwrap_or_else(|| ty.align())
-            .max(stated_align);
-        (ty, align)
+        let known = known.filter(|ty| size == 0 || ty.size() == size);
+        let align = natural_align.or(known.as_ref().map(Type::align));
+        let align = align.unwrap_or(most_align(size.max(1))).max(stated_align);
+        (known.unwrap_or_else(|| bytes(size)), align)
     }
 
     /// Stands for a struct behind a pointer, which [`linked`](Self::linked) reads later.
@@ -193,10 +211,12 @@ impl<'a> Reader<'a> {
             layout.fields.retain(|field| !is_empty(&field.ty));
             is_overlay = has_shared_bytes(&layout);
         }
-        // Debug information does not say `packed`, but a misaligned field or size does.
-        let dividing = 1 << size.trailing_zeros().min(16);
-        let stated = node.bytes("align").max(resolved.align);
-        let align = layout.align.min(dividing).max(stated);
+        // Debug information does not say `packed`, so this is the most that the layout allows.
+        let align = match node.bytes("align") {
+            stated @ 1.. if self.is_stated_align_exact => stated,
+            stated => layout.align.min(most_align(size)).max(stated),
+        };
+        let align = align.max(resolved.align);
         layout.align = align;
         let ty = if is_overlay {
             Type::Overlay(layout)
@@ -215,8 +235,6 @@ impl<'a> Reader<'a> {
         depth: usize,
     ) -> bool {
         let mut is_complete = true;
-        let mut is_packed = false;
-        let mut widest = 1;
         let mut inherited = layout.fields.len()..layout.fields.len();
         for member in self.nodes.children(node, "elements") {
             let is_field = member.tag() == "member" && !member.has_flag("DIFlagStaticMember");
@@ -230,7 +248,8 @@ impl<'a> Reader<'a> {
             if !is_field {
                 is_complete &= match self.nodes.resolve(member.get("baseType")) {
                     Some(parent) if !member.has_flag("DIFlagVirtual") => {
-                        widest = widest.max(parent.node.bytes("align"));
+                        let align = parent.node.bytes("align").min(most_align(offset));
+                        layout.align = layout.align.max(align);
                         self.add_fields(&parent.node, offset, layout, depth + 1)
                     }
                     _ => false,
@@ -239,10 +258,13 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let (ty, align) = self.read(member.get("baseType"), depth + 1);
-            let align = align.max(member.bytes("align")).max(1);
-            widest = widest.max(align);
-            if !member.has_flag("DIFlagBitField") && is_sized(&ty) {
-                is_packed |= !offset.is_multiple_of(align);
+            let is_bit_field = member.has_flag("DIFlagBitField");
+            let mut align = align.max(member.bytes("align"));
+            if !is_bit_field {
+                align = align.min(most_align(offset));
+            }
+            layout.align = layout.align.max(align);
+            if !is_bit_field && is_sized(&ty) {
                 let name = member.name();
                 // A member hides one of a base class that has its name, so the name is its own.
                 for hidden in &mut layout.fields[inherited.clone()] {
@@ -253,7 +275,6 @@ impl<'a> Reader<'a> {
                 layout.fields.push(Field::new(name, offset, ty));
             }
         }
-        layout.align = layout.align.max(if is_packed { 1 } else { widest });
         is_complete
     }
 
@@ -321,6 +342,11 @@ impl<'a> Reader<'a> {
             },
         )
     }
+}
+
+/// The highest alignment of something that has this size, or lies at this offset.
+fn most_align(bytes: u64) -> u64 {
+    1 << bytes.trailing_zeros().min(16)
 }
 
 /// Whether a field reaches into the next one, or past the struct's end.

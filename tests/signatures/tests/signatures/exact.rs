@@ -224,6 +224,31 @@ fn sizes_that_debug_information_leaves_out_are_the_devices() {
     });
 }
 
+#[test]
+fn a_packed_struct_has_the_compilers_alignment() {
+    rocm::on_each(Machine::all().into_iter().take(1), |_| {
+        let gpu = Device::open().unwrap();
+        let module = gpu.module(bundle!("exact")).unwrap();
+        let kernel = module.kernel("packed_alignments").unwrap();
+        let mut wanted = [0i64; 9];
+        let mut args = vec![Arg::slice_mut(&mut wanted)];
+        args.resize_with(10, Arg::null);
+        // SAFETY: it writes nine values, and reads through no pointer.
+        unsafe { kernel.launch(gpu.grid(1), &mut args).unwrap() };
+        drop(args);
+        let params = kernel.signature().params[1..].iter();
+        let found = params.map(|param| param.kind.element().unwrap().align() as i64);
+        assert_eq!(found.collect::<Vec<_>>(), wanted);
+
+        let bytes = gpu.upload(&[0u8; 17]).unwrap();
+        let object = bytes.slice(1..).cast::<[u8; 16]>().unwrap();
+        // SAFETY: it would read one object, and write one value.
+        let outcome = unsafe { exact::virtual_base(gpu.grid(1), object, &mut [0]) };
+        let message = outcome.unwrap_err().to_string();
+        assert!(message.contains("type is aligned to"), "{message}");
+    });
+}
+
 fn zeroed<T: amdgpu_launch::ReadBack>() -> T {
     amdgpu_launch::__private::zeroed()
 }
