@@ -91,6 +91,15 @@ impl Guards<'_> {
     fn exact(&self, expr: &Expr) -> TokenStream {
         let private = self.private;
         match ungrouped(expr) {
+            // In `sum & !mask`, the bits of the sum that are beyond the mask's type must stay.
+            Expr::Binary(binary)
+                if matches!(binary.op, BinOp::BitAnd(_))
+                    && is_inverted(&binary.left) != is_inverted(&binary.right) =>
+            {
+                let a = self.mask(&binary.left);
+                let b = self.mask(&binary.right);
+                quote!((#a & #b))
+            }
             Expr::Binary(binary) => {
                 let a = self.exact(&binary.left);
                 let b = self.exact(&binary.right);
@@ -141,6 +150,23 @@ impl Guards<'_> {
             }
         }
     }
+
+    /// An operand of `&` in wide types, with each `!` applied at that width.
+    fn mask(&self, expr: &Expr) -> TokenStream {
+        let private = self.private;
+        match ungrouped(expr) {
+            _ if !is_inverted(expr) => self.exact(expr),
+            Expr::Binary(binary) => {
+                let a = self.mask(&binary.left);
+                let b = self.mask(&binary.right);
+                quote!((#a & #b))
+            }
+            inverted => {
+                let value = checked(private, inverted);
+                quote!((!#private::Operand::widen(!#value)))
+            }
+        }
+    }
 }
 
 fn ungrouped(expr: &Expr) -> &Expr {
@@ -148,6 +174,17 @@ fn ungrouped(expr: &Expr) -> &Expr {
         Expr::Group(group) => ungrouped(&group.expr),
         Expr::Paren(paren) => ungrouped(&paren.expr),
         _ => expr,
+    }
+}
+
+/// Whether an expression is `!a`, or `!a & !b`, of something other than tests.
+fn is_inverted(expr: &Expr) -> bool {
+    match ungrouped(expr) {
+        Expr::Binary(binary) if matches!(binary.op, BinOp::BitAnd(_)) => {
+            is_inverted(&binary.left) && is_inverted(&binary.right)
+        }
+        Expr::Unary(unary) => matches!(unary.op, UnOp::Not(_)) && !is_test(&unary.expr),
+        _ => false,
     }
 }
 

@@ -91,3 +91,17 @@ fn overflow_is_an_error_wherever_it_stands() {
         assert!(error.to_string().contains("overflows"), "{error}");
     });
 }
+
+#[test]
+fn rounding_with_a_narrow_mask_keeps_the_high_bits() {
+    rocm::on_each(Machine::all().into_iter().take(1), |_| {
+        let gpu = Device::open().unwrap();
+        let wanted = i64::from(70_000u32.next_multiple_of(64));
+        let after = derived!(gpu, |w| (w + 63) & !(64u16 - 1));
+        assert_eq!(after(70_000).unwrap(), wanted);
+        let before = derived!(gpu, |w| !7u8 & !56u8 & (w + 63));
+        assert_eq!(before(70_000).unwrap(), wanted);
+        let error = after(i32::MAX).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidArgument);
+    });
+}
