@@ -1,6 +1,6 @@
 //! One hash of the names of all files in and under a folder.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -28,22 +28,30 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    /// Lists `root`, a canonical path, without the `skipped` folders, Git's, and those that are
+    /// Lists `root`, a canonical path, without the `skipped` folders, Git's, and what is in those
     /// marked as caches, as Cargo's `target` is. `None` if the folder is too large, or gained a file
     /// during this build.
     pub fn take(root: &Path, skipped: &[PathBuf], snapshot: &Snapshot) -> Option<Self> {
-        let mut seen: HashSet<PathBuf> = skipped.iter().flat_map(fs::canonicalize).collect();
+        let mut skipped: HashSet<PathBuf> = skipped.iter().flat_map(fs::canonicalize).collect();
         // A folder that was asked for is listed, even if the build writes to it.
-        seen.remove(root);
-        let skipped = seen.clone();
+        skipped.remove(root);
+        // Each real folder, with the name that it was listed under.
+        let mut seen = HashMap::new();
         let mut listing = Self::default();
         let mut names = Vec::new();
+        let mut unlisted = Vec::new();
         let mut folders = vec![(PathBuf::new(), root.to_owned())];
         while let Some((folder, real)) = folders.pop() {
-            listing.is_unsettled |= skipped.contains(&real);
-            if !seen.insert(real.clone()) {
+            if skipped.contains(&real) {
+                listing.is_unsettled = true;
                 continue;
             }
+            // A second way to a folder gives each of its files another name.
+            if let Some(first) = seen.get(&real) {
+                unlisted.push((folder, PathBuf::clone(first)));
+                continue;
+            }
+            seen.insert(real.clone(), folder.clone());
             listing.note(&real);
             let is_recent = fs::metadata(&real).is_ok_and(|folder| snapshot.is_recent(&folder));
             let entries = fs::read_dir(&real).into_iter().flatten().flatten();
@@ -66,6 +74,7 @@ impl Listing {
                         continue;
                     } else if path.join("CACHEDIR.TAG").exists() {
                         listing.note(&path);
+                        unlisted.push((folder.join(name), PathBuf::new()));
                     } else if kind.is_dir() {
                         folders.push((folder.join(name), path));
                     } else {
@@ -84,7 +93,10 @@ impl Listing {
                 false => names.extend([0, 0]),
             }
         }
-        listing.hash = hex(Key::new("listing").with(names).finish());
+        let key = Key::new("listing")
+            .with(names)
+            .with(format!("{unlisted:?}"));
+        listing.hash = hex(key.finish());
         Some(listing)
     }
 

@@ -106,9 +106,16 @@ impl<'a> Includes<'a> {
         let mut trace = self.trace();
         let mut probed = BTreeSet::new();
         trace.is_open = probed_names(defines, &mut probed).is_none();
+        let mut texts = Vec::new();
         for path in self.read.iter().filter(|path| is_own(path, self.settings)) {
             let bytes = files::read(path).unwrap_or_default();
-            trace.is_open |= probed_names(&String::from_utf8_lossy(&bytes), &mut probed).is_none();
+            let text = String::from_utf8_lossy(&bytes).into_owned();
+            trace.is_open |= probed_names(&text, &mut probed).is_none();
+            texts.push(text);
+        }
+        // Cargo watches the searched folders, and a macro may hand a probe a name outside them.
+        if trace.is_open {
+            probed.extend(texts.iter().flat_map(|text| leaving_names(text)));
         }
         self.add_folders(&mut trace, &probed, current_dir);
         trace
@@ -134,6 +141,15 @@ impl<'a> Includes<'a> {
             let real = std::fs::canonicalize(folder.join("."));
             if real.is_ok_and(|real| current_dir.starts_with(real)) {
                 add_places(trace, folder, &self.names);
+            } else {
+                // A listing also leaves out what is in a cache's folder, or the build's own.
+                let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+                let subfolders: BTreeSet<_> = entries.map(|entry| entry.file_name()).collect();
+                let is_below = |name: &&PathBuf| {
+                    let first = name.parent().and_then(|parent| parent.iter().next());
+                    first.is_some_and(|first| subfolders.contains(first))
+                };
+                add_places(trace, folder, self.names.iter().filter(is_below));
             }
         }
     }
@@ -184,7 +200,13 @@ fn probed_names(text: &str, names: &mut BTreeSet<PathBuf>) -> Option<()> {
         };
         let operand = rest.trim_start().strip_prefix('(').map(str::trim_start);
         match operand.and_then(|operand| operand.strip_prefix(['"', '<'])) {
-            Some(name) => names.extend(name.split(['"', '>', '\n']).next().map(PathBuf::from)),
+            Some(name) => {
+                names.extend(name.split(['"', '>', '\n']).next().map(PathBuf::from));
+                // In a macro's body, its parameters are replaced between `<` and `>` too.
+                let line = before.rsplit('\n').next().unwrap_or_default();
+                let is_angled = operand.is_some_and(|operand| operand.starts_with('<'));
+                is_complete &= !(is_angled && is_function_macro(line));
+            }
             None => {
                 // These test for the probe, or stand in for it where a compiler has none.
                 let before = before.trim_end_matches([' ', '\t', '(']);
@@ -194,6 +216,23 @@ fn probed_names(text: &str, names: &mut BTreeSet<PathBuf>) -> Option<()> {
         }
     }
     is_complete.then_some(())
+}
+
+/// Whether a line starts to define a macro with parameters.
+fn is_function_macro(line: &str) -> bool {
+    let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
+    let rest = directive.and_then(|directive| directive.strip_prefix("define"));
+    let name = rest.and_then(|rest| rest.split_whitespace().next());
+    name.is_some_and(|name| name.contains('('))
+}
+
+/// The names with `../` that the directives in `text` spell out.
+fn leaving_names(text: &str) -> impl Iterator<Item = PathBuf> {
+    let directives = text
+        .lines()
+        .filter(|line| line.trim_start().starts_with('#'));
+    let names = directives.flat_map(|line| line.split(['"', '<', '>']).skip(1));
+    names.filter(|name| name.contains("../")).map(PathBuf::from)
 }
 
 #[cfg(test)]
@@ -215,7 +254,11 @@ mod tests {
         let text = "#if defined(__has_include) && __has_embed( \"a\") || __has_include_next(<b/c>)";
         assert_eq!(probed_names(text, &mut names), Some(()));
         assert_eq!(Vec::from_iter(&names), ["a", "b/c"].map(Path::new));
-        for text in ["#if __has_include(NAME)", "#define HAS __has_include"] {
+        for text in [
+            "#if __has_include(NAME)",
+            "#define HAS __has_include",
+            "#define HAS(name) __has_include(<../name>)",
+        ] {
             assert_eq!(probed_names(text, &mut names), None, "{text}");
         }
     }

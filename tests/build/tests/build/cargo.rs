@@ -99,6 +99,21 @@ fn a_new_header_in_the_packages_root_rebuilds() {
 }
 
 #[test]
+fn a_header_that_a_macro_probes_for_outside_the_folders_rebuilds() {
+    let consumer = consumer("wrapped");
+    consumer.file("config/other.h", "").file(
+        "last/n.h",
+        "#define HAS(name) __has_include(name)
+        #if HAS(\"../config/more.h\")\n#define N 2\n#else\n#define N 1\n#endif",
+    );
+    consumer.build();
+    assert_eq!(run("wrapped"), "1");
+    consumer.file("config/more.h", "");
+    consumer.build();
+    assert_eq!(run("wrapped"), "2");
+}
+
+#[test]
 fn sources_in_a_chosen_output_folder_are_watched() {
     let consumer = Consumer::new("chosen-folder");
     consumer.file("kernels/k.cl", "kernel void k() {}").file("src/main.rs", "fn main() {}").build_script(

@@ -30,6 +30,9 @@ struct Way {
     edit: (&'static str, &'static str, u8),
 }
 
+/// A source with a probe depends on its folders' listings.
+const PROBES_AND_INCLUDES: &str = "#if __has_include(\"none\")\n#endif\n#include \"sub/n.h\"";
+
 fn ways() -> Vec<Way> {
     let included = || ("src/k.cl", kernel("#include \"sub/n.h\"", "N"));
     let probing = |test: &str| {
@@ -209,6 +212,18 @@ fn ways() -> Vec<Way> {
             ("last/sub/x.h", "", 2),
         ),
         way(
+            probing("#define HAS(a) __has_include(<../a>)\n#if HAS(x.h)"),
+            "-Ilast",
+            &[LAST],
+            ("x.h", "", 2),
+        ),
+        way(
+            ("src/k.cl", kernel(PROBES_AND_INCLUDES, "N")),
+            "-Ifirst -Ilast",
+            &[LAST, ("first/sub/CACHEDIR.TAG", "")],
+            SHADOW,
+        ),
+        way(
             ("src/k.cl", kernel("", "\n#embed \"n\"\n")),
             "-w",
             &[("src/n", "\x01")],
@@ -291,6 +306,26 @@ fn after_random_edits_to_every_kind_of_input_the_answer_is_the_sources() {
             assert_eq!(found, expected, "step {step} of {args}: {}", way.source.1);
         }
     });
+}
+
+#[test]
+fn a_new_link_to_a_listed_folder_shadows_a_header() {
+    let project = Project::new();
+    project.file("src/k.cl", kernel(PROBES_AND_INCLUDES, "N"));
+    project.file("src/other/n.h", "#define N 2");
+    project.file("src/zone/n.h", "#define N 3");
+    project.file("last/sub/n.h", "#define N 1");
+    let result = || {
+        succeeds(&mut project.script("gfx90c src/k.cl -Ilast"));
+        answer(&project.script_bundle())
+    };
+    // One folder is listed before the link, and the other after it.
+    for (folder, wanted) in [("other", 2), ("zone", 3)] {
+        assert_eq!(result(), 1);
+        std::os::unix::fs::symlink(folder, project.path("src/sub")).unwrap();
+        assert_eq!(result(), wanted);
+        fs::remove_file(project.path("src/sub")).unwrap();
+    }
 }
 
 /// A clang that runs the shell's `before` and `after` around its call number `turn`.
