@@ -78,6 +78,7 @@ pub type DeviceSetLimit = unsafe extern "C" fn(c_int, usize) -> Status;
 
 linkable_functions! {
     fn hipInit(flags: c_uint) -> Status;
+    fn hipRuntimeGetVersion(version: *mut c_int) -> Status;
     fn hipGetErrorName(status: Status) -> *const c_char;
     fn hipGetLastError() -> Status;
     fn hipGetDeviceCount(count: *mut c_int) -> Status;

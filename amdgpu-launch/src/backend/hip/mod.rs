@@ -170,7 +170,7 @@ impl RawDevice for OpenHip {
     }
 
     fn can_record(&self, kernel: &RawKernel, dispatch: &Dispatch) -> bool {
-        graph::can_record(kernel.get(), dispatch)
+        self.device.hip.has_sound_graphs() && graph::can_record(kernel.get(), dispatch)
     }
 
     fn graph(&self, launches: &[Queued<'_>]) -> Result<Box<dyn RawGraph>> {

@@ -22,6 +22,8 @@ pub(super) struct Hip {
     get_properties: ffi::GetDeviceProperties,
     target_offset: usize,
     pub device_count: c_int,
+    /// Major and minor.
+    version: [c_int; 2],
 }
 
 impl Hip {
@@ -55,6 +57,7 @@ impl Hip {
                 get_properties: library::function(get_properties),
                 target_offset,
                 device_count: 0,
+                version: [0; 2],
             }
         };
         let mut count = 0;
@@ -62,8 +65,24 @@ impl Hip {
         unsafe { call!(hip, hipInit(0)).and_then(|()| call!(hip, hipGetDeviceCount(&mut count))) }
             .map_err(|cause| cause.within(&hip.library))?;
         hip.device_count = count;
+        let mut version = 0;
+        // SAFETY: `version` is valid for the write.
+        unsafe { call!(hip, hipRuntimeGetVersion(&mut version))? };
+        hip.version = [version / 10_000_000, version / 100_000 % 100];
         exit::watch();
         Ok(hip)
+    }
+
+    /// Whether a wait for a stream, such as `hipFree`'s, may forget work that is added meanwhile, so
+    /// that the next `hipStreamSynchronize` returns early.
+    pub fn forgets_work(&self) -> bool {
+        self.version < [5, 3]
+    }
+
+    /// Whether a graph is safe beside other threads. Earlier releases set a node's arguments in its
+    /// function with no lock, so a replay and a launch could swap theirs.
+    pub fn has_sound_graphs(&self) -> bool {
+        self.version >= [6, 2]
     }
 
     #[inline]

@@ -108,11 +108,21 @@ impl HipStream {
     /// # Safety
     /// Both ranges are valid.
     pub unsafe fn copy_and_wait(&self, to: Location, from: Location, len: usize) -> Result<()> {
-        let _current = self.device.enter()?;
         // SAFETY: the copy is done before the caller's borrow ends.
-        unsafe {
-            self.start_copy(to, from, len)?;
-            call!(self.device.hip, hipStreamSynchronize(self.handle))
+        unsafe { self.start_copy(to, from, len)? };
+        self.wait_for_all()()
+    }
+
+    /// A wait for the work so far. The caller keeps the stream alive until it returns.
+    fn wait_for_all(&self) -> impl FnOnce() -> Result<()> + use<> {
+        let Self { device, handle, .. } = *self;
+        let mark = || Self::borrow(&device, handle).record(false);
+        let mark = device.hip.forgets_work().then(mark);
+        move || {
+            let _current = device.enter()?;
+            // SAFETY: the stream is alive.
+            unsafe { call!(device.hip, hipStreamSynchronize(handle))? };
+            mark.map_or(Ok(()), |mark| mark?.wait())
         }
     }
 }
@@ -173,18 +183,13 @@ impl RawStream for HipStream {
         }
     }
 
-    /// After a wait for an event, HIP 5.2's launches cost a quarter more. A borrowed stream still
+    /// After a wait for an event alone, HIP 5.2's launches cost a quarter more. A borrowed stream still
     /// gets one, since its owner could destroy it during the wait.
     fn drain(&self) -> Option<Box<dyn FnOnce() -> Result<()>>> {
         if !self.owned {
             return None;
         }
-        let Self { device, handle, .. } = *self;
-        Some(Box::new(move || {
-            let _current = device.enter()?;
-            // SAFETY: the stream is ours, and the caller keeps it alive.
-            unsafe { call!(device.hip, hipStreamSynchronize(handle)) }
-        }))
+        Some(Box::new(self.wait_for_all()))
     }
 
     fn hip_stream(&self) -> Option<*mut c_void> {

@@ -10,7 +10,7 @@ use launch_tests::kernels::add;
 use launch_tests::refused;
 use test_support::rocm::Runtime;
 
-use crate::{ALL, HIP, HSA, machines, on_each};
+use crate::{ALL, HIP, HSA, OLD_HIP, machines, on_each};
 
 /// Repeats `background` on a thread and a stream of its own while `work` runs.
 fn beside(
@@ -134,6 +134,25 @@ fn a_recording_bars_reads_only_of_the_bytes_that_it_writes() {
             Ok(())
         })?;
         assert_eq!(data.to_vec()?, [1, 2, 3]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_replay_and_a_launch_of_one_kernel_keep_their_own_arguments() {
+    on_each(machines([OLD_HIP, HIP], "gfx90c"), |gpu| {
+        let (mut replayed, mut launched) = (gpu.zeros::<u32>(1)?, gpu.zeros::<u32>(1)?);
+        let graph =
+            gpu.capture(|stream| (0..100).try_for_each(|_| add(stream.grid(1), 1, &mut replayed)))?;
+        let other = gpu.stream()?;
+        thread::scope(|scope| {
+            scope.spawn(|| (0..200).for_each(|_| graph.launch(gpu).unwrap()));
+            (0..20_000).try_for_each(|_| add(other.grid(1), 3, &mut launched))
+        })?;
+        assert_eq!(
+            [replayed.to_vec()?, launched.to_vec()?],
+            [[20_000], [60_000]]
+        );
         Ok(())
     });
 }

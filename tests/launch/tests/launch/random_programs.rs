@@ -13,11 +13,11 @@ use std::time::Duration;
 use amdgpu_launch::{Device, Download, Event, Graph, Priority, Result, Stream};
 use launch_tests::kernels::accumulate;
 use pollster::block_on;
-use test_support::rocm::{Machine, Runtime};
+use test_support::rocm::Machine;
 
 use self::generate::Generator;
 use self::operation::{Memories, Memory, Model, Operation, Region, words};
-use crate::{ALL, HIP, HSA, OLD_HSA, machines, on_each};
+use crate::{ALL, machines, on_each};
 
 const THREADS: usize = 3;
 const STEPS: usize = 50;
@@ -230,12 +230,9 @@ fn reordering(microseconds: u64) -> [Machine; 5] {
     machines(ALL, "gfx90c").map(|machine| machine.delay(Duration::from_micros(microseconds)))
 }
 
-/// HIP 5.2 is left to the sweep: there a run of seed 146 sometimes differs, for a cause not yet known.
 #[test]
 fn a_sample_equals_the_model() {
-    let runtimes = machines([Runtime::Sim, HIP, HSA, OLD_HSA], "gfx90c");
-    let delay = Duration::from_micros(200);
-    check(runtimes.map(|machine| machine.delay(delay)), 0..12);
+    check(reordering(200), 0..12);
 }
 
 #[test]
