@@ -20,6 +20,13 @@
 //! [`Source`] gives a file its own options and targets. Outside a build script, set
 //! [`Build::out_dir`] and use [`Build::try_compile`].
 //!
+//! # Features
+//!
+//! | Feature | Effect |
+//! |---|---|
+//! | `decompress` | On by default: reads compressed bundles, such as those of a [`prebuilt_dir`](Build::prebuilt_dir) |
+//! | `compress` | Adds `Build::compress`, and builds the zstd C library |
+//!
 //! # Environment variables
 //!
 //! | Variable | Meaning |

@@ -1,5 +1,5 @@
 //! The file formats of AMD GPU programs: target IDs, code objects, offload bundles and kernel
-//! signatures. This crate starts no process, reads no environment variable and has no unsafe code.
+//! signatures. This crate starts no process and has no unsafe code.
 //!
 //! ```no_run
 //! use amdgpu_object::{Bundle, CodeObject, TargetId};
