@@ -52,6 +52,7 @@
 //! | `ROCM_PATH`, `LD_LIBRARY_PATH` | Where to look for the runtimes first. |
 //! | `HIP_PATH`, `VIRTUAL_ENV`, `CONDA_PREFIX`, `XDG_DATA_HOME` | Other places to look for them. |
 //! | `HIP_VISIBLE_DEVICES`, `CUDA_VISIBLE_DEVICES`, `ROCR_VISIBLE_DEVICES` | Which GPUs HIP and HSA show, and in what order. |
+//! | `HIP_FORCE_DEV_KERNARG` | `0` keeps arguments in host memory, and `1` puts them in device memory on more GPUs. |
 //! | `HSA_OVERRIDE_GFX_VERSION` | Read by the runtimes. Errors about targets mention it. |
 
 mod backend;
