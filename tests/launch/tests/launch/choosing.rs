@@ -9,7 +9,7 @@ use amdgpu_launch::sim::Simulator;
 use amdgpu_launch::{Arg, Backend, Device, Result, bundle};
 use launch_tests::kernels::*;
 use launch_tests::refused;
-use test_support::rocm::{self, Machine, Runtime};
+use test_support::rocm::{self, Machine, Rocm, Runtime};
 
 use crate::{ALL, HIP, HSA, OLD_HIP, OLD_HSA, REAL, machines, on_each};
 
@@ -209,7 +209,17 @@ fn variables_are_read_as_people_type_them() {
 
 #[test]
 fn a_generic_object_serves_its_family_and_a_sibling_never_does() -> Result<()> {
-    let gpu = Simulator::new("gfx1150").open()?;
+    runs_only_the_generic_object(&Simulator::new("gfx1150").open()?)
+}
+
+#[test]
+#[ignore = "needs ROCm 6.4, which `./dev runtimes` installs"]
+fn a_generic_object_runs_on_rocm_6_4() {
+    let runtimes = [Runtime::Hip(Rocm::V6_4), Runtime::Hsa(Rocm::V6_4)];
+    on_each(machines(runtimes, "gfx1150"), runs_only_the_generic_object);
+}
+
+fn runs_only_the_generic_object(gpu: &Device) -> Result<()> {
     refused(
         nothing(gpu.grid(1)),
         NoMatchingObject,
