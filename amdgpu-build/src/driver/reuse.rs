@@ -6,7 +6,6 @@ use super::output::Output;
 use super::package::{self, Entry};
 use super::pipeline::{Pipeline, bundle_path};
 use super::plan::{self, Plan};
-use crate::cache::{digest, hex};
 use crate::compile::Prebuilt;
 use crate::config::{Build, Source};
 use crate::error::{Error, ErrorKind, Result, bail, error, list};
@@ -42,6 +41,19 @@ impl<'a> Reuse<'a> {
         pipeline.watched.variable(POLICY);
         pipeline.watched.variable(record::REQUEST_VARIABLE);
         let task = record::asked()?;
+        let outputs = self.carry_out(task, pipeline, groups);
+        if let (Some(_), Err(cause)) = (task, &outputs) {
+            record::answer_failure(cause)?;
+        }
+        outputs
+    }
+
+    fn carry_out(
+        &self,
+        task: Option<Task>,
+        pipeline: &mut Pipeline<'_>,
+        groups: &[Group<'_>],
+    ) -> Result<Vec<Output>> {
         let policy = env::text(POLICY).map(|word| word.to_lowercase());
         let is_required = match (task, policy.as_deref()) {
             (Some(Task::Refresh), _) => return self.refresh(pipeline, groups),
@@ -118,7 +130,8 @@ impl<'a> Reuse<'a> {
             }
             watched.file(path);
         }
-        let record = Record::parse(&String::from_utf8_lossy(&files::read(&shelf.record)?))?;
+        let text = String::from_utf8_lossy(&files::read(&shelf.record)?).into_owned();
+        let record = Record::parse(&text)?;
         let options = record::options(self.build, sources, &self.portable)?;
         let difference = record::first_difference(&record.options, &options)
             .or_else(|| record.files.first_difference(&self.portable));
@@ -126,7 +139,7 @@ impl<'a> Reuse<'a> {
             bail!(Config, "{difference}");
         }
         let bytes = files::read(&shelf.bundle)?;
-        if hex(digest(&bytes)) != record.bundle {
+        if record::seal(&text, &bytes) != record.bundle {
             let path = shelf.bundle.display();
             bail!(Config, "{path} is not the file that its record describes");
         }

@@ -89,8 +89,8 @@ impl Files {
             let name = portable.path(path).ok_or_else(|| {
                 error!(
                     Config,
-                    "{path} is outside the package, where other people lack it; copy it in, or name \
-                     it by a relative path"
+                    "{path} is outside the package, where other people lack it; copy it in or \
+                     into OUT_DIR, or name it by a relative path"
                 )
             })?;
             let bytes = files::read(path)?;

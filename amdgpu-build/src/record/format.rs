@@ -7,6 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files::Files;
+use crate::cache::{digest, hex};
 use crate::error::{Result, bail};
 
 const MAGIC: &str = "amdgpu-prebuilt";
@@ -30,12 +31,21 @@ impl Shelf {
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Record {
-    /// The hash of the stored bundle.
+    /// The [`seal`] of the stored bundle and this record.
     pub bundle: String,
     /// What compiled it, for people to read.
     pub maker: String,
     pub options: Vec<String>,
     pub files: Files,
+}
+
+/// The hash of a record's other lines, and then its bundle. A merge of two records has lines of
+/// both, and so must suit the bundle of neither.
+pub(crate) fn seal(record: &str, bundle: &[u8]) -> String {
+    let lines = record.lines().skip(1);
+    let lines = lines.filter(|line| !line.is_empty() && !line.starts_with("bundle\t"));
+    let text = String::from_iter(lines.flat_map(|line| [line, "\n"]));
+    hex(digest(&[text.as_bytes(), bundle].concat()))
 }
 
 impl Record {

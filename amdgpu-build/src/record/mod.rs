@@ -11,8 +11,8 @@ mod portable;
 mod request;
 
 pub(crate) use files::{Files, Reads};
-pub(crate) use format::{Record, Shelf};
+pub(crate) use format::{Record, Shelf, seal};
 pub(crate) use options::{first_difference, options};
 pub(crate) use portable::Portable;
 pub use request::{Request, Task};
-pub(crate) use request::{VARIABLE as REQUEST_VARIABLE, answer, asked};
+pub(crate) use request::{VARIABLE as REQUEST_VARIABLE, answer, answer_failure, asked};

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::format::{Record, Shelf};
+use super::format::{Record, Shelf, seal};
 use crate::cache::{Product, digest, hex};
-use crate::error::{Error, Result, error};
+use crate::error::{Error, Result, bail, error};
 use crate::sys::{env, files};
 
 pub(crate) const VARIABLE: &str = "AMDGPU_PREBUILD";
@@ -27,11 +27,25 @@ pub enum Task {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Answer {
-    folder: PathBuf,
-    name: String,
-    /// The new bundle's file and its record, unless the stored ones were checked.
-    made: Option<(PathBuf, String)>,
+enum Answer {
+    Bundle {
+        folder: PathBuf,
+        name: String,
+        /// The new bundle and its record, unless the stored ones were checked. The script may go on
+        /// to change or remove the bundle's file.
+        made: Option<(Vec<u8>, String)>,
+    },
+    /// An error, which the script may choose to survive.
+    Failure(String),
+}
+
+impl Answer {
+    /// Leaves this for the command, in place of any answer with the same `subject`.
+    fn leave(&self, subject: &str) -> Result<()> {
+        let folder = env::path(VARIABLE).unwrap_or_default();
+        let path = folder.join(hex(digest(subject.as_bytes())));
+        files::write(path, Product::of(self).bytes)
+    }
 }
 
 fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
@@ -56,14 +70,20 @@ pub(crate) fn asked() -> Result<Option<Task>> {
 /// Reports the bundle `name` of the prebuilt `folder` as checked, or as `made` anew.
 pub(crate) fn answer(folder: &Path, name: &str, made: Option<(&Path, &Record)>) -> Result<()> {
     let folder = std::path::absolute(folder).map_err(Error::io("use the folder", folder))?;
-    let key = hex(digest(files::utf8(&folder.join(name))?.as_bytes()));
     let made = match made {
-        Some((bundle, record)) => Some((bundle.to_owned(), record.text()?)),
+        Some((bundle, record)) => Some((files::read(bundle)?, record.text()?)),
         None => None,
     };
+    let record = made.as_ref().map(|(_, record)| record);
+    let subject = format!("{folder:?} {name} {record:?}");
     let name = name.to_owned();
-    let path = env::path(VARIABLE).unwrap_or_default().join(key);
-    files::write(path, Product::of(&Answer { folder, name, made }).bytes)
+    Answer::Bundle { folder, name, made }.leave(&subject)
+}
+
+/// Reports that a build could not do its task.
+pub(crate) fn answer_failure(cause: &Error) -> Result<()> {
+    let message = cause.to_string();
+    Answer::Failure(message.clone()).leave(&message)
 }
 
 /// The command's side.
@@ -95,21 +115,28 @@ impl Request {
             .flatten()
             .filter(|entry| entry.file_name() != REQUEST)
         {
-            let Answer { folder, name, made } = read(&entry.path())?;
-            let shelf = Shelf::new(&folder, &name);
-            bundles.push(shelf.bundle.clone());
-            let Some((bundle, text)) = made else { continue };
+            let (shelf, made) = match read(&entry.path())? {
+                Answer::Bundle { folder, name, made } => (Shelf::new(&folder, &name), made),
+                Answer::Failure(cause) => bail!(Config, "a build script went on after: {cause}"),
+            };
             let place = shelf.bundle.display();
             let cannot =
                 |cause: &dyn std::fmt::Display| error!(Config, "cannot store {place}: {cause}");
+            if bundles.contains(&shelf.bundle) {
+                return Err(cannot(
+                    &"it is built twice, from different inputs; give each its own `prebuilt_dir`",
+                ));
+            }
+            bundles.push(shelf.bundle.clone());
+            let Some((bundle, text)) = made else { continue };
             if shelf.bundle.exists() && !shelf.record.exists() {
                 return Err(cannot(
                     &"a file with no record is there; move it, or choose another `prebuilt_dir`",
                 ));
             }
-            let bytes = compress(files::read(bundle)?).map_err(|cause| cannot(&cause))?;
+            let bytes = compress(bundle).map_err(|cause| cannot(&cause))?;
             let mut record = Record::parse(&text).map_err(|cause| cannot(&cause))?;
-            record.bundle = hex(digest(&bytes));
+            record.bundle = seal(&text, &bytes);
             // An interruption between these leaves a record that does not match its bundle.
             writes.push((shelf.record, record.text()?.into_bytes()));
             writes.push((shelf.bundle, bytes));

@@ -237,6 +237,14 @@ fn what_a_record_cannot_hold_is_refused() {
             "outside" => build.flag("-include").flag({:?}),
             "computed" => build.define("NAME", "\"k.h\""),
             "none" => return,
+            "survived" => {{
+                _ = build.clone().file("lost.cl").try_compile("lost");
+                build.prebuilt_dir("other")
+            }}
+            "twice" => {{
+                build.prebuilt_dir("other").compile("k");
+                build.define("SECOND", "1")
+            }}
             _ => &mut build,
         }}.compile("k");"#,
         outside.path().join("far.h")
@@ -253,6 +261,8 @@ fn what_a_record_cannot_hold_is_refused() {
         ("outside", "far.h is outside the package"),
         ("computed", "computes the name of a file"),
         ("occupied", "a file with no record is there"),
+        ("survived", "a build script went on after"),
+        ("twice", "it is built twice"),
         ("none", "no build script has a folder for prebuilt bundles"),
     ] {
         assert_has(&fails(prebuild(&author, &[]).env("CASE", case)), message);
@@ -262,6 +272,43 @@ fn what_a_record_cannot_hold_is_refused() {
             .unwrap()
             .count(),
         1
+    );
+}
+
+#[test]
+fn a_record_holds_only_for_the_bundle_that_was_compiled_with_it() {
+    let author = Consumer::new("overwritten");
+    let script = r#"let mut build = Build::new();
+        build.targets(["gfx90c"]).file("k.cl");
+        let output = build.clone().prebuilt_dir("prebuilt").compile("k");
+        std::fs::write(output.path(), "the script's own").unwrap();"#;
+    author
+        .build_script(script)
+        .file("k.cl", "kernel void k() {}")
+        .file("src/lib.rs", "");
+    succeeds(&mut prebuild(&author, &[]));
+    let check = || without_compiler(prebuild(&author, &["--check"]));
+    succeeds(&mut check());
+
+    // A merge keeps one side's bundle and its line, and takes a file's line from the other side.
+    let [bundle, record] =
+        ["hipfb", "inputs"].map(|end| author.path().join(format!("prebuilt/k.{end}")));
+    let bundle_line = |text: &str| {
+        text.lines()
+            .find(|line| line.starts_with("bundle"))
+            .unwrap()
+            .to_owned()
+    };
+    let our_bundle = fs::read(&bundle).unwrap();
+    let our_line = bundle_line(&fs::read_to_string(&record).unwrap());
+    author.file("k.cl", "kernel void theirs() {}");
+    succeeds(&mut prebuild(&author, &[]));
+    let theirs = fs::read_to_string(&record).unwrap();
+    write_file(record, theirs.replace(&bundle_line(&theirs), &our_line));
+    write_file(bundle, our_bundle);
+    assert_has(
+        &fails(&mut check()),
+        "is not the file that its record describes",
     );
 }
 
