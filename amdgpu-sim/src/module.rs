@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use amdgpu_object::{CodeObject, KernelDescriptor, SymbolKind, TargetId};
 
+use crate::check::atomic_code::AtomicCode;
 use crate::isa::Isa;
 use crate::memory::{Memory, Region};
 use crate::program::Program;
@@ -32,6 +33,7 @@ struct Loaded {
     base: u64,
     segments: Vec<Region<'static>>,
     kernels: Vec<LoadedKernel>,
+    atomic_code: AtomicCode,
 }
 
 struct LoadedKernel {
@@ -128,6 +130,7 @@ impl Module {
             base,
             segments,
             kernels,
+            atomic_code: AtomicCode::new(&object, base),
         })))
     }
 
@@ -179,6 +182,10 @@ impl Kernel {
 
     pub(crate) fn segments(&self) -> &[Region<'static>] {
         &self.module.0.segments
+    }
+
+    pub(crate) fn atomic_code(&self) -> &AtomicCode {
+        &self.module.0.atomic_code
     }
 
     pub(crate) fn program(&self) -> &Program {

@@ -18,8 +18,9 @@ pub enum Check {
     Waits,
     /// A barrier that only part of a work-group reaches.
     Barriers,
-    /// Races within a work-group on a single variable that already has a value. Off by default,
-    /// since relaxed atomic loads and stores compile to the same code.
+    /// Races within a work-group on a single variable that already has a value, or in functions
+    /// that load or store LDS atomically. Off by default, since atomic loads and stores compile to
+    /// the same code as plain ones.
     VariableRaces,
     /// Races in global memory. Off by default, since it takes a single thread, and most GPUs have
     /// the same code for atomic stores as for plain ones.

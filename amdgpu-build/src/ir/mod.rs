@@ -7,6 +7,7 @@ pub(crate) mod inline;
 pub(crate) mod inline_assembly;
 pub(crate) mod isa_version;
 pub(crate) mod kernels;
+mod lds_atomics;
 mod module;
 pub(crate) mod patches;
 pub(crate) mod printed_strings;

@@ -1,5 +1,5 @@
-//! What only the macro, the build and the command line use. None of it is stable: those crates pin
-//! this one's version exactly.
+//! What only the macro, the build, the simulator and the command line use. None of it is stable:
+//! those crates pin this one's version exactly.
 
 mod compare;
 pub mod cpp;
@@ -20,3 +20,6 @@ pub use yaml::metadata_directive;
 pub use crate::elf::{SHAPE_FUNCTIONS, relative_relocation_part, reporting, with_first_note};
 pub use crate::message::{closest, list};
 pub use crate::signature::c_layout::{CLayout, OPAQUE_ARG_NAME};
+
+/// What follows a function's name in the symbol that says it may load or store LDS atomically.
+pub const LDS_ATOMICS_SUFFIX: &str = ".lds_atomics";

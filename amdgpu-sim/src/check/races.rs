@@ -3,6 +3,7 @@
 //! Most LDS accesses only go into a log. It is replayed into the shadow only when an access comes
 //! near one that it could conflict with. Global accesses go there at once, on a single thread.
 
+use super::atomic_code::AtomicCode;
 use super::order::Order;
 use super::roles::MAX_ATOMIC;
 pub(crate) use super::shadow::{Action, Kind};
@@ -56,6 +57,9 @@ const MAX_LOG: usize = 2048;
 pub(crate) struct Races {
     order: Order,
     checks: Checks,
+    atomic_code: AtomicCode,
+    /// The address that sites count from.
+    entry: u64,
     lds: Shadow,
     global: Shadow,
     log: Vec<(Access, u64)>,
@@ -78,6 +82,8 @@ impl Races {
         Self {
             order: Order::default(),
             checks: Checks::NONE,
+            atomic_code: AtomicCode::default(),
+            entry: 0,
             lds: Shadow::new(),
             global: Shadow::new(),
             log: Vec::new(),
@@ -87,8 +93,16 @@ impl Races {
         }
     }
 
-    pub(crate) fn start_dispatch(&mut self, checks: Checks, lds_bytes: u32) {
+    pub(crate) fn start_dispatch(
+        &mut self,
+        checks: Checks,
+        lds_bytes: u32,
+        atomic_code: AtomicCode,
+        entry: u64,
+    ) {
         self.checks = checks;
+        self.atomic_code = atomic_code;
+        self.entry = entry;
         self.part_shift = (lds_bytes + 16).next_power_of_two().ilog2().max(6) - 6;
     }
 
@@ -199,12 +213,14 @@ impl Races {
         };
         let first = access.offsets[access.lanes.trailing_zeros() as usize % LANES];
         let has_one_address = access.lanes & !Portable.equal(&access.offsets, &[first; LANES]) == 0;
+        let code = self.entry.wrapping_add_signed(access.site.into());
         let event = Event {
             time,
             site: access.site,
             wave: access.wave,
             kind: access.kind,
             is_variable: has_one_address && access.size <= MAX_ATOMIC,
+            is_marked: !is_global && access.size <= MAX_ATOMIC && self.atomic_code.contains(code),
             may_be_speculative: has_one_address && access.facts.may_be_discarded,
             modifies: access.facts.modifies,
             action: access.action,
@@ -310,6 +326,10 @@ impl Judge<'_> {
             }
             return None;
         }
+        if self.event.is_marked && kind == Kind::Read {
+            // These two ways of setting a flag never reach `is_race`.
+            self.has_read_a_flag |= cell.is_shared_write || events.get(cell.sync).is_some();
+        }
         let write = match cell.is_shared_write && kind != Kind::Write {
             true => 0,
             false => cell.write,
@@ -368,8 +388,9 @@ impl Judge<'_> {
         if event.kind == Kind::Sync || events.get(cell.sync).is_some() {
             return false;
         }
-        let may_be_atomic =
-            event.is_variable && other.is_variable && !(event.modifies && other.modifies);
+        let is_marked_or_atomic = |event: &Event| event.is_marked || event.action == Action::Atomic;
+        let may_be_atomic = (is_marked_or_atomic(event) && is_marked_or_atomic(other))
+            || (event.is_variable && other.is_variable && !(event.modifies && other.modifies));
         if !may_be_atomic && !is_speculative {
             return true;
         }

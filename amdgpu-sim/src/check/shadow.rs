@@ -36,6 +36,8 @@ pub(super) struct Event {
     pub(super) kind: Kind,
     /// Whether all its lanes had one address, and an atomic could have its size.
     pub(super) is_variable: bool,
+    /// Whether it is narrow enough for an atomic, in a function that has atomic LDS loads or stores.
+    pub(super) is_marked: bool,
     /// Whether it may be a load that the compiler took out of a condition.
     pub(super) may_be_speculative: bool,
     pub(super) modifies: bool,

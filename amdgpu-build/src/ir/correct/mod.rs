@@ -42,6 +42,7 @@ mod work_dim;
 use amdgpu_object::{Family, Processor};
 
 use super::edits::Edits;
+use super::lds_atomics;
 use super::module::{Function, Module};
 use features::Plan;
 use integer::Emitter;
@@ -134,7 +135,8 @@ pub(crate) fn front_end(text: &str, version: u32, is_opencl: bool) -> Option<Str
     edits.finish()
 }
 
-/// Corrects an optimised, linked module. No pass of the optimiser may run on the result.
+/// Corrects an optimised, linked module, and [marks](lds_atomics) it for the simulator. No pass of
+/// the optimiser may run on the result.
 pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     // Each stage may change what an earlier one has, so it reads that one's result.
     let mut corrected = None;
@@ -146,7 +148,7 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     ] {
         corrected = stage(corrected.as_deref().unwrap_or(text), back_end).or(corrected);
     }
-    corrected
+    lds_atomics::marked(corrected.as_deref().unwrap_or(text)).or(corrected)
 }
 
 fn repeated_operands(text: &str, back_end: BackEnd) -> Option<String> {

@@ -54,7 +54,14 @@ impl Accesses {
         let checks = dispatch.settings.checks;
         self.windows = Windows::EMPTY;
         self.lds_bytes = dispatch.shape.lds_bytes;
-        self.races.start_dispatch(checks, self.lds_bytes);
+        let atomic_code = dispatch.kernel.map(|kernel| kernel.atomic_code().clone());
+        let entry = dispatch.program.context.entry;
+        self.races.start_dispatch(
+            checks,
+            self.lds_bytes,
+            atomic_code.unwrap_or_default(),
+            entry,
+        );
         self.is_watched = checks.has(Check::GlobalRaces)
             || checks.has(Check::Unwritten)
             || checks.has(Check::PinnedAtomics);

@@ -5,6 +5,7 @@ mod approximations;
 mod assembly;
 mod checks;
 mod instructions;
+mod lds_atomics;
 mod matrix;
 mod memory;
 mod random;
