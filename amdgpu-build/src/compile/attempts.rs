@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::file::{File, Found};
 use super::hip;
 use super::part::Part;
 use super::remedies::{Remedy, errors_in_source, seems_to_be_1_2};
 use super::scan::Scan;
-use super::survey::{self, File, Found};
+use super::survey;
 use crate::clang::diagnostics::{Failure, Failures, JobResult};
 use crate::clang::session::Session;
 use crate::config::Language;

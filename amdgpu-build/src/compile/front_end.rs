@@ -1,7 +1,7 @@
 //! The first two stages of the route: a file's front end with our patches, and the user's steps.
 
+use super::file::File;
 use super::parse;
-use super::survey::File;
 use crate::cache::{Key, Product};
 use crate::clang::batch::{self, Form, Run};
 use crate::clang::diagnostics::JobResult;

@@ -8,6 +8,7 @@
 mod assemble;
 mod attempts;
 mod dependencies;
+mod file;
 mod front_end;
 mod hip;
 mod input;

@@ -7,12 +7,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::dependencies::{listed_run, searching_key};
+use super::file::{File, Found, Parsed};
 use super::hip;
 use super::part::Part;
 use super::precompiled::{self, Start};
 use super::remedies::Remedy;
 use super::scan::Scan;
-use super::survey::{File, Found};
 use crate::cache::{Inputs, Key, Product, digest};
 use crate::clang::batch::Form;
 use crate::clang::diagnostics::{Failure, JobResult};
@@ -21,16 +21,9 @@ use crate::clang::includes::Includes;
 use crate::clang::session::Session;
 use crate::ir::{self, Module, scanned};
 use crate::sys::files;
-use crate::sys::temporary::Temporary;
 
 /// What the cache holds: the scan or what to try instead, and the hash of the module.
 type Entry = (Result<Scan, Remedy>, Vec<u8>);
-
-/// What a scan that was just made leaves for the later stages.
-pub(super) struct Parsed {
-    start: Start,
-    module: Option<Temporary>,
-}
 
 pub(super) fn scan_each(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult<Found>> {
     let recalled = session.pool.map(parts, |part| {

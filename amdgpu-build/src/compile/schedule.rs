@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::dependencies::assembler_inputs;
+use super::file::File;
 use super::route::{self, Code, Compiled, Work};
-use super::survey::File;
 use super::units::Unit;
 use super::{front_end, library, sharing};
 use crate::cache::{Inputs, Key, Product, digest};

@@ -5,8 +5,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use super::file::File;
 use super::part::Part;
-use super::survey::File;
 use crate::clang::diagnostics::{Failure, JobResult};
 use crate::clang::flags;
 use crate::clang::session::Session;

@@ -58,7 +58,15 @@ impl Reads {
             let is_hips = |folder: &&String| {
                 Path::new(folder).has_root() && hip_flags.iter().any(|flag| flag.ends_with(*folder))
             };
-            let foreign = system.iter().chain(user.iter().filter(is_hips));
+            // A flag such as `--sysroot` can make a folder of the package one of the system's.
+            let is_inside = |path: &Path| path.starts_with(&session.current_dir);
+            let is_systems = |folder: &&String| {
+                !is_inside(folder.as_ref()) || is_inside(session.toolchain.clang())
+            };
+            let foreign = system
+                .iter()
+                .filter(is_systems)
+                .chain(user.iter().filter(is_hips));
             self.foreign.extend(foreign.cloned());
             let search = [user.clone(), system.clone()];
             self.searches.insert(search, settings.clone());

@@ -3,14 +3,13 @@
 //! A launch does nothing for them. Whoever has waited for work reads the reports.
 
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use amdgpu_object::CodeObject;
 use amdgpu_object::internal::reporting::{REPORT_WORDS, ReportWord, describe_report};
 
-use super::context::Context;
-use super::location::{Location, Place};
+use super::location::Location;
 use crate::error::{Error, Result, error};
 use crate::lock::lock;
 
@@ -33,6 +32,17 @@ struct Report {
 }
 
 impl Assertions {
+    /// # Safety
+    /// `memory` is a zeroed report in host memory, which stays until it is [removed](Self::remove).
+    pub(super) unsafe fn add(&self, memory: Location, elf: &[u8]) {
+        let elf = elf.to_vec();
+        lock(&self.reports).push(Report { memory, elf });
+    }
+
+    pub(super) fn remove(&self, memory: Location) {
+        lock(&self.reports).retain(|report| report.memory.address != memory.address);
+    }
+
     /// The failure that has been found already, if any.
     #[inline]
     pub fn known(&self) -> Result<()> {
@@ -84,45 +94,5 @@ impl Report {
             _ => "an assertion failed, and its kernel was stopped before it said which".into(),
         };
         error!(Assertion, "{what}\n{ADVICE}")
-    }
-}
-
-/// A module's report among its device's. It is dropped only when none of that code is in flight.
-pub(crate) struct Watch {
-    context: Arc<Context>,
-    memory: Location,
-}
-
-impl Watch {
-    pub fn new(context: &Arc<Context>, elf: &[u8]) -> Result<Self> {
-        let place = Place::Pinned;
-        let size = size_of::<[u32; REPORT_WORDS]>();
-        let address = context.raw.allocate(size, place)?;
-        let memory = Location { address, place };
-        // SAFETY: it is host memory of this size that nothing else knows yet.
-        unsafe { memory.as_ptr().write_bytes(0, size) };
-        context.raw.set_exposed(memory, true);
-        let elf = elf.to_vec();
-        lock(&context.assertions.reports).push(Report { memory, elf });
-        let context = context.clone();
-        Ok(Self { context, memory })
-    }
-
-    pub fn address(&self) -> u64 {
-        self.memory.address
-    }
-}
-
-impl Drop for Watch {
-    fn drop(&mut self) {
-        let assertions = &self.context.assertions;
-        // No later call may come to return it.
-        if let (Ok(()), Err(failure)) = (assertions.known(), assertions.check()) {
-            self.context.note(format_args!("{failure}"));
-        }
-        lock(&assertions.reports).retain(|report| report.memory.address != self.address());
-        self.context.raw.set_exposed(self.memory, false);
-        // SAFETY: it came from this device, and neither kernels nor the list have it any more.
-        unsafe { self.context.raw.free(self.memory) };
     }
 }

@@ -21,3 +21,4 @@ pub(crate) mod roctx;
 mod search;
 #[cfg(feature = "sim")]
 pub(crate) mod sim;
+pub(crate) mod watch;

@@ -13,8 +13,8 @@ use amdgpu_object::{
 };
 
 use super::choose::choose;
-use crate::backend::assertions::Watch;
 use crate::backend::raw::RawModule;
+use crate::backend::watch::Watch;
 use crate::error::{Error, ErrorKind, Result, bail, error, list};
 use crate::launch::command::Command;
 use crate::launch::kernel::{LoadedKernel, in_kernel};

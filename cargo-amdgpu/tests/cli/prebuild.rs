@@ -332,3 +332,21 @@ fn a_record_of_format_1_still_holds() {
     let log = succeeds(&mut without_compiler(user.cargo("run")));
     assert!(log.starts_with("[9, 12]\n[9, 12]\n"), "{log}");
 }
+
+#[test]
+fn a_system_root_inside_the_package_is_an_input() {
+    let author = Consumer::new("rooted");
+    let script = r#"Build::new().targets(["gfx90c"]).file("k.cl").prebuilt_dir("prebuilt")
+        .flag(concat!("--sysroot=", env!("CARGO_MANIFEST_DIR"), "/root")).compile("k");"#;
+    author
+        .build_script(script)
+        .file("k.cl", "#include <size.h>\nkernel void k() {}")
+        .file("root/usr/include/size.h", "")
+        .file("src/lib.rs", "");
+    succeeds(&mut prebuild(&author, &[]));
+    author.file("root/usr/include/size.h", "#define SIZE 1\n");
+    assert_has(
+        &fails(&mut prebuild(&author, &["--check"])),
+        "size.h has changed",
+    );
+}

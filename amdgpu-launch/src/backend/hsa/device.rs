@@ -102,3 +102,28 @@ impl Drop for QueueMemory {
         unsafe { self.device.release(self.start) };
     }
 }
+
+/// Memory for a queue's arguments, and its flush if it is the device's.
+pub(super) fn allocate_kernargs(
+    device: &Arc<HsaDevice>,
+    size: usize,
+) -> Result<(QueueMemory, Option<Flush>)> {
+    // Newer GPUs prefetch arguments as code. ROCr 5 knows none of them, and refuses any flag.
+    let allocate_in = |pool, place| {
+        let with = |flags| QueueMemory::new(device, pool, size, flags, place);
+        match with(ffi::HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG) {
+            Err(cause) if cause.code() == Some(ffi::HSA_STATUS_ERROR_INVALID_ARGUMENT) => with(0),
+            allocated => allocated,
+        }
+    };
+    if device.kernarg_flush.is_some() {
+        match allocate_in(device.agents.device_pool, Place::Device) {
+            Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {}
+            allocated => return Ok((allocated?, device.kernarg_flush)),
+        }
+    }
+    Ok((
+        allocate_in(device.agents.kernarg_pool, Place::Pinned)?,
+        None,
+    ))
+}

@@ -1,17 +1,13 @@
 //! Where a queue's arguments go, by HIP's rule, and how the GPU gets to see those in its own memory.
 
-use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
 use amdgpu_object::Processor;
 
 use super::agents::{self, Agents};
-use super::device::{HsaDevice, QueueMemory};
-use super::ffi;
 use super::runtime::Hsa;
-use crate::backend::location::Place;
 use crate::env;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 
 /// What makes the host's writes to device memory arrive before the GPU starts a kernel.
 #[derive(Clone, Copy)]
@@ -66,29 +62,4 @@ fn drain_stores() {
     unsafe {
         std::arch::x86_64::_mm_mfence();
     }
-}
-
-/// Memory for a queue's arguments, and its flush if it is the device's.
-pub(super) fn allocate(
-    device: &Arc<HsaDevice>,
-    size: usize,
-) -> Result<(QueueMemory, Option<Flush>)> {
-    // Newer GPUs prefetch arguments as code. ROCr 5 knows none of them, and refuses any flag.
-    let allocate_in = |pool, place| {
-        let with = |flags| QueueMemory::new(device, pool, size, flags, place);
-        match with(ffi::HSA_AMD_MEMORY_POOL_EXECUTABLE_FLAG) {
-            Err(cause) if cause.code() == Some(ffi::HSA_STATUS_ERROR_INVALID_ARGUMENT) => with(0),
-            allocated => allocated,
-        }
-    };
-    if device.kernarg_flush.is_some() {
-        match allocate_in(device.agents.device_pool, Place::Device) {
-            Err(cause) if cause.kind() == ErrorKind::OutOfMemory => {}
-            allocated => return Ok((allocated?, device.kernarg_flush)),
-        }
-    }
-    Ok((
-        allocate_in(device.agents.kernarg_pool, Place::Pinned)?,
-        None,
-    ))
 }

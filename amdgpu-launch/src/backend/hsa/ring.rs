@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use amdgpu_object::Family;
 
-use super::device::{HsaDevice, QueueMemory};
+use super::device::{HsaDevice, QueueMemory, allocate_kernargs};
 use super::fault::on_queue_error;
 use super::ffi::{self, HSA_FENCE_SCOPE_AGENT as AGENT, HSA_FENCE_SCOPE_SYSTEM as SYSTEM, Handle};
-use super::kernargs::{self, Flush};
+use super::kernargs::Flush;
 use super::module::HsaKernel;
 use super::signal::Signal;
 use crate::backend::dispatch::{Dispatch, KERNARG_ALIGN, MAX_KERNARG_BYTES, QueueArguments};
@@ -73,7 +73,7 @@ unsafe impl Send for Ring {}
 
 impl Ring {
     pub fn create(device: &Arc<HsaDevice>, priority: Priority) -> Result<Self> {
-        let (kernargs, flush) = kernargs::allocate(device, SECTIONS * SECTION_BYTES)?;
+        let (kernargs, flush) = allocate_kernargs(device, SECTIONS * SECTION_BYTES)?;
         let section_done = (0..SECTIONS)
             .map(|_| Signal::new(device, 0))
             .collect::<Result<_>>()?;

@@ -197,8 +197,8 @@ fn wrong_settings_are_refused_before_compiling() {
     );
     refused(build("gfx90c").opt_level(4), &["opt_level is 4"]);
     refused(
-        build("gfx90c").for_targets(["gfx13"], |options| options),
-        &["gfx13", "family"],
+        build("gfx90c").for_targets(["gfx14"], |options| options),
+        &["gfx14", "family"],
     );
     refused(build("gfx90c").file("notes.txt"), &["notes.txt", ".clcpp"]);
     refused(&project.build("gfx90c"), &["nothing to build"]);

@@ -240,7 +240,7 @@ fn with_rocm_passes_the_exit_status_on_and_names_mistakes() {
 
     for (arguments, message) in [
         (&["6.3", "gfx90c"][..], "usage"),
-        (&["7.0", "gfx90c", "true"], "no ROCm 7.0"),
+        (&["7.0", "gfx90c", "true"], "found `7.0`"),
         (&["6.3", "gfx110", "true"], "gfx110"),
         (&["6.3", "gfx803", "true"], "gfx900 or later"),
         (&["5.2", "gfx1100", "true"], "use 6.3"),

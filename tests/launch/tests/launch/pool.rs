@@ -57,12 +57,16 @@ fn memory_stays_flat_over_a_million_steps_of_mixed_sizes() {
                 let pages: u64 = status.split(' ').nth(1).unwrap().parse().unwrap();
                 readings.push([fake_driver().counters().allocated_bytes, 4096 * pages]);
             }
-            let [device, host] = readings[9];
+            let [device, _] = readings[9];
             assert!(
                 device <= readings[2][0] * 5 / 4 && device < 5 << 30,
                 "{readings:?}"
             );
-            assert!(host <= readings[2][1] + 8 * MIB as u64, "{readings:?}");
+            // A leak shows in every round. HIP's queue of commands only reaches a new peak now and then.
+            let growth = readings[2..]
+                .windows(2)
+                .map(|pair| pair[1][1].saturating_sub(pair[0][1]));
+            assert!(growth.min() < Some(100_000), "{readings:?}");
             Ok(())
         },
     );

@@ -50,7 +50,7 @@ fn main_with(calls: &[&str]) -> String {
 fn adding_a_kernel_never_makes_a_name_mean_another() {
     let consumer = Consumer::new("renumbered");
     consumer.build_script(r#"Build::new().targets(["gfx90c"]).file("k.hip").compile("k");"#);
-    let output = || succeeds(&mut Command::new(consumer.build()));
+    let output = || succeeds(Command::new(consumer.build()).env("AMDGPU_BACKEND", "sim"));
     let calls = [
         "k::apply_op_1(grid, &mut out)",
         "k::apply_op_2(grid, &mut out)",

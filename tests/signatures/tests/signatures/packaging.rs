@@ -104,7 +104,8 @@ fn a_library_exports_its_kernels_under_a_renamed_crate() {
             Ok(println!(\"{data:?}\"))
         }",
     );
-    assert_eq!(succeeds(&mut Command::new(importer.build())), "[3]\n");
+    let mut program = Command::new(importer.build());
+    assert_eq!(succeeds(program.env("AMDGPU_BACKEND", "sim")), "[3]\n");
 }
 
 /// Under LTO a library is compiled to machine code only at the final link. By then the file that it
