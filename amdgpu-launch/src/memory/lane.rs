@@ -16,6 +16,8 @@ use crate::sync::uses::begin;
 
 /// The most that passes through pinned memory in one piece. A longer upload is pinned where it lies.
 pub(super) const STAGE_BYTES: usize = 4 << 20;
+/// From this size, pinning host memory costs less than a second copy.
+pub(super) const LEAST_PINNED: usize = 1 << 20;
 /// The most that a kernel copies across the bus. A copy engine takes more, beside other work.
 const MOST_BY_KERNEL: usize = 64 << 10;
 
@@ -155,7 +157,9 @@ impl Transfers for Lane {
         }
         let mut done = 0;
         let _reserved;
-        if to.len > STAGE_BYTES {
+        // With no work to overlap, pinning the source is quicker than a second copy.
+        let is_idle = || self.timeline.is_idle() && to.write().to_use().is_done(&self.timeline);
+        if to.len > STAGE_BYTES || to.len >= LEAST_PINNED && is_idle() {
             _reserved = to.write().reserve();
             to.write().settle(&self.timeline)?;
             // SAFETY: no work uses `to`, and none can start under the borrow and the reservation.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::allocation::{Allocation, Span};
-use super::lane::{Lane, STAGE_BYTES};
+use super::lane::{LEAST_PINNED, Lane, STAGE_BYTES};
 use super::transfer::Transfers;
 use crate::backend::location::{Location, Place};
 use crate::data::device_data::ReadBack;
@@ -15,9 +15,6 @@ use crate::data::host_values::{HostValues, with_capacity};
 use crate::error::{Result, bail};
 use crate::lock::lock;
 use crate::sync::uses::begin;
-
-/// From this size, pinning the destination costs less than a second copy.
-const LEAST_PINNED: usize = 1 << 20;
 
 /// Refuses memory whose next value has only been recorded.
 pub(crate) fn check_readable(from: Span<'_>) -> Result<()> {

@@ -52,6 +52,8 @@ pub(crate) struct TimelineState {
     pub raw: Box<dyn RawStream>,
     /// The ticket of the operations since the last mark.
     pub ticket: Ticket,
+    /// The ticket of the latest operation.
+    pub latest: Ticket,
     /// For each index, the ticket up to which work submitted here comes after that timeline's.
     follows: Vec<Ticket>,
     marks: VecDeque<(Ticket, Arc<dyn RawEvent>)>,
@@ -126,6 +128,7 @@ impl Timeline {
             state: Mutex::new(TimelineState {
                 raw,
                 ticket,
+                latest: 0,
                 follows: Vec::new(),
                 marks: VecDeque::new(),
                 closed: false,
@@ -156,6 +159,11 @@ impl Timeline {
         self.done.load(Ordering::Acquire) >= ticket
     }
 
+    /// Whether all its operations are known to be done.
+    pub fn is_idle(&self) -> bool {
+        self.is_done(self.lock().latest)
+    }
+
     fn note_done(&self, ticket: Ticket) {
         self.done.fetch_max(ticket, Ordering::Release);
     }
@@ -169,6 +177,7 @@ impl Timeline {
     pub fn follow(&self, mark: &Mark) -> Result<()> {
         let mut state = self.lock();
         state.raw.wait(&mark.raw)?;
+        state.latest = state.ticket;
         state.note_follows(mark.timeline.index, mark.ticket);
         Ok(())
     }
@@ -225,11 +234,23 @@ impl Timeline {
     pub fn synchronize(self: &Arc<Self>) -> Result<()> {
         let mut state = self.lock();
         let Some(drain) = state.raw.drain() else {
-            drop(state);
-            return match self.mark(false)? {
-                Some(mark) => mark.wait(),
-                None => Ok(()),
+            // The last mark will do if nothing has followed it, and only we can add work.
+            let is_private = state.raw.hip_stream().is_none();
+            let last = state
+                .marks
+                .back()
+                .filter(|(ticket, _)| is_private && *ticket >= state.latest);
+            let mark = match last.cloned() {
+                _ if state.closed => return Ok(()),
+                Some((ticket, raw)) => Mark {
+                    raw,
+                    timeline: self.clone(),
+                    ticket,
+                },
+                None => self.mark_locked(&mut state, false)?,
             };
+            drop(state);
+            return mark.wait();
         };
         let ticket = self.end_ticket(&mut state);
         drop(state);

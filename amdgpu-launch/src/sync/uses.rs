@@ -240,7 +240,8 @@ pub(crate) fn begin<'t, 'm>(
     timeline: &'t Arc<Timeline>,
     uses: impl Iterator<Item = Use<'m>> + Clone,
 ) -> Result<MutexGuard<'t, TimelineState>> {
-    let state = timeline.lock();
+    let mut state = timeline.lock();
+    state.latest = state.ticket;
     for next in uses.clone() {
         if !next.bytes.is_empty() && (next.is_in_graph || !next.try_claim(timeline, &state)) {
             drop(state);
@@ -285,6 +286,7 @@ fn begin_after_others<'t, 'm>(
             state.note_follows(index, ticket);
         }
     }
+    state.latest = state.ticket;
     for next in uses.filter(|next| !next.bytes.is_empty()) {
         next.enter(next.record.entry_of(timeline.index), timeline, &state);
     }

@@ -9,7 +9,6 @@ use object::{
     LittleEndian as LE, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, SymbolIndex, elf,
 };
 
-use super::image::Relocation;
 use crate::descriptor::KernelDescriptor;
 use crate::error::{Result, bail, error};
 use crate::message::describe_start;
@@ -107,6 +106,18 @@ impl fmt::Debug for OwnedObject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "OwnedObject({} bytes)", self.bytes.len())
     }
+}
+
+/// A place in the image that holds the address of another.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Relocation {
+    /// The place, as an offset from the image's start.
+    pub address: u64,
+    /// What it points to, likewise.
+    pub target: u64,
+    /// Which bytes of the little-endian address it holds.
+    pub part: std::ops::Range<usize>,
 }
 
 /// One target's machine code: a linked or relocatable ELF file, borrowed.

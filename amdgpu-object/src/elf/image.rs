@@ -3,7 +3,7 @@
 use object::read::elf::{ProgramHeader, Rela, SectionHeader, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
 
-use super::code_object::CodeObject;
+use super::code_object::{CodeObject, Relocation};
 use crate::error::{Result, bail, error};
 
 /// A range of the loaded image.
@@ -18,18 +18,6 @@ pub struct Segment {
     pub writable: bool,
     /// Whether it holds code.
     pub executable: bool,
-}
-
-/// A place in the image that holds the address of another.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Relocation {
-    /// The place, as an offset from the image's start.
-    pub address: u64,
-    /// What it points to, likewise.
-    pub target: u64,
-    /// Which bytes of the little-endian address it holds.
-    pub part: std::ops::Range<usize>,
 }
 
 const R_NONE: u32 = 0;

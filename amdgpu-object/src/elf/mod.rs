@@ -10,8 +10,8 @@ mod references;
 pub mod reporting;
 mod resources;
 
-pub use code_object::{CodeObject, OwnedObject, Symbol, SymbolKind};
-pub use image::{Relocation, Segment, relative_relocation_part};
+pub use code_object::{CodeObject, OwnedObject, Relocation, Symbol, SymbolKind};
+pub use image::{Segment, relative_relocation_part};
 pub use launching::{Hostcall, SHAPE_FUNCTIONS};
 pub use notes::with_first_note;
 pub use references::SpecialLaunch;

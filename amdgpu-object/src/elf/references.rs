@@ -8,8 +8,7 @@ use std::collections::HashSet;
 
 use object::{ObjectSymbol, SymbolIndex};
 
-use super::code_object::{CodeObject, Symbol, SymbolKind};
-use super::image::Relocation;
+use super::code_object::{CodeObject, Relocation, Symbol, SymbolKind};
 use super::reporting::{ASSERT_VARIABLE, PRINTF_VARIABLE};
 use crate::error::Result;
 use crate::metadata::{KernelMetadata, Metadata};

@@ -125,6 +125,20 @@ impl Hip {
         }
     }
 
+    /// HIP 5.2 never returns from destroying a stream while its pool holds memory.
+    pub fn empty_pool(&self) {
+        self.synchronize();
+        let mut pool = NULL;
+        // SAFETY: as above.
+        unsafe {
+            call!(
+                self.library,
+                hipDeviceGetDefaultMemPool(&raw mut pool, 0i32)
+            );
+            call!(self.library, hipMemPoolTrimTo(pool, 0usize));
+        }
+    }
+
     /// A stream that does not wait for the null stream is the cheapest to launch on.
     pub fn new_stream(&self) -> Raw {
         let mut stream = NULL;

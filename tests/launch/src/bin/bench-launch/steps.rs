@@ -39,7 +39,7 @@ pub fn run(library: &str, object: &[u8], filter: &str) -> Result<()> {
         ("token", &|| token::rows(&bench)),
     ];
     let mut chosen = rows.iter().filter(|(name, _)| name.contains(filter));
-    chosen.try_for_each(|(_, row)| row())
+    chosen.try_for_each(|(_, row)| row().map(|()| bench.raw.empty_pool()))
 }
 
 impl Bench {
