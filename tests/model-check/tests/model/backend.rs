@@ -21,6 +21,9 @@ pub mod raw {
         fn record(&mut self, timed: bool) -> Result<Arc<dyn RawEvent>>;
         fn wait(&mut self, event: &Arc<dyn RawEvent>) -> Result<()>;
         fn drain(&self) -> Option<Box<dyn FnOnce() -> Result<()>>>;
+        fn hip_stream(&self) -> Option<()> {
+            None
+        }
     }
 
     pub(crate) trait RawEvent: Send + Sync {
