@@ -1,6 +1,7 @@
 //! Jobs' results, remembered by all that decides them.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -157,7 +158,7 @@ impl Memo {
         inputs: impl IntoIterator<Item = &'a Inputs>,
         product: &Product,
     ) {
-        if inputs.into_iter().all(|inputs| self.are_steady(inputs)) {
+        if self.are_steady(&Vec::from_iter(inputs)) {
             self.store.put(&key.finish(), &product.encode());
         }
     }
@@ -201,13 +202,20 @@ impl Memo {
     /// Stores a job's result with the files that it depends on, and gives what is in those.
     pub fn remember(&self, key: &Key, product: &Product, trace: &Trace) -> Inputs {
         let inputs = self.record(trace);
-        if !inputs.is_open && self.are_steady(&inputs) {
+        if self.are_steady(&[&inputs]) {
+            self.remember_steady(key, product, &inputs);
+        }
+        inputs
+    }
+
+    /// Does so for `inputs` that were found [steady](Self::are_steady) after the job.
+    pub fn remember_steady(&self, key: &Key, product: &Product, inputs: &Inputs) {
+        if !inputs.is_open {
             // Builds that share the cache may write these two entries in turns.
-            let entry = Product::of(&inputs);
+            let entry = Product::of(inputs);
             self.store(&key.clone().with(&entry.bytes), None, product);
             self.store(&key.clone().with("inputs"), None, &entry);
         }
-        inputs
     }
 
     /// The place in the cache of a large file with this hash, for a tool to read.
@@ -294,20 +302,24 @@ impl Memo {
             .or_else(|| absent.find(|path| !is_absent(path)))
     }
 
-    fn are_steady(&self, inputs: &Inputs) -> bool {
-        self.changed([inputs]).is_none() && self.folders_are_quiet(inputs)
+    /// Whether the jobs so far can have seen only what `inputs` say. Asking for many jobs at once
+    /// looks at each file once.
+    pub fn are_steady(&self, inputs: &[&Inputs]) -> bool {
+        self.changed(inputs.iter().copied()).is_none() && self.folders_are_quiet(inputs)
     }
 
     /// Whether no file can have come and gone where one would matter. A folder that the build
     /// writes in cannot tell, and is passed over.
-    fn folders_are_quiet(&self, inputs: &Inputs) -> bool {
-        let parents = inputs
-            .absent
-            .iter()
-            .flat_map(|path| Path::new(path).parent());
-        let folders: BTreeSet<_> = parents
-            .chain(inputs.folders.keys().map(Path::new))
-            .collect();
+    fn folders_are_quiet(&self, inputs: &[&Inputs]) -> bool {
+        let mut folders = BTreeSet::new();
+        for inputs in inputs {
+            let parents = inputs
+                .absent
+                .iter()
+                .flat_map(|path| Path::new(path).parent());
+            folders.extend(parents.map(Path::as_os_str));
+            folders.extend(inputs.folders.keys().map(OsStr::new));
+        }
         folders.into_iter().all(|folder| {
             let folder = Path::new(&self.local(&folder.to_string_lossy())).join(".");
             if !fs::metadata(&folder).is_ok_and(|folder| self.snapshot.is_recent(&folder)) {

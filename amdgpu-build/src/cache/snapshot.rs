@@ -1,6 +1,7 @@
 //! The contents of files as one build sees them, and whether they have changed under it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::path::Path;
 use std::sync::Mutex;
@@ -76,7 +77,7 @@ impl Snapshot {
     /// The first of some files that [has changed](Self::has_changed).
     pub fn first_changed(&self, paths: impl IntoIterator<Item = String>) -> Option<String> {
         // Hundreds of headers are in a few folders, and the way to each is checked once.
-        let mut folders = HashSet::new();
+        let mut checked = BTreeSet::new();
         paths.into_iter().find(|path| {
             let hashed = {
                 let known = self.known.lock().expect("hashing does not panic");
@@ -89,26 +90,36 @@ impl Snapshot {
             };
             hashed.is_some_and(|hashed| hashed != now)
                 || now.is_some_and(|(_, time)| self.is_in_build(time))
-                || folders.insert(way.to_owned()) && self.is_on_a_new_way(Path::new(way))
+                || self.is_on_a_new_way(Path::new(way), &mut checked)
         })
     }
 
-    fn is_on_a_new_way(&self, path: &Path) -> bool {
-        self.is_past_a_move(path)
-            || fs::canonicalize(path).is_ok_and(|real| self.is_past_a_move(&real))
+    /// Whether a link or a folder on the way to a file was put there during this build. The steps
+    /// in `checked` were not.
+    fn is_on_a_new_way(&self, path: &Path, checked: &mut BTreeSet<OsString>) -> bool {
+        for step in path.ancestors() {
+            if !checked.insert(step.into()) {
+                break;
+            }
+            let facts = fs::symlink_metadata(step).ok();
+            if facts.as_ref().is_some_and(|facts| self.was_moved(facts)) {
+                return true;
+            }
+            // A link, and the start of a relative path, have a way of their own.
+            let leads_on = facts.is_none_or(|facts| facts.is_symlink());
+            if leads_on
+                && let Ok(real) = fs::canonicalize(Path::new(".").join(step))
+                && self.is_on_a_new_way(&real, checked)
+            {
+                return true;
+            }
+        }
+        false
     }
 
-    fn is_past_a_move(&self, path: &Path) -> bool {
-        path.ancestors().any(|step| self.was_moved(step))
-    }
-
-    /// Whether a link or a folder on the way to a file was put there during this build. A new
-    /// entry in a folder sets both of its times, and a move sets only the time of change.
-    fn was_moved(&self, path: &Path) -> bool {
-        fs::symlink_metadata(path).is_ok_and(|step| {
-            self.is_recent(&step)
-                && (step.is_symlink() || change_time(&step) != step.modified().ok())
-        })
+    /// A new entry in a folder sets both of its times, and a move sets only the time of change.
+    fn was_moved(&self, step: &Metadata) -> bool {
+        self.is_recent(step) && (step.is_symlink() || change_time(step) != step.modified().ok())
     }
 
     /// Whether a file, or a folder's list of entries, changed during this build.

@@ -1,15 +1,14 @@
 //! What the preprocessor read, and where a new file would change that.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
+use super::probes::{self, Probed};
+use super::session::Session;
 use super::settings::Settings;
 use crate::cache::Trace;
 use crate::error::Result;
 use crate::sys::files;
-
-/// The preprocessor's ways to ask whether a file exists. Clang lists only the files that do.
-pub(crate) const PROBES: [&str; 3] = ["__has_include_next", "__has_include", "__has_embed"];
 
 /// Beyond so many places for a header, listing the folders is quicker than looking in each place.
 const MAX_PLACES: usize = 4096;
@@ -31,19 +30,30 @@ pub(crate) fn read_depfile(file: &Path) -> Result<BTreeSet<String>> {
 
 fn parse_depfile(text: &str) -> BTreeSet<String> {
     let mut paths = BTreeSet::new();
-    let mut path = String::new();
+    let mut path = Vec::new();
     let (_, list) = text.split_once(&format!("{TARGET}:")).unwrap_or(("", text));
-    let mut chars = list.chars().peekable();
-    while let Some(c) = chars.next() {
-        match (c, chars.peek()) {
-            ('\\', Some(' ' | '#')) | ('$', Some('$')) => path.extend(chars.next()),
-            ('\\', Some('\n' | '\r')) | (' ' | '\n' | '\r', _) => {
-                paths.insert(std::mem::take(&mut path));
+    let mut rest = list.as_bytes();
+    loop {
+        match rest {
+            [b'\\', byte @ (b' ' | b'#'), after @ ..] | [b'$', byte @ b'$', after @ ..] => {
+                path.push(*byte);
+                rest = after;
             }
-            _ => path.push(c),
+            [b'\\', b'\n' | b'\r', after @ ..] | [b' ' | b'\n' | b'\r', after @ ..] => {
+                if !path.is_empty() {
+                    paths.insert(String::from_utf8_lossy(&path).into_owned());
+                    path.clear();
+                }
+                rest = after;
+            }
+            [byte, after @ ..] => {
+                path.push(*byte);
+                rest = after;
+            }
+            [] => break,
         }
     }
-    paths.insert(path);
+    paths.insert(String::from_utf8_lossy(&path).into_owned());
     paths.remove("");
     paths
 }
@@ -56,27 +66,43 @@ pub(crate) struct Includes<'a> {
     /// so nothing there can shadow them.
     folders: BTreeSet<PathBuf>,
     /// Each way in which an `#include` can have named a file that was read.
-    names: BTreeSet<PathBuf>,
+    names: Vec<PathBuf>,
+    /// The files that are not in a folder which clang searches of its own accord.
+    own: Vec<String>,
 }
 
 impl<'a> Includes<'a> {
     pub fn new(source: &str, mut read: BTreeSet<String>, settings: &'a Settings) -> Self {
+        read.insert(source.to_owned());
+        // Hundreds of headers are in a few folders, and paths are slow to compare.
+        let mut by_folder: BTreeMap<_, Vec<&String>> = BTreeMap::new();
+        for path in &read {
+            if let Some(folder) = Path::new(path).parent() {
+                by_folder.entry(folder.as_os_str()).or_default().push(path);
+            }
+        }
         let mut folders: BTreeSet<_> = settings.user_folders.iter().map(plain).collect();
         let mut searched: BTreeSet<_> = settings.system_folders.iter().map(plain).collect();
-        read.insert(source.to_owned());
-        for path in &read {
-            let list = match path == source || is_own(path, settings) {
-                true => &mut folders,
-                false => &mut searched,
-            };
-            list.extend(plain(path).parent().map(Path::to_owned));
+        let mut own = Vec::new();
+        folders.extend(Path::new(source).parent().map(plain));
+        for (folder, paths) in &by_folder {
+            if is_own(Path::new(folder), settings) {
+                folders.insert(plain(folder));
+                own.extend(paths.iter().copied().cloned());
+            } else {
+                searched.insert(plain(folder));
+            }
         }
         searched.extend(folders.iter().cloned());
 
-        let mut names = BTreeSet::new();
-        for header in read.iter().filter(|path| *path != source).map(plain) {
-            for folder in header.ancestors().filter(|path| searched.contains(*path)) {
-                names.extend(header.strip_prefix(folder).map(Path::to_owned));
+        let mut names = Vec::new();
+        for (folder, paths) in &by_folder {
+            let folder = plain(folder);
+            let starts = folder.ancestors().filter(|path| searched.contains(*path));
+            for rest in starts.flat_map(|start| folder.strip_prefix(start)) {
+                for header in paths.iter().filter(|path| **path != source) {
+                    names.extend(Path::new(header).file_name().map(|name| rest.join(name)));
+                }
             }
         }
         Self {
@@ -84,10 +110,11 @@ impl<'a> Includes<'a> {
             settings,
             folders,
             names,
+            own,
         }
     }
 
-    /// The trace of a run that is known to have used none of the [`PROBES`].
+    /// The trace of a run that is known to have used no [probe](probes).
     pub fn without_probes(self, current_dir: &Path) -> Trace {
         let mut trace = self.trace();
         if self.folders.len() * self.names.len() > MAX_PLACES {
@@ -102,32 +129,35 @@ impl<'a> Includes<'a> {
 
     /// The trace of any run, whose macros on the command line were `defines`. Any new file in a
     /// searched folder may be one that a probe asked for, so those folders count whole.
-    pub fn with_probes(self, defines: &str, current_dir: &Path) -> Trace {
+    pub fn with_probes(self, session: &Session, defines: &str) -> Trace {
         let mut trace = self.trace();
-        let mut probed = BTreeSet::new();
-        trace.is_open = probed_names(defines, &mut probed).is_none();
-        let mut texts = Vec::new();
-        for path in self.read.iter().filter(|path| is_own(path, self.settings)) {
-            let bytes = files::read(path).unwrap_or_default();
-            let text = String::from_utf8_lossy(&bytes).into_owned();
-            trace.is_open |= probed_names(&text, &mut probed).is_none();
-            texts.push(text);
+        let mut probed = Probed::of(defines);
+        for path in &self.own {
+            probed.add(&session.probes.in_file(path));
         }
+        trace.is_open = probed.is_computed;
         // Cargo watches the searched folders, and a macro may hand a probe a name outside them.
-        if trace.is_open {
-            probed.extend(texts.iter().flat_map(|text| leaving_names(text)));
+        if probed.is_computed {
+            let as_directives = format!("\n{defines}").replace("\n-D", "\n#define ");
+            let texts = self.own.iter().map(|path| probes::text_of(path));
+            for text in texts.chain([self.settings.macros.clone(), as_directives]) {
+                if probes::add_leaving_names(&text, &mut probed.names).is_none() {
+                    // Cargo cannot watch the package's root, so the script runs in every build.
+                    trace.folders.insert(String::new());
+                }
+            }
         }
-        self.add_folders(&mut trace, &probed, current_dir);
+        self.add_folders(&mut trace, &probed.names, &session.current_dir);
         trace
     }
 
     /// Every name by which a file was included or, as far as the text shows, probed for.
-    pub fn all_names(mut self) -> BTreeSet<PathBuf> {
+    pub fn all_names(self) -> BTreeSet<PathBuf> {
+        let mut names = BTreeSet::from_iter(self.names);
         for path in &self.read {
-            let bytes = files::read(path).unwrap_or_default();
-            probed_names(&String::from_utf8_lossy(&bytes), &mut self.names);
+            names.extend(Probed::of(&probes::text_of(path)).names);
         }
-        self.names
+        names
     }
 
     /// Makes each folder count whole, with a place for each of the `probed` names.
@@ -177,62 +207,10 @@ fn plain(path: impl AsRef<Path>) -> PathBuf {
     parts.filter(|part| *part != Component::CurDir).collect()
 }
 
-/// Whether a file is the user's, and not in a folder that clang searches of its own accord.
-fn is_own(path: &str, settings: &Settings) -> bool {
-    let is_in = |folder: &String| Path::new(path).starts_with(folder);
+/// Whether a folder is the user's, and not in one that clang searches of its own accord.
+fn is_own(path: &Path, settings: &Settings) -> bool {
+    let is_in = |folder: &String| path.starts_with(folder);
     settings.user_folders.iter().any(is_in) || !settings.system_folders.iter().any(is_in)
-}
-
-/// Adds the names that `text` probes for. `None` if a macro may supply one.
-///
-/// This only adds to what the folders' listings find: the names outside those folders.
-fn probed_names(text: &str, names: &mut BTreeSet<PathBuf>) -> Option<()> {
-    let text = text.replace("\\\n", "").replace("\\\r\n", "");
-    let mut is_complete = true;
-    for (at, _) in text.match_indices("__has") {
-        let (before, from) = text.split_at(at);
-        let Some(rest) = PROBES.iter().find_map(|probe| from.strip_prefix(probe)) else {
-            // A macro may paste the rest of a probe's name to its start.
-            let mut words = from.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let word = words.next().unwrap_or_default();
-            is_complete &= !PROBES.iter().any(|probe| probe.starts_with(word));
-            continue;
-        };
-        let operand = rest.trim_start().strip_prefix('(').map(str::trim_start);
-        match operand.and_then(|operand| operand.strip_prefix(['"', '<'])) {
-            Some(name) => {
-                names.extend(name.split(['"', '>', '\n']).next().map(PathBuf::from));
-                // In a macro's body, its parameters are replaced between `<` and `>` too.
-                let line = before.rsplit('\n').next().unwrap_or_default();
-                let is_angled = operand.is_some_and(|operand| operand.starts_with('<'));
-                is_complete &= !(is_angled && is_function_macro(line));
-            }
-            None => {
-                // These test for the probe, or stand in for it where a compiler has none.
-                let before = before.trim_end_matches([' ', '\t', '(']);
-                let words = ["defined", "ifdef", "ifndef", "define", "//", "/*"];
-                is_complete &= words.iter().any(|word| before.ends_with(word));
-            }
-        }
-    }
-    is_complete.then_some(())
-}
-
-/// Whether a line starts to define a macro with parameters.
-fn is_function_macro(line: &str) -> bool {
-    let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
-    let rest = directive.and_then(|directive| directive.strip_prefix("define"));
-    let name = rest.and_then(|rest| rest.split_whitespace().next());
-    name.is_some_and(|name| name.contains('('))
-}
-
-/// The names with `../` that the directives in `text` spell out.
-fn leaving_names(text: &str) -> impl Iterator<Item = PathBuf> {
-    let directives = text
-        .lines()
-        .filter(|line| line.trim_start().starts_with('#'));
-    let names = directives.flat_map(|line| line.split(['"', '<', '>']).skip(1));
-    names.filter(|name| name.contains("../")).map(PathBuf::from)
 }
 
 #[cfg(test)]
@@ -246,20 +224,5 @@ mod tests {
             Vec::from_iter(parse_depfile(text)),
             ["$b.h", "C:\\inc\\a#1.h", "my kernels/é.cl"]
         );
-    }
-
-    #[test]
-    fn probed_names_are_listed_unless_computed() {
-        let mut names = BTreeSet::new();
-        let text = "#if defined(__has_include) && __has_embed( \"a\") || __has_include_next(<b/c>)";
-        assert_eq!(probed_names(text, &mut names), Some(()));
-        assert_eq!(Vec::from_iter(&names), ["a", "b/c"].map(Path::new));
-        for text in [
-            "#if __has_include(NAME)",
-            "#define HAS __has_include",
-            "#define HAS(name) __has_include(<../name>)",
-        ] {
-            assert_eq!(probed_names(text, &mut names), None, "{text}");
-        }
     }
 }

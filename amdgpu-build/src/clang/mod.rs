@@ -8,6 +8,7 @@ pub(crate) mod flags;
 pub(crate) mod headers;
 pub(crate) mod includes;
 pub(crate) mod preamble;
+pub(crate) mod probes;
 pub(crate) mod session;
 pub(crate) mod settings;
 pub(crate) mod siblings;

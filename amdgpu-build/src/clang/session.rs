@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::diagnostics::{Failure, JobResult, without_noise};
 use super::headers::Headers;
+use super::probes::Probes;
 use crate::cache::{Key, Memo, Product, Store};
 use crate::error::{Error, Result};
 use crate::sys::files::{self, utf8};
@@ -28,6 +29,7 @@ pub(crate) struct Session {
     pub current_dir: PathBuf,
     pub environment_flags: Vec<OsString>,
     pub linker: OnceLock<Result<PathBuf>>,
+    pub(super) probes: Probes,
     pub(super) wide_char_size: OnceLock<u32>,
     scratch: Temporary,
     kept_bytes: AtomicUsize,
@@ -54,6 +56,7 @@ impl Session {
             out_dir: out_dir.to_owned(),
             current_dir: current_dir.map_err(Error::io("find", "the current folder"))?,
             linker: OnceLock::new(),
+            probes: Probes::default(),
             wide_char_size: OnceLock::new(),
             scratch,
             kept_bytes: AtomicUsize::new(0),

@@ -26,7 +26,7 @@ pub(super) fn preprocessed(
         let (made, read) = listed_run(session, args, &part.path);
         let product = then(made?);
         let includes = Includes::new(&part.path, read?, &part.settings);
-        let trace = includes.with_probes(&part.macros(), &session.current_dir);
+        let trace = includes.with_probes(session, &part.macros());
         Ok((product, trace))
     })
 }

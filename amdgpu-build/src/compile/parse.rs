@@ -47,11 +47,20 @@ pub(super) fn scan_each(session: &Session, parts: &[&Part<'_>]) -> Vec<JobResult
     let parts: Vec<_> = missing.iter().map(|(_, part, _)| *part).collect();
     let starts = precompiled::prepare(session, &parts);
     let jobs: Vec<_> = missing.iter().zip(&starts).collect();
-    let scanned = session.pool.map(&jobs, |((_, part, key), start)| {
-        scan(session, part, key, start)
-    });
+    let scanned = session
+        .pool
+        .map(&jobs, |((_, part, _), start)| scan(session, part, start));
+    let made = missing.iter().zip(&scanned);
+    let made = made.filter_map(|((_, _, key), result)| Some((key, result.as_ref().ok()?)));
+    let made: Vec<_> = made.collect();
+    let inputs: Vec<_> = made.iter().map(|(_, (_, found))| &*found.inputs).collect();
+    if session.memo.are_steady(&inputs) {
+        session.pool.map(&made, |(key, (entry, found))| {
+            session.memo.remember_steady(key, entry, &found.inputs);
+        });
+    }
     for ((index, ..), result) in missing.iter().zip(scanned) {
-        results[*index] = Some(result);
+        results[*index] = Some(result.map(|(_, found)| found));
     }
     results.into_iter().flatten().collect()
 }
@@ -111,7 +120,8 @@ fn found(part: &Part<'_>, (scan, text): Entry, inputs: Inputs) -> JobResult<Foun
     })
 }
 
-fn scan(session: &Session, part: &Part<'_>, key: &Key, start: &Start) -> JobResult<Found> {
+/// A part's scan, after the form in which the cache holds it.
+fn scan(session: &Session, part: &Part<'_>, start: &Start) -> JobResult<(Product, Found)> {
     let (made, read) = run(session, part, start, Scan::arguments(part), Form::Ir);
     let read = match read {
         Ok(read) => read,
@@ -119,7 +129,8 @@ fn scan(session: &Session, part: &Part<'_>, key: &Key, start: &Start) -> JobResu
     };
     let count = read.len();
     let includes = Includes::new(&part.path, read, &part.settings);
-    let trace = includes.with_probes(&part.macros(), &session.current_dir);
+    let trace = includes.with_probes(session, &part.macros());
+    let inputs = session.memo.record(&trace);
     let mut module = None;
     let entry: Entry = match made {
         Ok(Product { bytes, warnings }) => {
@@ -133,18 +144,19 @@ fn scan(session: &Session, part: &Part<'_>, key: &Key, start: &Start) -> JobResu
             (Ok(scan), hash)
         }
         Err(failure) => {
-            hip::check_one_release(part, &session.memo.record(&trace))?;
+            hip::check_one_release(part, &inputs)?;
             (Err(part.remedy_for(&failure).ok_or(failure)?), Vec::new())
         }
     };
-    let inputs = session.memo.remember(key, &Product::of(&entry), &trace);
-    Ok(Found {
+    let stored = Product::of(&entry);
+    let found = Found {
         parsed: Some(Arc::new(Parsed {
             start: start.clone(),
             module,
         })),
         ..found(part, entry, inputs)?
-    })
+    };
+    Ok((stored, found))
 }
 
 /// A hash that is the same for the processors that the front end treats alike.

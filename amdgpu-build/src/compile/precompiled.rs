@@ -257,7 +257,7 @@ impl Recipe<'_> {
         let made = made.ok().filter(|made| made.warnings.is_empty());
         let made = made.filter(|_| read.iter().all(is_fixed));
         let includes = Includes::new(&session.headers.prelude(), read, &part.settings);
-        let trace = includes.with_probes(&part.macros(), &session.current_dir);
+        let trace = includes.with_probes(session, &part.macros());
         let Some(Product { bytes, .. }) = made else {
             session.memo.remember(&refusal, &Product::default(), &trace);
             return Ok(None);

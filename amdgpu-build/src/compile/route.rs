@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::units::Unit;
-use super::{front_end, parse};
+use super::{front_end, parse, scan};
 use crate::cache::{Inputs, Product};
 use crate::clang::batch::{self, Form, Run, link_libraries, link_modules};
 use crate::clang::diagnostics::{Failure, JobResult};
@@ -441,13 +441,22 @@ impl<'a> Work<'a> {
     /// Tries the whole route in one run, which also prints the optimised module. Starting clang
     /// once more would add half to the time of a small file.
     fn whole(&self, session: &Session) -> JobResult<Option<Run>> {
-        if !is_simple(self.unit) {
+        let mut more = [self.optimiser_arguments(), strings(&PRINT_OPTIMISED)].concat();
+        let Some(cures) = self.likely_cures(session) else {
             return Ok(None);
-        }
-        let mut more = [link_libraries(&self.libraries), strings(&PRINT_OPTIMISED)].concat();
-        more.extend(self.likely_cures(session));
-        more.extend(strings(&NO_FEATURE_TESTS));
-        self.run(session, Form::Object, &more)
+        };
+        more.extend(cures);
+        let Code::Module(text) = &self.code else {
+            more.extend(strings(&NO_FEATURE_TESTS));
+            return self.run(session, Form::Object, &more);
+        };
+        // These two edits would otherwise be made between the runs.
+        let Some(text) = unused::drop_mark(text) else {
+            return Ok(None);
+        };
+        let text = correct::without_features(&text, self.back_end(session)).unwrap_or(text);
+        let run = self.run_on(session, &text, Form::Object, &more)?;
+        Ok(Some(run.alone_if(self.unit.runs_alone())))
     }
 
     /// Keeps that run's object, if its module turned out to need no correction.
@@ -457,8 +466,10 @@ impl<'a> Work<'a> {
             return Ok(());
         };
         if let Some((messages, optimised)) = batch::split_printed(&warnings)
+            && (matches!(self.code, Code::Source)
+                || messages.is_empty() && !unused::has_variables(optimised))
             && correct::optimised(optimised, self.back_end(session)).is_none()
-            && self.cures(session, optimised) == self.likely_cures(session)
+            && Some(self.cures(session, optimised)) == self.likely_cures(session)
         {
             self.review(session, optimised)?;
             self.warnings += &messages;
@@ -469,6 +480,10 @@ impl<'a> Work<'a> {
     }
 
     fn optimise(&self, session: &Session) -> JobResult<Option<Run>> {
+        self.run(session, Form::Ir, &self.optimiser_arguments())
+    }
+
+    fn optimiser_arguments(&self) -> Vec<String> {
         let mut more = Vec::new();
         if !self.has_libraries {
             more = link_libraries(&self.libraries);
@@ -477,7 +492,7 @@ impl<'a> Work<'a> {
         if self.unit.is_cuda() {
             more.extend(strings(&ONLY_KERNELS));
         }
-        self.run(session, Form::Ir, &more)
+        more
     }
 
     fn correct(&mut self, session: &Session) -> JobResult<()> {
@@ -517,10 +532,18 @@ impl<'a> Work<'a> {
         self.back_end(session).flags(optimised, has_loops)
     }
 
-    /// Those arguments as the scan foresees them.
-    fn likely_cures(&self, session: &Session) -> Vec<String> {
-        self.back_end(session)
-            .flags("", || self.unit.files[0].scan.has_loops)
+    /// Those arguments as they can be foreseen, if the code is worth [trying in one run](Self::whole).
+    fn likely_cures(&self, session: &Session) -> Option<Vec<String>> {
+        match &self.code {
+            Code::Source if is_simple(self.unit) => {
+                let has_loops = || self.unit.files[0].scan.has_loops;
+                Some(self.back_end(session).flags("", has_loops))
+            }
+            Code::Module(text) if self.unit.has_hip() && self.unit.is_one_source() => {
+                scan::is_simple(&Module::parse(text)).then(|| self.cures(session, text))
+            }
+            _ => None,
+        }
     }
 
     /// The run that generates the code of a corrected module.

@@ -43,7 +43,7 @@ pub(crate) struct Scan {
     pub(super) code_object_version: Option<u32>,
     /// The size of the code, by which long jobs are started first.
     pub(super) size: usize,
-    /// Whether the code is small, and unlikely to need a correction once it is optimised.
+    /// Whether the code [is simple](is_simple).
     pub(super) is_simple: bool,
     /// Whether it calls a function that is neither LLVM's nor one of ROCm's `ocml` and `ockl`.
     pub(super) may_call_opencl: bool,
@@ -161,7 +161,7 @@ impl Scan {
         }
         scan.is_patched = scan.has_twins && !twins::are_only_other_exports(module);
         scan.is_patched |= language.is_hip() && reporting::is_needed(module);
-        scan.is_simple = scan.size < SMALL && !module.functions.iter().any(Function::divides);
+        scan.is_simple = is_simple(module);
         scan.has_loops = scan.is_simple && module.functions.iter().any(Function::may_loop);
         if language == Language::Ir {
             for group in module.attributes.values() {
@@ -199,6 +199,12 @@ impl Scan {
     pub(super) fn uses_printf(&self) -> bool {
         self.declares("printf")
     }
+}
+
+/// Whether a module is small, and unlikely to need a correction once it is optimised.
+pub(super) fn is_simple(module: &Module<'_>) -> bool {
+    let bodies = module.functions.iter().filter_map(|function| function.body);
+    bodies.map(str::len).sum::<usize>() < SMALL && !module.functions.iter().any(Function::divides)
 }
 
 fn may_lack_inlines(session: &Session, part: &Part<'_>, module: &Module<'_>) -> Result<bool> {

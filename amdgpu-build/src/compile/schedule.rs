@@ -97,11 +97,14 @@ pub(super) fn compile(
         .for_each(|each| leading[each.index] = false);
     let leaders = (0..jobs.len()).filter(|index| leading[*index]);
     run_some(session, &jobs, leaders, cut.as_ref(), advance, &mut done);
+    let may_store = are_steady(session, followers.iter().map(|each| &jobs[each.index]));
     let taken = session.pool.map(&followers, |follower| {
         let leader = done[follower.leader].as_ref()?.as_ref().ok()?;
         let compiled = follower.result(jobs[follower.leader].unit, leader)?;
         let job = &jobs[follower.index];
-        job.store(session, &compiled);
+        if may_store {
+            job.store(session, &compiled);
+        }
         advance(job.unit.files.len());
         Some(Ok(compiled))
     });
@@ -156,13 +159,26 @@ fn run(session: &Session, batch: &[&Job<'_>], cut: Option<&PathBuf>) -> Vec<JobR
         works.push(work.and_then(|modules| Ok(job.work(session, modules, cut)?)));
     }
     let mut results = route::run(session, works);
+    let may_store = are_steady(session, batch.iter().copied());
     for (job, result) in batch.iter().zip(&mut results) {
         if let Ok(compiled) = result {
             compiled.named_by_steps.clone_from(&job.named_by_steps);
-            job.store(session, compiled);
+            if may_store {
+                job.store(session, compiled);
+            }
         }
     }
     results
+}
+
+/// Whether no file of these jobs has changed, so that what they have made can be stored.
+fn are_steady<'a>(session: &Session, jobs: impl Iterator<Item = &'a Job<'a>>) -> bool {
+    let mut inputs = Vec::new();
+    for job in jobs {
+        inputs.extend(job.unit.files.iter().flat_map(|file| file.inputs()));
+        inputs.extend(job.named_by_steps.iter().map(Arc::as_ref));
+    }
+    session.memo.are_steady(&inputs)
 }
 
 impl<'a> Job<'a> {
@@ -252,9 +268,7 @@ impl<'a> Job<'a> {
         let mut entry = Product::of(&compiled.writes);
         entry.bytes.extend_from_slice(&compiled.object.bytes);
         entry.warnings.clone_from(&compiled.object.warnings);
-        let files = self.unit.files.iter().flat_map(|file| file.inputs());
-        let inputs = files.chain(self.named_by_steps.iter().map(Arc::as_ref));
-        session.memo.store(key, inputs, &entry);
+        session.memo.store(key, None, &entry);
     }
 
     fn cost(&self) -> usize {

@@ -86,11 +86,13 @@ impl Watched {
             }
         }
         // Cargo takes a missing file for a changed one, so its folder is watched in its place.
+        let mut watchable = HashMap::new();
         for path in &self.absent {
             let path = Path::new(path.trim_end_matches('/'));
             let nearest = path.ancestors().find(|step| step.exists());
             let nearest = nearest.unwrap_or(Path::new(""));
-            if can_watch(nearest) {
+            let known = watchable.entry(nearest.as_os_str());
+            if *known.or_insert_with(|| can_watch(nearest)) {
                 watched.insert(nearest);
             } else if nearest != path && !is_generated(nearest) {
                 let first = path

@@ -7,10 +7,11 @@ use amdgpu_object::internal::LDS_ATOMICS_SUFFIX;
 
 use super::body::{Instruction, pointer_type};
 use super::module::Module;
+use crate::ir::has;
 
 /// An optimised module with its marks, or `None` if it needs none.
 pub(super) fn marked(text: &str) -> Option<String> {
-    if !text.contains(" atomic") {
+    if !has(text, " atomic") {
         return None;
     }
     let mut marks = String::new();

@@ -20,16 +20,11 @@ pub(crate) fn drop_functions(text: &str) -> Option<String> {
     edits.finish()
 }
 
-/// An optimised module of HIP without the variable that marks each file, if it has no other. Its
+/// A module of HIP without the variable that marks each file, if it has no other. Its
 /// object then needs no real linker.
 pub(crate) fn drop_mark(text: &str) -> Option<String> {
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
-    let is_named = |(_, definition): &&(&str, &str)| {
-        let linkage = definition.split(' ').next().unwrap_or_default();
-        let is_shared = definition.contains(" addrspace(3) global ");
-        !is_shared && !matches!(linkage, "private" | "external" | "extern_weak")
-    };
     if let [id, used] = Vec::from_iter(module.globals.iter().filter(is_named))[..]
         && id.0.starts_with("__hip_cuid_")
         && used.0 == "llvm.compiler.used"
@@ -43,6 +38,22 @@ pub(crate) fn drop_mark(text: &str) -> Option<String> {
         }
     }
     edits.finish()
+}
+
+/// Whether a module has a variable that [`drop_mark`] would count.
+pub(crate) fn has_variables(text: &str) -> bool {
+    Module::parse(text)
+        .globals
+        .iter()
+        .any(|each| is_named(&each))
+}
+
+fn is_named((_, definition): &&(&str, &str)) -> bool {
+    let linkage = definition.split(' ').next().unwrap_or_default();
+    let is_shared = definition.contains(" addrspace(3) global ");
+    // CUDA's `threadIdx` and its kin hold nothing.
+    let is_empty = definition.starts_with("internal addrspace(4) constant %struct.__amdgpu_");
+    !is_shared && !is_empty && !matches!(linkage, "private" | "external" | "extern_weak")
 }
 
 fn mentions(text: &str, name: &str) -> usize {

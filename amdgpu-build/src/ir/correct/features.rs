@@ -9,6 +9,7 @@ use super::BackEnd;
 use super::integer::{Emitter, Type, literals};
 use crate::ir::body::Instruction;
 use crate::ir::edits::Edits;
+use crate::ir::has;
 use crate::ir::module::Module;
 
 /// Gives `v_dot4_u32_u8`, and lets `performAddCombine` make any `v_dot4` of a sum of products. It
@@ -38,16 +39,18 @@ impl Plan {
         } = back_end;
         let mut plan = Self::default();
         // Assembly in another file may have any instruction.
-        let mentions = |names: &[&str]| {
-            names.iter().any(|name| text.contains(name)) || text.contains(".include")
+        let has_assembly = has(text, " asm ");
+        let mentions = |intrinsic: &str, instruction: &str| {
+            let spellings = [instruction, &instruction.to_uppercase(), ".include"];
+            has(text, intrinsic) || has_assembly && spellings.iter().any(|name| has(text, name))
         };
         let lacks_dots = matches!(
             processor.version(),
             [8, ..] | [9, 0, 0..=4 | 9 | 12] | [10, 1, 0 | 3]
         );
         if back_end.optimises && !lacks_dots {
-            let has_byte_dots = mentions(&["amdgcn.udot", "v_dot", "V_DOT"]);
-            let has_half_dots = mentions(&["amdgcn.fdot2", "v_dot", "V_DOT"]);
+            let has_byte_dots = mentions("@llvm.amdgcn.udot", "v_dot");
+            let has_half_dots = mentions("@llvm.amdgcn.fdot2", "v_dot");
             // Before 17, one feature gives both.
             let shares_feature = version < 17;
             plan.hides_factors = has_byte_dots && !shares_feature;
@@ -61,7 +64,7 @@ impl Plan {
             }
         }
         if version >= 20 && matches!(processor.version(), [9, 5, _] | [12, 5, _]) {
-            plan.hides_logic = mentions(&["amdgcn.bitop3", "v_bitop3", "V_BITOP3"]);
+            plan.hides_logic = mentions("@llvm.amdgcn.bitop3", "v_bitop3");
             if !plan.hides_logic {
                 plan.turned_off.push(TRUTH_TABLES);
             }

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 
 use crate::ir::body::Body;
+use crate::ir::has;
 use crate::ir::module::Function;
 
 pub(super) struct LazyBody<'a> {
@@ -23,10 +24,10 @@ impl<'a> LazyBody<'a> {
         Self {
             text,
             body: OnceCell::new(),
-            permutes: text.contains("@llvm.amdgcn.perm("),
-            widens_bits: text.contains("ext i1 ") || text.contains(" x i1> "),
+            permutes: has(text, "@llvm.amdgcn.perm("),
+            widens_bits: has(text, "ext i1 ") || has(text, " x i1> "),
             has_required_size: function.suffix.contains("!reqd_work_group_size"),
-            has_hints: text.contains("@llvm.assume(") || function.line.contains("range("),
+            has_hints: has(text, "@llvm.assume(") || function.line.contains("range("),
         }
     }
 

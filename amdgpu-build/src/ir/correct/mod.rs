@@ -151,6 +151,13 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     lds_atomics::marked(corrected.as_deref().unwrap_or(text)).or(corrected)
 }
 
+/// Turns the faulty features off in a module that is yet to be optimised, as [`optimised`] would.
+pub(crate) fn without_features(text: &str, back_end: BackEnd) -> Option<String> {
+    let mut edits = Edits::new(text);
+    Plan::new(text, back_end).correct_attributes(&Module::parse(text), &mut edits);
+    edits.finish()
+}
+
 fn repeated_operands(text: &str, back_end: BackEnd) -> Option<String> {
     if back_end.version < same_operands::FIRST {
         return None;

@@ -10,6 +10,7 @@ mod printf;
 
 use super::edits::Edits;
 use super::module::{Function, Linkage, Module};
+use crate::ir::has;
 
 const ASSERT: &str = "__assert_fail";
 /// `abort` in HIP 6 and in HIP 5. It is weak there, and so would not be inlined.
@@ -42,7 +43,7 @@ pub(crate) fn is_needed(module: &Module<'_>) -> bool {
 /// Whether a function's code has a symbol that starts with `name`.
 fn mentions(function: &Function<'_>, name: &str) -> bool {
     let body = function.body.unwrap_or_default();
-    body.contains(&format!("@{name}"))
+    has(body, &format!("@{name}"))
 }
 
 /// A unit's whole module with our versions, unless it uses none.

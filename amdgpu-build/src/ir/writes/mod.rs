@@ -16,6 +16,7 @@ use std::rc::Rc;
 
 use super::body::{Body, Instruction, is_pointer, value};
 use super::module::Module;
+use crate::ir::has;
 use flow::Flow;
 pub(crate) use lasting::with_lasting_writes;
 
@@ -226,7 +227,7 @@ impl<'a> Analysis<'a> {
         const PACKET: &str = "llvm.amdgcn.dispatch.ptr";
         let function = &self.module.functions[index];
         if !self.module.by_name.contains_key(PACKET)
-            || !function.body.is_some_and(|text| text.contains(PACKET))
+            || !function.body.is_some_and(|text| has(text, PACKET))
         {
             return function.name == BLOCK;
         }

@@ -114,6 +114,21 @@ fn a_header_that_a_macro_probes_for_outside_the_folders_rebuilds() {
 }
 
 #[test]
+fn a_probe_for_a_name_that_macros_piece_together_rebuilds() {
+    let consumer = consumer("pieced");
+    consumer.file("config/other.h", "").file(
+        "last/n.h",
+        "#define TEXT(name) #name\n#define NAME(name) TEXT(name)\n#define UP ..
+        #if __has_include(NAME(UP/config/more.h))\n#define N 2\n#else\n#define N 1\n#endif",
+    );
+    consumer.build();
+    assert_eq!(run("pieced"), "1");
+    consumer.file("config/more.h", "");
+    consumer.build();
+    assert_eq!(run("pieced"), "2");
+}
+
+#[test]
 fn sources_in_a_chosen_output_folder_are_watched() {
     let consumer = Consumer::new("chosen-folder");
     consumer.file("kernels/k.cl", "kernel void k() {}").file("src/main.rs", "fn main() {}").build_script(

@@ -150,7 +150,7 @@ fn after_edits(sides: &Sides, work: &Work, edits: usize) -> Time {
     let time = Time::median((0..edits).map(|edit| {
         let added = format!("__global__ void added(int *x) {{ *x = {edits}{edit}; }}\n");
         fs::write(file, [&*original, &added].concat()).expect("an edit");
-        sides.ours(work, None).time
+        sides.again(work, None).time
     }));
     fs::write(file, original).expect("an edit");
     time

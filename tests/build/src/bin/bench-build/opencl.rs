@@ -78,7 +78,7 @@ pub fn saxpy(sides: &Sides) {
             let work = Work::new([write(2 * round)], &SIX_TARGETS);
             let (baseline, cold) = (sides.baseline(&work), sides.cold(&work).time);
             write(2 * round + 1);
-            [baseline, cold, sides.ours(&work, None).time]
+            [baseline, cold, sides.again(&work, None).time]
         })
         .collect();
     let median = |side: usize| Time::median(rounds.iter().map(|round| round[side]));

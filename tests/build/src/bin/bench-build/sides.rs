@@ -216,8 +216,12 @@ impl Sides {
 
     /// A build script's run in a new output folder, signatures and bundles included.
     pub fn ours(&self, work: &Work, recorder: Option<&Recorder>) -> Run {
-        let out = self.out_dir();
-        drop(fs::remove_dir_all(&out));
+        drop(fs::remove_dir_all(self.out_dir()));
+        self.again(work, recorder)
+    }
+
+    /// A run in the last one's output folder, as after an edit.
+    pub fn again(&self, work: &Work, recorder: Option<&Recorder>) -> Run {
         let mut command = Command::new(&self.script);
         command
             .args(work.targets)
@@ -225,7 +229,7 @@ impl Sides {
             .args(work.programs.iter().flat_map(std::env::join_paths))
             .env_remove("AMDGPU_TARGETS");
         command
-            .env("OUT_DIR", out)
+            .env("OUT_DIR", self.out_dir())
             .env("AMDGPU_CACHE_DIR", self.scratch.path().join("cache"));
         command.envs(recorder.map(|recorder| ("AMDGPU_CLANG", recorder.clang())));
         let (time, output) = Time::of(|| succeeds(&mut command));
