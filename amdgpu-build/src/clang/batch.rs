@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use object::read::elf::FileHeader;
 use object::{LittleEndian as LE, elf};
@@ -56,6 +57,7 @@ pub(crate) struct Run {
     /// The scratch file that `input` names, and what messages should call it.
     scratch: Option<(Temporary, String)>,
     may_share: bool,
+    patience: Option<Duration>,
     /// What the front end says of the source in a process of its own.
     warnings: Option<String>,
 }
@@ -68,6 +70,7 @@ impl Run {
             input: path.to_owned(),
             scratch: None,
             warnings: None,
+            patience: None,
             may_share: matches!(form, Form::Ir | Form::Bitcode | Form::Object),
         }
     }
@@ -92,6 +95,12 @@ impl Run {
         self
     }
 
+    /// Makes the run fail if it takes longer than `patience`.
+    pub fn within(mut self, patience: Duration) -> Self {
+        self.patience = Some(patience);
+        self
+    }
+
     /// Has the run done again alone if it says more or less than `warnings` in a batch. Clang 22
     /// obeys `#pragma clang diagnostic` only in a process's first file.
     pub fn expecting(mut self, warnings: &str) -> Self {
@@ -110,8 +119,12 @@ impl Run {
     }
 
     pub fn run(&self, session: &Session) -> JobResult<Product> {
-        let args = [&self.args[..], &strings(self.form.flags())].concat();
-        self.rename(session.clang(&args, &[&self.input]))
+        let mut command = session.toolchain.command();
+        command
+            .args(&self.args)
+            .args(self.form.flags())
+            .arg(&self.input);
+        self.rename(session.produce_within(command, self.patience))
     }
 
     fn rename(&self, result: JobResult<Product>) -> JobResult<Product> {
@@ -190,7 +203,7 @@ fn together(session: &Session, batch: &[&Run]) -> Vec<Product> {
         command.args(["-Xclang", &run.input]);
     }
     session.print_output(command.arg(&last.input));
-    let Ok(finished) = process::run_with_limit(command, MAX_BATCH_OUTPUT) else {
+    let Ok(finished) = process::run_with_limits(command, MAX_BATCH_OUTPUT, last.patience) else {
         return Vec::new();
     };
     let next = match last.form {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use super::diagnostics::{Failure, JobResult, without_noise};
 use super::headers::Headers;
@@ -99,10 +100,18 @@ impl Session {
     }
 
     /// Runs a tool that writes the file named by `-o`.
-    pub fn produce(&self, mut command: Command) -> JobResult<Product> {
+    pub fn produce(&self, command: Command) -> JobResult<Product> {
+        self.produce_within(command, None)
+    }
+
+    pub(super) fn produce_within(
+        &self,
+        mut command: Command,
+        patience: Option<Duration>,
+    ) -> JobResult<Product> {
         let output = self.scratch_file("out", b"")?;
         command.arg("-o").arg(&*output);
-        let finished = process::run(command)?;
+        let finished = process::run_with_limits(command, process::MAX_OUTPUT, patience)?;
         if !finished.status.success() {
             return Err(Failure::compile(finished.text()));
         }

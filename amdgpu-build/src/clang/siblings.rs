@@ -83,7 +83,7 @@ impl Siblings {
 impl Sibling {
     /// A relocatable object of this processor's, as `other`'s.
     pub fn relabel(&self, object: &[u8], other: &Self) -> Option<Vec<u8>> {
-        let [old, new] = [self, other].map(|each| format!("{TRIPLE}--{}", each.name));
+        let [old, new] = [self, other].map(|each| format!("-{}", each.name));
         let header = elf::FileHeader64::<LE>::parse(object).ok()?;
         let sections = header.sections(LE, object).ok()?;
         let (_, note) = sections.section_by_name(LE, b".note")?;

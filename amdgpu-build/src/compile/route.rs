@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::units::Unit;
 use super::{front_end, parse, scan};
@@ -35,6 +36,8 @@ const NO_FEATURE_TESTS: [&str; 2] = ["-Wno-builtin-macro-redefined", "-D__has_bu
 const ONLY_KERNELS: [&str; 2] = ["-mllvm", "-amdgpu-internalize-symbols"];
 /// Makes the optimiser keep the body of each `inline` function that it has not inlined everywhere.
 const KEEP_INLINES: [&str; 2] = ["-mllvm", "-avail-extern-to-local"];
+/// How long a try in one run may take. A fault that we would correct can keep the back end looping.
+const PATIENCE: Duration = Duration::from_secs(5);
 /// The first clang that links libraries into an input of IR.
 const LINKS_INTO_IR: u32 = 18;
 
@@ -448,7 +451,8 @@ impl<'a> Work<'a> {
         more.extend(cures);
         let Code::Module(text) = &self.code else {
             more.extend(strings(&NO_FEATURE_TESTS));
-            return self.run(session, Form::Object, &more);
+            let run = self.run(session, Form::Object, &more)?;
+            return Ok(run.map(|run| run.within(PATIENCE)));
         };
         // These two edits would otherwise be made between the runs.
         let Some(text) = unused::drop_mark(text) else {
@@ -456,7 +460,7 @@ impl<'a> Work<'a> {
         };
         let text = correct::without_features(&text, self.back_end(session)).unwrap_or(text);
         let run = self.run_on(session, &text, Form::Object, &more)?;
-        Ok(Some(run.alone_if(self.unit.runs_alone())))
+        Ok(Some(run.alone_if(self.unit.runs_alone()).within(PATIENCE)))
     }
 
     /// Keeps that run's object, if its module turned out to need no correction.

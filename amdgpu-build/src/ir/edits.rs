@@ -43,6 +43,9 @@ impl<'a> Edits<'a> {
             return None;
         }
         self.list.sort_by_key(|(range, _)| (range.start, range.end));
+        // Two corrections may hide one operand, and either does it.
+        self.list
+            .dedup_by(|(a, _), (b, _)| a == b && a.start < a.end);
         let mut edited = String::with_capacity(self.text.len());
         let mut copied = 0;
         for (range, with) in &self.list {

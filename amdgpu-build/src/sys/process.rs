@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -27,7 +28,7 @@ const FOREIGN_VARIABLES: [&str; 12] = [
 ];
 
 /// A runaway assembler macro can make messages without end.
-const MAX_OUTPUT: usize = 16 << 20;
+pub(crate) const MAX_OUTPUT: usize = 16 << 20;
 const SHOWN_OF_TOO_MUCH: usize = 4096;
 
 /// How a tool ended.
@@ -63,11 +64,15 @@ pub(crate) fn command(program: impl AsRef<OsStr>) -> Command {
 
 /// Runs a tool to its end. Fails only if it cannot be started.
 pub(crate) fn run(command: Command) -> Result<Finished> {
-    run_with_limit(command, MAX_OUTPUT)
+    run_with_limits(command, MAX_OUTPUT, None)
 }
 
-/// As [`run`], for a tool that may print up to `limit` bytes.
-pub(crate) fn run_with_limit(mut command: Command, limit: usize) -> Result<Finished> {
+/// As [`run`], for a tool that may print up to `limit` bytes, and is stopped after `patience`.
+pub(crate) fn run_with_limits(
+    mut command: Command,
+    limit: usize,
+    patience: Option<Duration>,
+) -> Result<Finished> {
     let program = command.get_program().to_string_lossy().into_owned();
     let failed = |cause: io::Error| -> Error { error!(Toolchain, "cannot run {program}: {cause}") };
     let (reader, writer) = io::pipe().map_err(failed)?;
@@ -78,7 +83,18 @@ pub(crate) fn run_with_limit(mut command: Command, limit: usize) -> Result<Finis
     // The command holds the pipe's writing end, and reading lasts until that is closed.
     drop(command);
     let mut output = Vec::new();
-    let read = read_patiently(reader.take(limit as u64), &mut output);
+    let read = thread::scope(|scope| {
+        let (_reading, has_ended) = mpsc::channel::<()>();
+        if let Some(patience) = patience {
+            let child = &mut child;
+            scope.spawn(move || {
+                if has_ended.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+                    drop(child.kill());
+                }
+            });
+        }
+        read_patiently(reader.take(limit as u64), &mut output)
+    });
     if output.len() == limit {
         drop(child.kill());
         output.truncate(SHOWN_OF_TOO_MUCH);

@@ -2,7 +2,8 @@
 //!
 //! A value is hidden by combining it with a zero that comes out of empty inline assembly. The back
 //! end then knows none of its low 32 bits. That zero is in a scalar register, so a value that all
-//! lanes share stays in one too.
+//! lanes share stays in one too. Past 64 bits it is in a vector one, as [wide sums](super::wide_sums)
+//! need.
 
 use std::fmt::{self, Display};
 
@@ -10,6 +11,7 @@ use crate::ir::edits::Edits;
 use crate::ir::module::split_list;
 
 const OPAQUE_ZERO: &str = "call i32 asm \"\", \"=s,0\"(i32 0) nounwind readnone willreturn";
+const OPAQUE_ZEROS: &str = "call i32 asm \"\", \"=v,0\"(i32 0) nounwind readnone willreturn";
 /// The flags and attributes that can stand beside an integer's type.
 const MARKS: [&str; 5] = ["exact ", "nuw ", "nsw ", "noundef ", "immarg "];
 
@@ -112,6 +114,8 @@ pub(super) struct Emitter<'a, 'b> {
     first_line: Option<&'a str>,
     line: &'a str,
     zero: Option<String>,
+    /// A zero for each lane.
+    zeros: Option<String>,
 }
 
 impl<'a, 'b> Emitter<'a, 'b> {
@@ -121,6 +125,7 @@ impl<'a, 'b> Emitter<'a, 'b> {
             first_line: None,
             line: "",
             zero: None,
+            zeros: None,
         }
     }
 
@@ -143,9 +148,12 @@ impl<'a, 'b> Emitter<'a, 'b> {
     pub fn zero(&mut self, ty: Type) -> String {
         // There is one at the function's start, so that loops can still hoist what uses it.
         let first_line = self.first_line.unwrap_or(self.line);
-        let zero = self
-            .zero
-            .get_or_insert_with(|| self.edits.insert(first_line, OPAQUE_ZERO))
+        let (known, assembly) = match ty.bits {
+            ..=64 => (&mut self.zero, OPAQUE_ZERO),
+            _ => (&mut self.zeros, OPAQUE_ZEROS),
+        };
+        let zero = known
+            .get_or_insert_with(|| self.edits.insert(first_line, assembly))
             .clone();
         let scalar = match ty.bits {
             32 => zero,

@@ -10,6 +10,7 @@ mod carries;
 mod casts;
 mod division;
 mod dot_products;
+mod equivalences;
 mod features;
 mod half_products;
 mod halves;
@@ -31,16 +32,18 @@ pub(crate) mod rows;
 mod same_operands;
 mod saturation;
 mod selects;
-mod set_elements;
+mod set_words;
 mod sign_bytes;
 mod signed_zeros;
 mod stack;
 mod wave_sums;
 mod wide_products;
+mod wide_sums;
 mod work_dim;
 
 use amdgpu_object::{Family, Processor};
 
+use super::body::Body;
 use super::edits::Edits;
 use super::lds_atomics;
 use super::module::{Function, Module};
@@ -142,6 +145,7 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     let mut corrected = None;
     for stage in [
         operations,
+        set_words,
         repeated_operands,
         stack::corrected,
         control_flow,
@@ -155,6 +159,18 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
 pub(crate) fn without_features(text: &str, back_end: BackEnd) -> Option<String> {
     let mut edits = Edits::new(text);
     Plan::new(text, back_end).correct_attributes(&Module::parse(text), &mut edits);
+    edits.finish()
+}
+
+fn set_words(text: &str, back_end: BackEnd) -> Option<String> {
+    if !back_end.optimises || !set_words::VERSIONS.contains(&back_end.version) {
+        return None;
+    }
+    let mut edits = Edits::new(text);
+    for function in &Module::parse(text).functions {
+        let body = Body::parse(function.body.unwrap_or_default());
+        set_words::correct(&body, back_end.version, &mut Emitter::new(&mut edits));
+    }
     edits.finish()
 }
 
@@ -209,7 +225,7 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
             emitter.visit(instruction.line);
             plan.correct(&instruction, &mut emitter);
             if back_end.optimises {
-                sign_bytes::correct(&body, &instruction, &mut emitter);
+                sign_bytes::correct(&body, &instruction, back_end, &mut emitter);
                 carries::correct(&body, &instruction, &mut emitter);
             }
             narrowing::correct(&body, &instruction, back_end, &mut emitter);
@@ -226,15 +242,18 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
             // What the plan hides needs no more hiding.
             if !plan.hides_logic {
                 lane_masks::correct(&body, &instruction, &mut emitter);
-                if back_end.optimises && back_end.version == set_elements::VERSION {
-                    set_elements::correct(&body, &instruction, &mut emitter);
-                }
             }
             if back_end.drops_masks() && !plan.hides_factors {
                 wide_products::correct(&body, &instruction, &mut emitter);
             }
             if back_end.version >= signed_zeros::FIRST {
                 signed_zeros::correct(&instruction, &mut emitter);
+            }
+            if equivalences::is_affected(back_end.processor) {
+                equivalences::correct(&body, &instruction, &mut emitter);
+            }
+            if back_end.version < wide_sums::FIXED_IN {
+                wide_sums::correct(&instruction, &mut emitter);
             }
             if back_end.divides_wrongly() {
                 division::correct(&instruction, folds_constants, &mut emitter);

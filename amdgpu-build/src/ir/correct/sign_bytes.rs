@@ -2,11 +2,13 @@
 //!
 //! The combine that makes `v_perm_b32` follows each byte of a word back through masks, shifts and
 //! casts. It takes those bytes for zero, or for bytes of the shift's operand. The pass that makes
-//! SDWA operands extends the sign of a 16-bit shift to 32 bits. Neither has a switch, so a shift
-//! is hidden if its sign bytes can get that far. An extension counts too: it may become a shift.
+//! SDWA operands extends the sign of a 16-bit shift to 32 bits, where gfx8 and gfx9 count on zeros.
+//! So a shift is hidden if its sign bytes can get that far. An extension counts too: it may become
+//! a shift.
 
 use std::collections::HashSet;
 
+use super::BackEnd;
 use super::integer::{Emitter, Type, literals};
 use super::lazy_body::LazyBody;
 use crate::ir::body::{Body, Instruction, value};
@@ -14,10 +16,12 @@ use crate::ir::body::{Body, Instruction, value};
 pub(super) fn correct<'a>(
     body: &LazyBody<'a>,
     instruction: &Instruction<'a>,
+    back_end: BackEnd,
     emitter: &mut Emitter<'a, '_>,
 ) -> Option<()> {
     let (ty, filled) = filled_bits(body, instruction)?;
-    if is_packed(body.get(), instruction, ty, filled) {
+    let zeroes_high_halves = back_end.processor.version()[0] <= 9;
+    if is_packed(body.get(), instruction, ty, filled, zeroes_high_halves) {
         emitter.hide_result(ty, instruction.result?);
     }
     Some(())
@@ -62,8 +66,15 @@ fn filled_bits(body: &LazyBody<'_>, instruction: &Instruction<'_>) -> Option<(Ty
     Some((ty, low_bits(ty.bits) & !low_bits(kept)))
 }
 
-/// Whether any of the `filled` bits of a result can become a part of a packed word.
-fn is_packed<'a>(body: &Body<'a>, source: &Instruction<'a>, ty: Type, filled: u128) -> bool {
+/// Whether any of the `filled` bits of a result can become a part of a packed word. Where 16-bit
+/// instructions zero the high half, every narrow value may be used as such a word.
+fn is_packed<'a>(
+    body: &Body<'a>,
+    source: &Instruction<'a>,
+    ty: Type,
+    filled: u128,
+    zeroes_high_halves: bool,
+) -> bool {
     let mut seen = HashSet::new();
     let mut pending = vec![(source, ty, filled)];
     while let Some((maker, ty, filled)) = pending.pop() {
@@ -72,6 +83,9 @@ fn is_packed<'a>(body: &Body<'a>, source: &Instruction<'a>, ty: Type, filled: u1
         };
         if filled == 0 || !seen.insert((maker.index, filled)) {
             continue;
+        }
+        if zeroes_high_halves && ty.bits < 32 {
+            return true;
         }
         for user in body.users(result) {
             let packs = match user.opcode {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use amdgpu_build::{Build, Source, Toolchain};
-use build_tests::{DARKTABLE, Recorder, numbered, opencl_files};
+use build_tests::{DARKTABLE, PIGLIT, Recorder, numbered, opencl_files};
 
 use crate::project::*;
 
@@ -103,18 +103,32 @@ fn whatever_can_tell_processors_apart_stops_the_sharing() {
 #[test]
 #[ignore = "takes minutes; `./dev sweep` runs it"]
 fn real_kernels_are_the_same_shared_or_not_with_every_clang() {
-    let mut files = opencl_files(DARKTABLE);
-    files.retain(|file| {
-        ["bloom", "demosaic_ppg", "negadoctor"]
-            .iter()
-            .any(|stem| file.ends_with(format!("{stem}.cl")))
-    });
+    let files = [DARKTABLE, PIGLIT].map(opencl_files).concat();
     for toolchain in every_clang() {
         let project = Project::new();
+        let mut probe = Build::new();
+        probe.out_dir(project.path("out")).no_cache();
+        let recorder = recorded(probe.source(long_kernel()), &toolchain);
+        let compiled = compiled_for(&probe, &recorder);
+        let all = targets_of(&bytes(&probe.compile_each()[0]));
+        // Each target that takes another's object, after the one before it, which is their leader.
+        let pairs = all.windows(2).filter(|pair| !compiled.contains(&pair[1]));
+        let followers: Vec<_> = pairs.clone().map(|pair| pair[1].as_str()).collect();
+        assert!(followers.contains(&"gfx1036"), "{toolchain}");
+
         let mut build = numbered(&files);
-        build.out_dir(project.path("out")).no_cache();
-        let recorder = recorded(&mut build, &toolchain);
-        let compiled = compiled_for(&build, &recorder);
-        assert!(!compiled.contains(&"gfx1036".to_owned()), "{toolchain}");
+        build.toolchain(toolchain.clone()).no_cache();
+        let mut together = build.clone();
+        together.out_dir(project.path("together"));
+        let shared = together.targets(pairs.flatten()).compile_each();
+        for target in &followers {
+            let mut alone = build.clone();
+            alone.out_dir(project.path("alone")).targets([target]);
+            for ((file, shared), alone) in files.iter().zip(&shared).zip(alone.compile_each()) {
+                let is_same = object(shared, target) == object(&alone, target);
+                assert!(is_same, "{toolchain}: {file:?} for {target}");
+            }
+        }
+        println!("{toolchain}: {} files, {followers:?}", files.len());
     }
 }

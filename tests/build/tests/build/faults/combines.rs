@@ -345,6 +345,73 @@ fn constant_elements_and_choices_are_kept() {
     with_default_clang("gfx90c", |setting| check(setting, "k.cl", 1, &cases));
 }
 
+#[test]
+fn a_word_with_all_bits_set_keeps_them_in_another_block() {
+    let in_loop = |value: &str, statement: &str| {
+        format!(
+            "{value}; p[7] = p[i + 6];
+            _Pragma(\"nounroll\") for (uint k = 0; k < n; k++) {{ {statement} }}"
+        )
+    };
+    let wide = "((global ulong *)p)[i + k + 1] |= w;";
+    let bodies = [
+        in_loop("ulong w = ~(ulong)p[i + 1]", wide),
+        in_loop("ulong w = as_ulong((uint2)(~p[i + 1], ~0u))", wide),
+        in_loop("ulong w = ~p[i + 1] - 0x100000000", wide),
+        in_loop(
+            "uint2 w = ~(uint2)(p[i + 1], 0)",
+            "((global uint2 *)p)[i + k + 1] |= w;",
+        ),
+        in_loop(
+            "ushort4 w = (ushort4)(~p[i + 1], ~0, ~0, ~0)",
+            "((global ushort4 *)p)[i + k + 1] |= w;",
+        ),
+        in_loop(
+            "uint4 w = (uint4)(~p[i + 1], ~0u, p[i + 4], p[i + 5])",
+            "vstore4(vload4(k, p + i + 2) | w, k, p + i + 2);",
+        ),
+    ];
+    let (before, after) = ([1, 1, 4, 4, 0, 0, 0, 0], [1, 1, !1, !0]);
+    let cases = Vec::from_iter(bodies.iter().map(|body| (&**body, &before[..], &after[..])));
+    with_default_clang("gfx90c", |setting| check(setting, "k.cl", 1, &cases));
+}
+
+#[test]
+fn a_widened_byte_is_an_unsigned_half_word() {
+    let word = |low: i8, high: i8, rule: fn(u16) -> u16| {
+        [u32::from(rule(low as u16)) | u32::from(rule(high as u16)) << 16]
+    };
+    let widened = "((global ushort2 *)p)[i] = convert_ushort2(((global char2 *)p)[i])";
+    let bodies =
+        ["% (ushort)7", "/ (ushort)11", "^ (ushort)1000"].map(|end| format!("{widened} {end};"));
+    let rules: [fn(u16) -> u16; 3] = [|x| x % 7, |x| x / 11, |x| x ^ 1000];
+    let right = rules.map(|rule| word(-3, -127, rule));
+    let cases = bodies.iter().zip(&right);
+    let cases = Vec::from_iter(cases.map(|(body, right)| (&**body, &[0x81fd][..], &right[..])));
+    for_each_setting(&["gfx803", "gfx90c"], |setting| {
+        check(setting, "k.cl", 1, &cases)
+    });
+}
+
+#[test]
+fn wide_values_that_the_lanes_share_in_part_are_right() {
+    // After a store, the shared values are loaded into vector registers.
+    let shared =
+        "global ulong *q = (global ulong *)p; q[i + 3] = 0; barrier(CLK_GLOBAL_MEM_FENCE);";
+    let bodies = [
+        "q[i] = q[1] ^ ~q[2];",
+        "q[i] = ~(q[1] ^ q[2]);",
+        "q[i] = (((__uint128_t)q[i] << 64) - q[1]) >> 64;",
+        "__int128 x = (__int128)-q[i] << 64 | q[1]; q[i] = (x < 0 ? -x : x) >> 64;",
+    ];
+    let bodies = bodies.map(|body| format!("{shared} {body}"));
+    let right = [[!(5 ^ 6), !0], [!(5 ^ 6), !0], [8, 0], [8, 0]];
+    let before = [9, 0, 5, 0, 6, 0, 0, 0];
+    let cases = bodies.iter().zip(&right);
+    let cases = Vec::from_iter(cases.map(|(body, right)| (&**body, &before[..], &right[..])));
+    with_default_clang("gfx90c", |setting| check(setting, "k.cl", 1, &cases));
+}
+
 /// OpenCL defines `clamp` by `fmax` and then `fmin`, which ignore a NaN.
 #[test]
 fn a_negated_clamp_of_nan_is_the_lower_bound() {
