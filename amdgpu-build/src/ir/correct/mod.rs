@@ -11,6 +11,7 @@ mod casts;
 mod division;
 mod dot_products;
 mod features;
+mod gamma;
 mod half_products;
 mod halves;
 mod integer;
@@ -119,6 +120,7 @@ pub(crate) fn front_end(text: &str, version: u32, is_opencl: bool) -> Option<Str
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
     casts::correct(&module, &mut edits);
+    gamma::correct(&module, &mut edits);
     powers::correct(&module, version, &mut edits);
     if version == wave_sums::VERSION {
         wave_sums::correct(&module, &mut edits);

@@ -1,4 +1,4 @@
-//! The library's functions of a whole group.
+//! Functions that ROCm's library gets wrong.
 
 use amdgpu_launch::Arg;
 
@@ -46,6 +46,26 @@ fn partial_groups_number_their_work_items_without_gaps() {
         // SAFETY: the simulator checks every access.
         let run = unsafe { kernel.launch(grid, &mut [Arg::slice_mut(&mut data)]) };
         let is_wrong = run.is_err() || data != right;
+        Vec::from_iter(is_wrong.then(|| format!("{run:?} {data:?}")))
+    });
+}
+
+/// The right values are SciPy's.
+#[test]
+fn gamma_reaches_the_least_floats() {
+    let text = "kernel void k(global float *p) { vstore4(tgamma(vload4(0, p)), 0, p); p[4] = tgamma(p[4]); }";
+    let right: [f64; 5] = [
+        6.227609043e-38,
+        -6.203678516e-39,
+        -2.135797444e-33,
+        1.163172840e+01,
+        2.952327990e+38,
+    ];
+    for_each_setting(&["gfx90c"], |setting| {
+        let mut data = [-33.5, -34.25, -30.5, 4.5, 35.0f32];
+        let run = Program::new(setting, "k.cl", text).run("k", [1; 2], &mut data);
+        let is_near = |(found, right): (&f32, f64)| (f64::from(*found) / right - 1.).abs() < 2e-7;
+        let is_wrong = run.is_err() || !data.iter().zip(right).all(is_near);
         Vec::from_iter(is_wrong.then(|| format!("{run:?} {data:?}")))
     });
 }
