@@ -36,6 +36,7 @@ mod set_elements;
 mod sign_bytes;
 mod signed_zeros;
 mod stack;
+mod votes;
 mod wave_sums;
 mod wide_products;
 mod work_dim;
@@ -122,6 +123,9 @@ pub(crate) fn front_end(text: &str, version: u32, is_opencl: bool) -> Option<Str
     casts::correct(&module, &mut edits);
     gamma::correct(&module, &mut edits);
     powers::correct(&module, version, &mut edits);
+    if version < votes::FIXED_IN {
+        votes::correct(&module, &mut edits);
+    }
     if version == wave_sums::VERSION {
         wave_sums::correct(&module, &mut edits);
     }
