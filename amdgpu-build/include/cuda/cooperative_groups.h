@@ -67,11 +67,14 @@ struct grid_group {
 
 // Any threads of one warp. Its masks have a bit for each rank.
 class coalesced_group : public thread_group {
-public:
-  using thread_group::thread_group;
+  unsigned part, parts;
 
-  __AMDGPU_INLINE unsigned meta_group_size() const { return 1; }
-  __AMDGPU_INLINE unsigned meta_group_rank() const { return 0; }
+public:
+  __AMDGPU_INLINE explicit coalesced_group(unsigned lanes, unsigned part = 0, unsigned parts = 1)
+      : thread_group(lanes), part(part), parts(parts) {}
+
+  __AMDGPU_INLINE unsigned meta_group_size() const { return parts; }
+  __AMDGPU_INLINE unsigned meta_group_rank() const { return part; }
   __AMDGPU_INLINE int any(int vote) const { return __any_sync(lanes, vote); }
   __AMDGPU_INLINE int all(int vote) const { return __all_sync(lanes, vote); }
   __AMDGPU_INLINE unsigned ballot(int vote) const { return ranks_of(__ballot(vote)); }
@@ -101,24 +104,22 @@ private:
   }
 
   template <class Label> friend __device__ coalesced_group labeled_partition(const coalesced_group &, Label);
+  friend __device__ coalesced_group binary_partition(const coalesced_group &, bool);
 };
 
 template <unsigned Size, class Parent = void> class thread_block_tile;
 
 template <unsigned Size> class thread_block_tile<Size, void> : public coalesced_group {
   static_assert(Size <= 32 && Size && !(Size & (Size - 1)), "a tile has 1, 2, 4, 8, 16 or 32 threads");
-  unsigned tile, tiles;
 
 public:
   __AMDGPU_INLINE thread_block_tile(unsigned rank_in_parent, unsigned parent_size)
-      : coalesced_group(tile_lanes(Size)), tile(rank_in_parent / Size), tiles((parent_size + Size - 1) / Size) {}
+      : coalesced_group(tile_lanes(Size), rank_in_parent / Size, (parent_size + Size - 1) / Size) {}
 
   static __AMDGPU_INLINE void sync() { __syncwarp(); }
   static constexpr __device__ unsigned num_threads() { return Size; }
   static constexpr __device__ unsigned size() { return Size; }
   static __AMDGPU_INLINE unsigned thread_rank() { return __amdgpu::lane() % Size; }
-  __AMDGPU_INLINE unsigned meta_group_size() const { return tiles; }
-  __AMDGPU_INLINE unsigned meta_group_rank() const { return tile; }
   __AMDGPU_INLINE unsigned ballot(int vote) const { return __ballot_sync(lanes, vote) >> __builtin_ctz(lanes); }
   template <class T> __AMDGPU_INLINE T shfl(T value, unsigned rank) const { return __shfl(value, rank, Size); }
   template <class T> __AMDGPU_INLINE T shfl_up(T value, unsigned by) const { return __shfl_up(value, by, Size); }
@@ -146,12 +147,20 @@ __AMDGPU_INLINE thread_group tiled_partition(const thread_group &parent, unsigne
   return thread_group(__match_any_sync(parent.lanes, parent.thread_rank() / size));
 }
 
+// The parts are numbered in the order of their first threads.
 template <class Label> __AMDGPU_INLINE coalesced_group labeled_partition(const coalesced_group &parent, Label label) {
-  return coalesced_group(__match_any_sync(parent.lanes, label));
+  unsigned lanes = __match_any_sync(parent.lanes, label), first = lanes & -lanes;
+  unsigned firsts = __ballot_sync(parent.lanes, first == 1u << __amdgpu::lane());
+  return coalesced_group(lanes, __popc(firsts & (first - 1)), __popc(firsts));
 }
 
 __AMDGPU_INLINE coalesced_group binary_partition(const coalesced_group &parent, bool label) {
-  return labeled_partition(parent, label);
+  unsigned set = __ballot_sync(parent.lanes, label), unset = __ballot_sync(parent.lanes, !label);
+  return set && unset ? coalesced_group(label ? set : unset, label, 2) : coalesced_group(set | unset);
+}
+
+__AMDGPU_INLINE coalesced_group tiled_partition(const coalesced_group &parent, unsigned size) {
+  return labeled_partition(parent, parent.thread_rank() / size);
 }
 
 template <class Group> __AMDGPU_INLINE void sync(const Group &group) { group.sync(); }

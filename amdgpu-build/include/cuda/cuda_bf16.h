@@ -4,30 +4,15 @@
 
 #include <cuda_fp16.h>
 
-// HIP's class cannot be made from a half or a 64-bit integer, rounds a wide number twice, and wraps
-// in a cast to an integer. Its one `protected` is the way in.
-#define __AMDGPU_FROM(T)                                                                               \
-  __AMDGPU_PREFERRED_ON_HOST_TOO __hip_bfloat16(T x) : __hip_bfloat16(__amdgpu::to_odd(x)) {}          \
-  __AMDGPU_PREFERRED_ON_HOST_TOO __hip_bfloat16 &operator=(T x) { return *this = __amdgpu::to_odd(x); }
-#define __AMDGPU_TO(T)                                                                                 \
-  __AMDGPU_PREFERRED_ON_HOST_TOO operator T() const {                                                  \
-    return __amdgpu::to_integer<T>(operator float(), __amdgpu::rz);                                    \
-  }
-#define __AMDGPU_TO_BOTH_SIGNS(T) __AMDGPU_TO(signed T) __AMDGPU_TO(unsigned T)
-#define __AMDGPU_FROM_AND_TO(T) __AMDGPU_FROM(T) __AMDGPU_FROM(unsigned T) __AMDGPU_TO_BOTH_SIGNS(T)
+// HIP's class cannot be made from a half or a 64-bit integer, and wraps in a cast to an integer.
+#define __AMDGPU_BFLOAT16_MEMBERS                                                                             \
+  __AMDGPU_FROM(long) __AMDGPU_FROM(unsigned long) __AMDGPU_FROM(long long) __AMDGPU_FROM(unsigned long long) \
+  __AMDGPU_CLAMPING_CASTS                                                                                     \
+  explicit __host__ __device__ __hip_bfloat16(__half x) : __hip_bfloat16(__half2float(x)) {}                  \
+  explicit __host__ __device__ operator __half() const { return __float2half(operator float()); }
 
 #include <amdgpu/enter_hip.h>
-#if HIP_VERSION_MAJOR == 6 && HIP_VERSION_MINOR == 4
-#define protected                                                                                      \
-  public:                                                                                              \
-  __AMDGPU_FROM_AND_TO(int) __AMDGPU_FROM_AND_TO(long) __AMDGPU_FROM_AND_TO(long long)                 \
-  __AMDGPU_FROM(double) __AMDGPU_TO(char) __AMDGPU_TO_BOTH_SIGNS(char) __AMDGPU_TO_BOTH_SIGNS(short)   \
-  explicit __host__ __device__ __hip_bfloat16(__half x) : __hip_bfloat16(__half2float(x)) {}           \
-  explicit __host__ __device__ operator __half() const { return __float2half(operator float()); }      \
-  protected
-#endif
 #include <hip/hip_bf16.h>
-#undef protected
 #include <amdgpu/leave_hip.h>
 
 typedef __hip_bfloat16 __nv_bfloat16, nv_bfloat16;
@@ -42,20 +27,6 @@ typedef __hip_bfloat162_raw __nv_bfloat162_raw;
 #define CUDART_MAX_NORMAL_BF16 __ushort_as_bfloat16(0x7f7f)
 #define CUDART_INF_BF16 __ushort_as_bfloat16(0x7f80)
 #define CUDART_NAN_BF16 __ushort_as_bfloat16(0x7fff)
-
-// HIP's rounds to a float first. Here the sum's error decides that float's last bit.
-__AMDGPU_PREFERRED __nv_bfloat16 __hfma(__nv_bfloat16 a, __nv_bfloat16 b, __nv_bfloat16 c) {
-#pragma clang fp contract(off) reassociate(off)
-  float product = float(a) * float(b), sum = __builtin_fmaf(a, b, c), part = sum - product;
-  float error = (product - (sum - part)) + (float(c) - part);
-  unsigned bits = __float_as_uint(sum);
-  if (__builtin_isnormal(product) && __builtin_isfinite(error) && error != 0) bits = (bits - ((error < 0) != (sum < 0))) | 1;
-  return __float2bfloat16(__uint_as_float(bits));
-}
-
-__AMDGPU_PREFERRED __nv_bfloat162 __hfma2(__nv_bfloat162 a, __nv_bfloat162 b, __nv_bfloat162 c) {
-  return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};
-}
 
 __AMDGPU_NARROW_FLOAT(__nv_bfloat16, __nv_bfloat162, bfloat16)
 __AMDGPU_OPERATOR(__nv_bfloat162, !=, __hbneu2)

@@ -67,3 +67,24 @@ extern "C" __global__ void casts(const float (*in)[4], double (*out)[12]) {
       float(static_cast<half>(nv_bfloat16(negative))), low != half2(1, 3), low != high,
       __nv_fp8x4_e4m3(low, high).__x, __nv_fp8x4_e5m2(low, high).__x);
 }
+
+extern "C" __global__ void raw_bits(__half_raw one, __half2_raw pair, double (*out)[10]) {
+  half h = one, assigned;
+  half2 both = pair;
+  assigned = __half_raw{0x4200};
+  __half2_raw bits = both, widened = __nv_cvt_fp8x2_to_halfraw2(0x4038, __NV_E4M3);
+  put(*out, float(h), float(assigned), __high2float(half2(__half2_raw{0x3c00, 0x4000})), bits.y,
+      static_cast<__half_raw>(h).x, float(nv_bfloat16(__nv_bfloat16_raw{0x3f80})),
+      __high2float(nv_bfloat162(__nv_bfloat162_raw{0x3f80, 0x4000})), widened.y,
+      __nv_cvt_halfraw_to_fp8(one, __NV_SATFINITE, __NV_E4M3), __nv_cvt_halfraw2_to_fp8x2(pair, __NV_SATFINITE, __NV_E4M3));
+}
+
+extern "C" __global__ void fp8_to_integers(long long (*out)[5]) {
+  __nv_fp8_e5m2 x;
+  x.__x = INDEX;
+  put(out[INDEX], (long long)x, (unsigned long long)x, int(x), (unsigned short)x, (signed char)x);
+}
+
+extern "C" __global__ void bessel(double x, double (*out)[4]) {
+  put(*out, jn(20, x), jnf(-1, x), yn(-2, x), cyl_bessel_i1(-60 * x));
+}

@@ -40,3 +40,13 @@ extern "C" __global__ void groups_of_threads(const int *in, unsigned (*out)[5][8
   ranks[6] = block.thread_index().y;
   ranks[7] = cg::this_grid().size();
 }
+
+extern "C" __global__ void places_of_parts(unsigned (*out)[4][2]) {
+  auto tile = cg::tiled_partition<16>(cg::this_thread_block());
+  unsigned i = threadIdx.x, (*next)[2] = out[i];
+  for (auto part : {cg::binary_partition(tile, i % 2 == 0), cg::binary_partition(tile, true),
+                    cg::labeled_partition(tile, 7 - i % 16 / 3), cg::tiled_partition(cg::coalesced_threads(), 4)}) {
+    (*next)[0] = part.meta_group_rank();
+    (*next++)[1] = part.meta_group_size();
+  }
+}

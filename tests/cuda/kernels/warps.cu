@@ -53,3 +53,6 @@ extern "C" __global__ void atomics(half *halves, __nv_bfloat16 *brains, half2 *p
   atomicAdd_block(counts, 3u);
   atomicInc_system(counts + 1, 9);
 }
+
+static_assert(std::is_same_v<decltype(__shfl_sync(~0u, (unsigned char)0, 0)), int>);
+static_assert(std::is_same_v<decltype(__shfl_xor(short(0), 1)), int>);

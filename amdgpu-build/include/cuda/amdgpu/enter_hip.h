@@ -20,6 +20,8 @@
 #define __shfl_up __hip_shfl_up
 #define __shfl_down __hip_shfl_down
 #define __shfl_xor __hip_shfl_xor
+#define __half_raw __hip_half_raw
+#define __half2_raw __hip_half2_raw
 #define threadIdx __hip_threadIdx
 #define blockIdx __hip_blockIdx
 #define blockDim __hip_blockDim

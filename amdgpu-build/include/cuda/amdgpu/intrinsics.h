@@ -38,24 +38,6 @@ __AMDGPU_NAMED_MIN_MAX(unsigned, u)
 __AMDGPU_NAMED_MIN_MAX(long long, ll)
 __AMDGPU_NAMED_MIN_MAX(unsigned long long, ull)
 
-// These round once each, so they are never fused into a multiply-add.
-#define __AMDGPU_UNFUSED(T, name, symbol)             \
-  __AMDGPU_PREFERRED T name(T a, T b) {               \
-    _Pragma("clang fp contract(off) reassociate(off)") return a symbol b; \
-  }
-
-__AMDGPU_UNFUSED(float, __fadd_rn, +)
-__AMDGPU_UNFUSED(float, __fsub_rn, -)
-__AMDGPU_UNFUSED(float, __fmul_rn, *)
-__AMDGPU_UNFUSED(double, __dadd_rn, +)
-__AMDGPU_UNFUSED(double, __dsub_rn, -)
-__AMDGPU_UNFUSED(double, __dmul_rn, *)
-
-// Clang's are approximate.
-__AMDGPU_PREFERRED float __fsqrt_rn(float x) { return sqrtf(x); }
-__AMDGPU_PREFERRED float __frsqrt_rn(float x) { return 1 / sqrt(double(x)); }
-
-__AMDGPU_PREFERRED float __saturatef(float x) { return x > 0 ? __builtin_fminf(x, 1) : 0; }
 __AMDGPU_PREFERRED float __fmaf_ieee_rn(float a, float b, float c) { return fmaf(a, b, c); }
 __AMDGPU_PREFERRED float __tanhf(float x) { return tanhf(x); }
 

@@ -12,6 +12,8 @@
 #undef __shfl_up
 #undef __shfl_down
 #undef __shfl_xor
+#undef __half_raw
+#undef __half2_raw
 #undef threadIdx
 #undef blockIdx
 #undef blockDim

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <amdgpu/preferred.h>
+#include <type_traits>
 
 static constexpr __device__ int warpSize = 32;
 
@@ -22,6 +23,9 @@ template <class T> __AMDGPU_INLINE T from_lane(T value, unsigned lane) {
   __builtin_memcpy(&value, words, sizeof(T));
   return value;
 }
+
+// CUDA's shuffles are overloads, of which the narrowest takes an `int`.
+template <class T> using promoted = std::conditional_t<std::is_integral_v<T> && sizeof(T) < 4, int, T>;
 
 template <class T, class Op> __AMDGPU_INLINE T reduce(unsigned mask, T value, Op op) {
   unsigned members = ballot(true) & mask;
@@ -54,17 +58,18 @@ __AMDGPU_INLINE int __uni_sync(unsigned mask, int vote) { return __all_sync(mask
 
 // `from` is the lane to read, given this one's place `at` in a segment that begins at `start`.
 // Only the lanes that are read need a value.
-#define __AMDGPU_SHUFFLE(name, from)                                                                 \
-  template <class T>                                                                                 \
-  __AMDGPU_INLINE T name(__attribute__((maybe_undef)) T value, unsigned by, int width = 32) {        \
-    unsigned lane = __amdgpu::lane(), at = lane & (width - 1), start = lane - at;                    \
-    by &= 31;                                                                                        \
-    return __amdgpu::from_lane(value, from);                                                         \
-  }                                                                                                  \
-  template <class T>                                                                                 \
-  __AMDGPU_INLINE T name##_sync(unsigned, __attribute__((maybe_undef)) T value, unsigned by,         \
-                                int width = 32) {                                                    \
-    return name(value, by, width);                                                                   \
+#define __AMDGPU_SHUFFLE(name, from)                                                                \
+  template <class T>                                                                                \
+  __AMDGPU_INLINE __amdgpu::promoted<T> name(__attribute__((maybe_undef)) T value, unsigned by,     \
+                                             int width = 32) {                                      \
+    unsigned lane = __amdgpu::lane(), at = lane & (width - 1), start = lane - at;                   \
+    by &= 31;                                                                                       \
+    return __amdgpu::from_lane(value, from);                                                        \
+  }                                                                                                 \
+  template <class T>                                                                                \
+  __AMDGPU_INLINE __amdgpu::promoted<T> name##_sync(unsigned, __attribute__((maybe_undef)) T value, \
+                                                    unsigned by, int width = 32) {                  \
+    return name(value, by, width);                                                                  \
   }
 
 __AMDGPU_SHUFFLE(__shfl, start | (by & (width - 1)))

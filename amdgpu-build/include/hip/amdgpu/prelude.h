@@ -7,6 +7,8 @@
 #include <amdgpu/library.h>
 #endif
 
+#include <amdgpu/clang_maths.h>
+
 #if defined(__AMDGPU_CUDA__)
 #include <cuda_runtime.h>
 #elif defined(__AMDGPU_HIPRTC__)

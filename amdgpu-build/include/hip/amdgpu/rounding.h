@@ -9,10 +9,13 @@ namespace __amdgpu {
 
 enum rounding { rn, rz, rd, ru };
 
-// The result is clamped, and zero for NaN.
+// The result is clamped. NaN gives zero, apart from CUDA's 64-bit results.
 template <class Integer, class Float> __host__ __AMDGPU_INLINE Integer to_integer(Float x, rounding mode) {
   using limits = std::numeric_limits<Integer>;
   x = mode == rn ? ::rint(x) : mode == rd ? ::floor(x) : mode == ru ? ::ceil(x) : ::trunc(x);
+#ifdef __AMDGPU_CUDA__
+  if (x != x && sizeof(Integer) == 8) return Integer(1ull << 63);
+#endif
   if (x != x) return 0;
   if (x <= Float(limits::min())) return limits::min();
   return x >= Float(limits::max()) ? limits::max() : Integer(x);
@@ -45,6 +48,14 @@ __AMDGPU_INLINE unsigned short directed(float x, unsigned short bits, float near
 }
 
 } // namespace __amdgpu
+
+// Members for one of HIP's classes of floats: casts to integers that clamp.
+#define __AMDGPU_CAST(T) \
+  __AMDGPU_PREFERRED_ON_HOST_TOO operator T() const { return __amdgpu::to_integer<T>(operator float(), __amdgpu::rz); }
+#define __AMDGPU_CASTS(T) __AMDGPU_CAST(signed T) __AMDGPU_CAST(unsigned T)
+#define __AMDGPU_CLAMPING_CASTS                                                      \
+  __AMDGPU_CAST(char) __AMDGPU_CASTS(char) __AMDGPU_CASTS(short) __AMDGPU_CASTS(int) \
+  __AMDGPU_CASTS(long) __AMDGPU_CASTS(long long)
 
 #define __AMDGPU_EACH_ROUNDING(F, ...) \
   F(rn, __VA_ARGS__) F(rz, __VA_ARGS__) F(rd, __VA_ARGS__) F(ru, __VA_ARGS__)

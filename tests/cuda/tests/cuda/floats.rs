@@ -17,6 +17,9 @@ kernel! {
     from_fp8;
     singles;
     casts(input: &[f32; 4], out: &mut [f64; 12]);
+    raw_bits(one: f16, pair: [f16; 2], out: &mut [f64; 10]);
+    fp8_to_integers;
+    bessel(x: f64, out: &mut [f64; 4]);
 }
 
 /// A format, as its values from zero up, by their bits. The last stands for an overflow.
@@ -88,7 +91,7 @@ fn conversions<T: Narrow>(gpu: &Device, format: &Format, from_bits: fn(u16) -> T
         let expected = [
             rounded.map(|x| i64::from(x as i32)),
             rounded.map(|x| i64::from(x as u16)),
-            rounded.map(|x| x as i64),
+            rounded.map(|x| if x.is_nan() { i64::MIN } else { x as i64 }),
         ];
         assert_eq!(found, expected.as_flattened(), "{x}");
     }
@@ -287,6 +290,60 @@ fn casts_clamp_and_round_once() {
         // Pairs differ only if both lanes do.
         assert_eq!(out[7..10], [-3.0, 0.0, 1.0]);
         assert_eq!(out[10..], [0x5048_4038, 0x4844_403c].map(f64::from));
+        Ok(())
+    });
+}
+
+#[test]
+fn raw_types_hold_bits() {
+    sim::each_target(|gpu| {
+        let mut out = [0.0; 10];
+        // SAFETY: one thread writes these.
+        unsafe { raw_bits(gpu.grid(1), f16::ONE, [f16::ONE, f16::NEG_ONE], &mut out)? };
+        let expected = [1, 3, 2, 0xbc00, 0x3c00, 1, 2, 0x4000, 0x38, 0xb838];
+        assert_eq!(out, expected.map(f64::from));
+        Ok(())
+    });
+}
+
+#[test]
+fn eight_bit_floats_clamp_to_integers() {
+    sim::each_target(|gpu| {
+        let mut out = [[0; 5]; 256];
+        // SAFETY: thread i touches element i.
+        unsafe { fp8_to_integers(gpu.grid(256), &mut out)? };
+        for (bits, found) in (0..).zip(out) {
+            let x = f16::from_bits(bits << 8).to_f32();
+            let expected = match x.is_nan() {
+                true => [i64::MIN, i64::MIN, 0, 0, 0],
+                false => [
+                    x as i64,
+                    x as u64 as i64,
+                    (x as i32).into(),
+                    (x as u16).into(),
+                    (x as i8).into(),
+                ],
+            };
+            assert_eq!(found, expected, "{x}");
+        }
+        Ok(())
+    });
+}
+
+/// The numbers are SciPy's.
+#[test]
+fn bessel_functions_have_high_orders_and_no_negative_ones() {
+    sim::each_target(|gpu| {
+        let mut out = [0.0; 4];
+        // SAFETY: one thread writes these.
+        unsafe { bessel(gpu.grid(1), 1.5, &mut out)? };
+        assert!(out[1].is_nan() && out[2].is_nan(), "{out:?}");
+        for (found, right) in [
+            (out[0], 1.2689972189333e-21),
+            (out[3], -5.1106068152566e+37),
+        ] {
+            assert!((found / right - 1.0).abs() < 1e-12, "{found:e}");
+        }
         Ok(())
     });
 }

@@ -3,6 +3,7 @@
 use amdgpu_launch::{kernel, sim};
 
 kernel!(groups_of_threads);
+kernel!(places_of_parts);
 
 /// What the kernel's `describe` gives thread `i`, in a group of the threads `members`.
 fn describe(input: &[i32], i: usize, members: impl Iterator<Item = usize>) -> [u32; 8] {
@@ -59,6 +60,20 @@ fn tiles_and_coalesced_groups_are_parts_of_a_warp() {
                     192,
                 ],
             ];
+            assert_eq!(found, expected, "thread {i}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn parts_know_their_place_in_the_whole() {
+    sim::each_target(|gpu| {
+        let mut out = [[[0; 2]; 4]; 64];
+        // SAFETY: thread i touches element i.
+        unsafe { places_of_parts(gpu.blocks(1, 64), &mut out)? };
+        for (i, found) in (0..).zip(out) {
+            let expected = [[1 - i % 2, 2], [0, 1], [i % 16 / 3, 6], [i % 32 / 4, 8]];
             assert_eq!(found, expected, "thread {i}");
         }
         Ok(())

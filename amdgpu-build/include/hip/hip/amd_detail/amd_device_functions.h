@@ -1,15 +1,54 @@
-// HIP's device functions, with the faults of its older releases corrected: halving additions that
-// overflow or give a truth value, and conversions to floats that ignore their rounding mode.
+// HIP's device functions, with their faults corrected.
 #pragma once
 #pragma clang system_header
 
 #include_next <hip/amd_detail/amd_device_functions.h>
 
+#include <amdgpu/preferred.h>
 #include <hip/hip_version.h>
 
-#if HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR < 604
-#include <amdgpu/preferred.h>
+// HIP matches floats by value, and so waits for ever for a NaN to equal itself.
+#if defined(HIP_ENABLE_WARP_SYNC_BUILTINS) && HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= 602
+#define __AMDGPU_MATCH_BITS(T, Bits)                                                                                      \
+  __AMDGPU_INLINE unsigned long long __match_any(T x) { return __match_any(__builtin_bit_cast(Bits, x)); }                \
+  __AMDGPU_INLINE unsigned long long __match_all(T x, int *all) { return __match_all(__builtin_bit_cast(Bits, x), all); } \
+  template <class Mask> __AMDGPU_INLINE unsigned long long __match_any_sync(Mask mask, T x) {                             \
+    return __match_any_sync(mask, __builtin_bit_cast(Bits, x));                                                           \
+  }                                                                                                                       \
+  template <class Mask> __AMDGPU_INLINE unsigned long long __match_all_sync(Mask mask, T x, int *all) {                   \
+    return __match_all_sync(mask, __builtin_bit_cast(Bits, x), all);                                                      \
+  }
 
+__AMDGPU_MATCH_BITS(float, int)
+__AMDGPU_MATCH_BITS(double, long long)
+#endif
+
+// HIP's overflow an `int`, or shift by more than a word's width.
+__AMDGPU_PREFERRED unsigned __sad(int x, int y, unsigned z) { return (x > y ? unsigned(x) - y : unsigned(y) - x) + z; }
+
+__AMDGPU_PREFERRED unsigned __bitextract_u32(unsigned x, unsigned offset, unsigned width) {
+  return x >> (offset & 31) & ~(~0u << (width & 31));
+}
+
+__AMDGPU_PREFERRED uint64_t __bitextract_u64(uint64_t x, unsigned offset, unsigned width) {
+  return x >> (offset & 63) & ~(~0ull << (width & 63));
+}
+
+__AMDGPU_PREFERRED unsigned __bitinsert_u32(unsigned x, unsigned field, unsigned offset, unsigned width) {
+  return __bitinsert_u64(x, field, offset & 31, width & 31);
+}
+
+namespace __amdgpu {
+__AMDGPU_INLINE int hip_fns64(uint64_t mask, unsigned base, int offset) { return __fns64(mask, base, offset); }
+} // namespace __amdgpu
+
+__AMDGPU_PREFERRED int __fns64(uint64_t mask, unsigned base, int offset) {
+  return offset ? __amdgpu::hip_fns64(mask, base, offset) : mask >> base & 1 ? base : -1;
+}
+
+// Older releases have halving additions that overflow or give a truth value, and conversions to
+// floats that ignore their rounding mode.
+#if HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR < 604
 __AMDGPU_PREFERRED int __hadd(int x, int y) { return (x & y) + ((x ^ y) >> 1); }
 __AMDGPU_PREFERRED int __rhadd(int x, int y) { return (x | y) - ((x ^ y) >> 1); }
 __AMDGPU_PREFERRED unsigned __uhadd(unsigned x, unsigned y) { return (x & y) + ((x ^ y) >> 1); }

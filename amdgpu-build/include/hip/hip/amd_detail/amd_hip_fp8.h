@@ -33,10 +33,26 @@ __AMDGPU_PREFERRED_ON_HOST_TOO T cast_from_f8(unsigned char bits, int mantissa_b
   return T(bits & 0x80 ? -x : x);
 }
 
+__AMDGPU_INLINE float saturated(float x, bool saturate, float largest) {
+  return saturate && x == x ? __builtin_amdgcn_fmed3f(x, largest, -largest) : x;
+}
+
 } // namespace internal
 
-// HIP 6 makes four from two pairs in the wrong order.
 #if HIP_VERSION_MAJOR == 6
+// Where the hardware converts, HIP 6 saturates neither an infinity nor a pair. The names
+// `saturate` and `interpret` are its parameters.
+#define __AMDGPU_SATURATING(convert, largest, a, b, ...) \
+  convert(saturated(a, saturate, largest), saturated(b, saturate, largest), __VA_ARGS__)
+#define __builtin_amdgcn_cvt_pk_fp8_f32(...) \
+  __AMDGPU_SATURATING(__builtin_amdgcn_cvt_pk_fp8_f32, interpret == __HIP_E4M3_FNUZ ? 240 : 448, __VA_ARGS__)
+#define __builtin_amdgcn_cvt_pk_bf8_f32(...) __AMDGPU_SATURATING(__builtin_amdgcn_cvt_pk_bf8_f32, 57344, __VA_ARGS__)
+
+// Its casts to integers do not all clamp. Each class's `operator bool()` is the way in, and the
+// last member takes that operator's body.
+#define bool() bool() const { return operator float() != 0; } __AMDGPU_CLAMPING_CASTS __host__ __device__ bool __is_set()
+
+// It makes four from two pairs in the wrong order.
 #define __hip_fp8x4_e4m3 __amdgpu_swapping_e4m3
 #define __hip_fp8x4_e5m2 __amdgpu_swapping_e5m2
 #define __hip_fp8x4_e4m3_fnuz __amdgpu_swapping_e4m3_fnuz
@@ -46,6 +62,9 @@ __AMDGPU_PREFERRED_ON_HOST_TOO T cast_from_f8(unsigned char bits, int mantissa_b
 #include_next <hip/amd_detail/amd_hip_fp8.h>
 
 #if HIP_VERSION_MAJOR == 6
+#undef __builtin_amdgcn_cvt_pk_fp8_f32
+#undef __builtin_amdgcn_cvt_pk_bf8_f32
+#undef bool
 #undef __hip_fp8x4_e4m3
 #undef __hip_fp8x4_e5m2
 #undef __hip_fp8x4_e4m3_fnuz
