@@ -12,6 +12,7 @@ mod division;
 mod dot_products;
 mod equivalences;
 mod features;
+mod gamma;
 mod half_products;
 mod halves;
 mod integer;
@@ -36,6 +37,7 @@ mod set_words;
 mod sign_bytes;
 mod signed_zeros;
 mod stack;
+mod votes;
 mod wave_sums;
 mod wide_products;
 mod wide_sums;
@@ -122,7 +124,11 @@ pub(crate) fn front_end(text: &str, version: u32, is_opencl: bool) -> Option<Str
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
     casts::correct(&module, &mut edits);
+    gamma::correct(&module, &mut edits);
     powers::correct(&module, version, &mut edits);
+    if version < votes::FIXED_IN {
+        votes::correct(&module, &mut edits);
+    }
     if version == wave_sums::VERSION {
         wave_sums::correct(&module, &mut edits);
     }
