@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::dependencies::read_before_failing;
 use super::file::{File, Found};
 use super::hip;
 use super::part::Part;
 use super::remedies::{Remedy, errors_in_source, seems_to_be_1_2};
 use super::scan::Scan;
 use super::survey;
+use crate::cache::Inputs;
 use crate::clang::diagnostics::{Failure, Failures, JobResult};
 use crate::clang::session::Session;
 use crate::config::Language;
@@ -18,9 +20,20 @@ use crate::error::Result;
 struct Attempt<'a> {
     part: Part<'a>,
     result: JobResult<Found>,
+    /// The files that its other scans read. They decided which arguments it has.
+    abandoned: Vec<Arc<Inputs>>,
 }
 
 impl Attempt<'_> {
+    /// Notes the files of an attempt that this one is preferred to.
+    fn supersede(&mut self, session: &Session, other: Self) {
+        self.abandoned.extend(other.abandoned);
+        self.abandoned.push(match other.result {
+            Ok(found) => found.inputs,
+            Err(_) => read_before_failing(session, &other.part),
+        });
+    }
+
     fn scan(&self) -> Option<&Arc<Scan>> {
         self.result.as_ref().ok()?.scan.as_ref().ok()
     }
@@ -55,7 +68,12 @@ pub(super) fn scan_all<'a>(session: &Session, parts: Vec<Part<'a>>) -> Result<Ve
 
     let mut failures = Failures::default();
     let mut files = Vec::new();
-    for Attempt { part, mut result } in attempts {
+    for Attempt {
+        part,
+        mut result,
+        abandoned,
+    } in attempts
+    {
         match (&mut result, part.flags.language) {
             (Err(failure), Language::Ir) => failure.add_line(&version_note(session, &part)),
             (Err(failure), _) => hip::explain(session, &part, failure),
@@ -64,6 +82,7 @@ pub(super) fn scan_all<'a>(session: &Session, parts: Vec<Part<'a>>) -> Result<Ve
         let input = part.input;
         let target = part.flags.target;
         let file = result.and_then(|found| survey::finish(session, part, found));
+        let file = file.map(|file| File { abandoned, ..file });
         files.extend(failures.check(|| input.name(), target, file));
     }
     failures.finish()?;
@@ -89,7 +108,16 @@ fn version_note(session: &Session, part: &Part<'_>) -> String {
 /// Scans parts, each of which comes with its index among the attempts.
 fn scan_each<'a>(session: &Session, parts: Vec<(usize, Part<'a>)>) -> Vec<(usize, Attempt<'a>)> {
     let results = survey::survey(session, &Vec::from_iter(parts.iter().map(|(_, part)| part)));
-    let attempt = |((index, part), result)| (index, Attempt { part, result });
+    let attempt = |((index, part), result)| {
+        (
+            index,
+            Attempt {
+                part,
+                result,
+                abandoned: Vec::new(),
+            },
+        )
+    };
     parts.into_iter().zip(results).map(attempt).collect()
 }
 
@@ -131,7 +159,8 @@ fn apply_remedies(session: &Session, attempts: &mut [Attempt<'_>]) {
             break;
         }
         for (index, attempt) in scan_each(session, again) {
-            attempts[index] = attempt;
+            let before = std::mem::replace(&mut attempts[index], attempt);
+            attempts[index].supersede(session, before);
         }
     }
 
@@ -191,12 +220,13 @@ fn define_inlines(session: &Session, attempts: &mut [Attempt<'_>]) {
             again.push((index, part));
         }
     }
-    for (index, attempt) in scan_each(session, again) {
+    for (index, mut attempt) in scan_each(session, again) {
         if let (Some(before), Some(after)) = (attempts[index].scan(), attempt.scan())
             && before.declared().any(|name| !after.declares(name))
             && before.defined().all(|name| after.defines(name))
         {
-            attempts[index] = attempt;
+            std::mem::swap(&mut attempts[index], &mut attempt);
         }
+        attempts[index].supersede(session, attempt);
     }
 }

@@ -31,6 +31,17 @@ pub(super) fn preprocessed(
     })
 }
 
+/// The files that the preprocessor reads for a part that has errors.
+pub(super) fn read_before_failing(session: &Session, part: &Part<'_>) -> Arc<Inputs> {
+    let args = part.arguments(&["-E", "-w"]);
+    let (_, read) = listed_run(session, &args, &part.path);
+    let is_listed = read.is_ok();
+    let includes = Includes::new(&part.path, read.unwrap_or_default(), &part.settings);
+    let mut trace = includes.with_probes(session, &part.macros());
+    trace.is_open |= !is_listed;
+    session.memo.record(&trace).into()
+}
+
 /// Makes `key` that of a run which may ask whether the system has a header.
 pub(super) fn searching_key(session: &Session, part: &Part<'_>, mut key: Key) -> Key {
     for folder in &part.settings.system_folders {

@@ -16,6 +16,8 @@ pub(super) struct File<'a> {
     pub scan: Arc<Scan>,
     /// The files that the preprocessor and the inline assembly read.
     pub sources: [Arc<Inputs>; 2],
+    /// The files that were read with arguments which did not suit the source.
+    pub abandoned: Vec<Arc<Inputs>>,
     /// The hash of the preprocessed text or of the module, where the files read do not settle it.
     pub text: Vec<u8>,
     pub parsed: Option<Arc<Parsed>>,

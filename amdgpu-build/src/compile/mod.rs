@@ -154,6 +154,7 @@ fn compiled_object(unit: &units::Unit<'_>, compiled: route::Compiled) -> Object 
     for file in &unit.files {
         object.scans.push(file.scan.clone());
         object.sources.extend(file.sources.clone());
+        object.sources.extend_from_slice(&file.abandoned);
         object.named_by_flags.extend(file.part.named_by_flags());
         object.settings.push(file.part.settings.clone());
     }

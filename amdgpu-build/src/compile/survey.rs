@@ -262,6 +262,7 @@ pub(super) fn finish<'a>(
         part,
         scan,
         sources: [found.inputs, assembler],
+        abandoned: Vec::new(),
         text: found.text,
         parsed: found.parsed,
     })

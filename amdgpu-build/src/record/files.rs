@@ -93,6 +93,7 @@ impl Files {
         let mut record = Self::default();
         let read = inputs.read.keys().map(String::as_str);
         let read = read.filter(|path| !reads.is_foreign(path));
+        let directives = Directives::in_files(inputs.read.keys());
         for path in read.chain(sources.iter().copied()) {
             let name = portable.path(path).ok_or_else(|| {
                 error!(
@@ -106,7 +107,10 @@ impl Files {
             if compiled.is_some_and(|hash| *hash != hex(digest(&bytes))) {
                 bail!(Io, "{path} changed during the build; try again");
             }
-            let hash = portable.hash(&name, &bytes);
+            let hash = match directives.may_embed(path, sources.contains(&path)) {
+                true => exact_hash(&bytes),
+                false => portable.hash(&name, &bytes),
+            };
             record.read.insert(name, hash);
         }
 
@@ -157,12 +161,51 @@ impl Files {
         for (name, hash) in &self.read {
             let path = portable.local(name);
             match files::read(&path) {
-                Ok(bytes) if portable.hash(name, &bytes) == *hash => {}
+                Ok(bytes) if [portable.hash(name, &bytes), exact_hash(&bytes)].contains(hash) => {}
                 Ok(_) => return Some(format!("{path} has changed")),
                 Err(cause) => return Some(cause.to_string()),
             }
         }
         let new = self.absent(portable).find(|path| !is_absent(path))?;
         Some(format!("{new} is new, and a source may read from it"))
+    }
+}
+
+/// The hash of a file that is data, whose line endings count.
+fn exact_hash(bytes: &[u8]) -> String {
+    format!("={}", hex(digest(bytes)))
+}
+
+/// The lines of a bundle's files that may name another file. Clang's list does not say how each was read.
+#[derive(Default)]
+struct Directives {
+    including: String,
+    embedding: String,
+}
+
+impl Directives {
+    fn in_files<'a>(paths: impl Iterator<Item = &'a String>) -> Self {
+        let mut all = Self::default();
+        for path in paths {
+            let bytes = files::read(path).unwrap_or_default();
+            for line in String::from_utf8_lossy(&bytes).lines() {
+                let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
+                if directive.is_some_and(|rest| rest.starts_with("embed"))
+                    || line.contains(".incbin")
+                {
+                    all.embedding += line;
+                } else if line.contains("include") {
+                    all.including += line;
+                }
+            }
+        }
+        all
+    }
+
+    /// A macro may give the name, so a file is text only if it is seen to be read as that.
+    fn may_embed(&self, path: &str, is_source: bool) -> bool {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let is_text = is_source || self.including.contains(name);
+        !self.embedding.is_empty() && (!is_text || self.embedding.contains(name))
     }
 }

@@ -350,3 +350,28 @@ fn a_system_root_inside_the_package_is_an_input() {
         "size.h has changed",
     );
 }
+
+#[test]
+fn embedded_line_endings_and_the_headers_of_another_dialect_are_inputs() {
+    let author = Consumer::new("decided");
+    let script =
+        r#"Build::new().targets(["gfx90c"]).file("k.cl").prebuilt_dir("prebuilt").compile("k");"#;
+    let source = "#if __OPENCL_C_VERSION__ >= 200\n#include \"newer.h\"\n#endif
+        constant uchar table[] = {\n#embed \"table.txt\"\n};
+        kernel void k(global int *p) { *p = sizeof table; }";
+    author
+        .build_script(script)
+        .file("k.cl", source)
+        .file("src/lib.rs", "");
+    for (newer, file, text) in [
+        ("nonsense", "newer.h", ""),
+        ("#error not for 2.0", "newer.h", ""),
+        ("nonsense", "table.txt", "a\r\nb"),
+    ] {
+        author.file("newer.h", newer).file("table.txt", "a\nb");
+        succeeds(&mut prebuild(&author, &[]));
+        author.file(file, text);
+        let log = fails(&mut prebuild(&author, &["--check"]));
+        assert_has(&log, &format!("{file} has changed"));
+    }
+}

@@ -401,11 +401,11 @@ fn wide_values_that_the_lanes_share_in_part_are_right() {
     let bodies = [
         "q[i] = q[1] ^ ~q[2];",
         "q[i] = ~(q[1] ^ q[2]);",
-        "q[i] = (((__uint128_t)q[i] << 64) - q[1]) >> 64;",
-        "__int128 x = (__int128)-q[i] << 64 | q[1]; q[i] = (x < 0 ? -x : x) >> 64;",
+        "__uint128_t x = ((__uint128_t)q[i] << 64 | n) - ((__uint128_t)n << 64 | n + 1);
+        q[i] = (x >> 64) + 9; q[i + 3] = x;",
     ];
     let bodies = bodies.map(|body| format!("{shared} {body}"));
-    let right = [[!(5 ^ 6), !0], [!(5 ^ 6), !0], [8, 0], [8, 0]];
+    let right = [[!(5 ^ 6), !0], [!(5 ^ 6), !0], [8, 0]];
     let before = [9, 0, 5, 0, 6, 0, 0, 0];
     let cases = bodies.iter().zip(&right);
     let cases = Vec::from_iter(cases.map(|(body, right)| (&**body, &before[..], &right[..])));
