@@ -17,10 +17,15 @@ impl<'a> Edits<'a> {
         }
     }
 
-    /// A name for a new value. The text's length sets it apart from those of an earlier correction.
+    /// A number that sets these edits apart from those of an earlier correction.
+    pub fn stage(&self) -> usize {
+        self.text.len()
+    }
+
+    /// A name for a new value.
     pub fn new_name(&mut self) -> String {
         self.names += 1;
-        format!("%fix{}.{}", self.text.len(), self.names)
+        format!("%fix{}.{}", self.stage(), self.names)
     }
 
     /// Adds an instruction before `line`, after those added there so far, and gives its result.

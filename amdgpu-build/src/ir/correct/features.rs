@@ -3,8 +3,6 @@
 //! A module that asks for such an instruction itself keeps the feature. The values that the back
 //! end would combine are hidden there instead.
 
-use amdgpu_object::Family;
-
 use super::BackEnd;
 use super::integer::{Emitter, Type, literals};
 use crate::ir::body::Instruction;
@@ -20,7 +18,7 @@ const HALF_DOTS: &str = "dot10-insts";
 /// Gives `v_bitop3`, whose truth table is wrong where two operands share a value.
 const TRUTH_TABLES: &str = "bitop3-insts";
 /// Packs two 16-bit values in a register. LLVM 21 uses one half while a load into the other is in
-/// flight, which gfx11 gets wrong.
+/// flight, which gfx11 gets wrong. LLVM 23 can join the bytes of a word wrongly.
 const HALF_REGISTERS: &str = "real-true16";
 
 /// How one module avoids the faulty features.
@@ -69,7 +67,10 @@ impl Plan {
                 plan.turned_off.push(TRUTH_TABLES);
             }
         }
-        if version == 21 && processor.family() == Family::Gfx11 {
+        if matches!(
+            (version, processor.version()),
+            (21 | 23, [11, ..]) | (23, [12, 0, _])
+        ) {
             plan.turned_off.push(HALF_REGISTERS);
         }
         plan

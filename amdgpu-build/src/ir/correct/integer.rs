@@ -5,13 +5,12 @@
 //! lanes share stays in one too. Past 64 bits it is in a vector one, as [wide sums](super::wide_sums)
 //! need.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
 use crate::ir::edits::Edits;
 use crate::ir::module::split_list;
 
-const OPAQUE_ZERO: &str = "call i32 asm \"\", \"=s,0\"(i32 0) nounwind readnone willreturn";
-const OPAQUE_ZEROS: &str = "call i32 asm \"\", \"=v,0\"(i32 0) nounwind readnone willreturn";
 /// The flags and attributes that can stand beside an integer's type.
 const MARKS: [&str; 5] = ["exact ", "nuw ", "nsw ", "noundef ", "immarg "];
 
@@ -108,14 +107,19 @@ pub(super) fn literals(value: &str) -> Vec<Option<i128>> {
     elements.iter().map(literal).collect()
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    Operand,
+    Result,
+}
+
 /// Adds instructions to one function, before the instruction that is being visited.
 pub(super) struct Emitter<'a, 'b> {
     pub edits: &'b mut Edits<'a>,
     first_line: Option<&'a str>,
     line: &'a str,
-    zero: Option<String>,
-    /// A zero for each lane.
-    zeros: Option<String>,
+    /// The zeros so far, by what they hide and by their kind of register.
+    zeros: BTreeMap<(Role, char), String>,
 }
 
 impl<'a, 'b> Emitter<'a, 'b> {
@@ -124,8 +128,7 @@ impl<'a, 'b> Emitter<'a, 'b> {
             edits,
             first_line: None,
             line: "",
-            zero: None,
-            zeros: None,
+            zeros: BTreeMap::new(),
         }
     }
 
@@ -144,16 +147,27 @@ impl<'a, 'b> Emitter<'a, 'b> {
         self.edits.replace(self.line, line);
     }
 
-    /// A zero of which the back end knows nothing but its bits above the 32nd.
+    /// A zero of which the back end knows nothing but its bits above the 32nd, to hide a result with.
     pub fn zero(&mut self, ty: Type) -> String {
+        self.zero_for(Role::Result, ty)
+    }
+
+    fn zero_for(&mut self, role: Role, ty: Type) -> String {
         // There is one at the function's start, so that loops can still hoist what uses it.
         let first_line = self.first_line.unwrap_or(self.line);
-        let (known, assembly) = match ty.bits {
-            ..=64 => (&mut self.zero, OPAQUE_ZERO),
-            _ => (&mut self.zeros, OPAQUE_ZEROS),
+        let register = if ty.bits > 64 { 'v' } else { 's' };
+        // A value may be hidden twice, also by two stages, and equal zeros would cancel.
+        let mark = (2 * self.edits.stage() + role as usize) % (1 << 31);
+        let make = || {
+            let assembly = format!(
+                "call i32 asm \"\", \"={register},0,i\"(i32 0, i32 {mark}) nounwind readnone willreturn"
+            );
+            self.edits.insert(first_line, &assembly)
         };
-        let zero = known
-            .get_or_insert_with(|| self.edits.insert(first_line, assembly))
+        let zero = self
+            .zeros
+            .entry((role, register))
+            .or_insert_with(make)
             .clone();
         let scalar = match ty.bits {
             32 => zero,
@@ -178,7 +192,7 @@ impl<'a, 'b> Emitter<'a, 'b> {
 
     /// A hidden copy of a value. `opcode` is `add`, `sub` or `xor`.
     pub fn hidden(&mut self, opcode: &str, ty: Type, value: &str) -> String {
-        let zero = self.zero(ty);
+        let zero = self.zero_for(Role::Operand, ty);
         self.emit(&format!("{opcode} {ty} {value}, {zero}"))
     }
 

@@ -169,7 +169,7 @@ pub(crate) fn without_features(text: &str, back_end: BackEnd) -> Option<String> 
 }
 
 fn set_words(text: &str, back_end: BackEnd) -> Option<String> {
-    if !back_end.optimises || !set_words::VERSIONS.contains(&back_end.version) {
+    if !back_end.optimises || back_end.version >= set_words::FIXED_IN {
         return None;
     }
     let mut edits = Edits::new(text);

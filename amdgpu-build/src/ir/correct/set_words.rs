@@ -1,15 +1,13 @@
 //! `or` with a word that has all its bits set, and is a part of a vector or of 64 bits.
 //!
 //! `si-fold-operands` turns `x | -1` into `x`. The DAG combiner removes the cases that it can see,
-//! but not those whose wide value comes from another block, nor, in LLVM 22, an `or` of vectors. So
+//! but not those whose wide value is split later or comes from another block. So
 //! an operand is hidden if a word of it may turn out to be that constant.
-
-use std::ops::RangeInclusive;
 
 use super::integer::{Emitter, Type, literals};
 use crate::ir::body::{Body, Instruction, value};
 
-pub(super) const VERSIONS: RangeInclusive<u32> = 21..=22;
+pub(super) const FIXED_IN: u32 = 23;
 /// The LLVM that keeps an `or` of vectors whole until the instructions are selected.
 const KEEPS_VECTORS: u32 = 22;
 

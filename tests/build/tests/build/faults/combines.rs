@@ -412,6 +412,23 @@ fn wide_values_that_the_lanes_share_in_part_are_right() {
     with_default_clang("gfx90c", |setting| check(setting, "k.cl", 1, &cases));
 }
 
+#[test]
+fn two_corrections_of_one_value_do_not_cancel() {
+    let cases: [Case<'_>; 2] = [
+        (
+            "global char *c = (global char *)p; p[i] = c[i] / c[i + 1];",
+            &[0xff80],
+            &[128],
+        ),
+        (
+            "((global ulong *)p)[i] = (ulong)(short)p[i] / ((p[i + 1] & 126ul ^ 126) + 2);",
+            &[0xfff0, 120],
+            &[!1, !0 >> 3],
+        ),
+    ];
+    with_default_clang("gfx90c", |setting| check(setting, "k.cl", 1, &cases));
+}
+
 /// OpenCL defines `clamp` by `fmax` and then `fmin`, which ignore a NaN.
 #[test]
 fn a_negated_clamp_of_nan_is_the_lower_bound() {
