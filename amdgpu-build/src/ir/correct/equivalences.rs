@@ -24,11 +24,19 @@ pub(super) fn correct<'a>(
     let (ty, first) = Type::split(instruction.operand(0))?;
     let inverts = |n: i128| n as i64 == -1 || ty.bits > 64 && n >> 64 == -1;
     let mut constants = literals(instruction.operand(1)).into_iter().flatten();
-    if ty.bits < 64 || !constants.any(inverts) {
+    if ty.bits.saturating_mul(ty.lanes.unwrap_or(1)) < 64 || !constants.any(inverts) {
         return None;
     }
-    // A wider value is split, and a part of it may meet an `xor` past a cast or a shift.
-    let is_xor = |other: &Instruction<'_>| ty.bits > 64 || other.opcode == "xor";
+    // The back end looks past what only moves bits, and splits a wider value.
+    let is_xor = |other: &Instruction<'_>| {
+        ty.bits > 64
+            || matches!(other.opcode, "xor" | "trunc" | "bitcast" | "freeze")
+            || matches!(
+                other.opcode,
+                "insertelement" | "extractelement" | "shufflevector"
+            )
+            || other.opcode.ends_with("ext") && other.cast().1.ends_with("i128")
+    };
     let (body, result) = (body.get(), instruction.result?);
     if body.maker(value(first)?).is_some_and(is_xor) {
         emitter.hide("sub", ty, first);
