@@ -1,6 +1,6 @@
 //! The contents of files as one build sees them, and whether they have changed under it.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs::{self, Metadata};
 use std::path::Path;
@@ -21,7 +21,7 @@ struct Seen {
 /// Hashes each file once in a build.
 pub(super) struct Snapshot {
     started: SystemTime,
-    known: Mutex<HashMap<String, Seen>>,
+    known: Mutex<BTreeMap<String, Seen>>,
 }
 
 /// The time at which a file was last written, renamed or given another time. Unlike the time of

@@ -18,10 +18,15 @@ const NVIDIA_HEADERS: &str = "cub/ thrust/ cutlass/ cute/ cuda/ cuda_ cooperativ
 /// Refuses a source that read the headers of two installations of HIP.
 pub(super) fn check_one_release(part: &Part<'_>, inputs: &Inputs) -> Result<()> {
     let mut folders = BTreeSet::new();
-    for path in inputs.read.keys() {
-        let hip = Path::new(path)
-            .ancestors()
-            .find(|folder| folder.ends_with("hip"));
+    // Hundreds of headers are in a few folders.
+    let mut parents: Vec<_> = inputs
+        .read
+        .keys()
+        .filter_map(|path| Path::new(path).parent())
+        .collect();
+    parents.dedup_by(|a, b| a.as_os_str() == b.as_os_str());
+    for parent in parents {
+        let hip = parent.ancestors().find(|folder| folder.ends_with("hip"));
         folders.extend(hip.and_then(Path::parent));
     }
     let releases: Vec<_> = folders.into_iter().filter_map(HipHeaders::at).collect();

@@ -1,6 +1,6 @@
 //! The files, folders and variables whose change must run the build script again.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -14,10 +14,10 @@ use crate::toolchain::Toolchain;
 pub(super) struct Watched {
     paths: BTreeSet<PathBuf>,
     /// The files among those that inputs named.
-    seen: HashSet<String>,
+    seen: BTreeSet<String>,
     variables: BTreeSet<&'static str>,
     /// Files whose appearance would change the build.
-    absent: HashSet<String>,
+    absent: BTreeSet<String>,
     /// Folders in which any new file might, each with whether `absent` may lack its name.
     folders: BTreeSet<(PathBuf, bool)>,
 }

@@ -18,7 +18,7 @@ const HALF_DOTS: &str = "dot10-insts";
 /// Gives `v_bitop3`, whose truth table is wrong where two operands share a value.
 const TRUTH_TABLES: &str = "bitop3-insts";
 /// Packs two 16-bit values in a register. LLVM 21 uses one half while a load into the other is in
-/// flight, which gfx11 gets wrong. LLVM 23 can join the bytes of a word wrongly.
+/// flight, which gfx11 gets wrong. 22 and 23 can drop a half, or join two wrongly.
 const HALF_REGISTERS: &str = "real-true16";
 
 /// How one module avoids the faulty features.
@@ -69,7 +69,7 @@ impl Plan {
         }
         if matches!(
             (version, processor.version()),
-            (21 | 23, [11, ..]) | (23, [12, 0, _])
+            (21..=23, [11, ..]) | (23, [12, 0, _])
         ) {
             plan.turned_off.push(HALF_REGISTERS);
         }

@@ -6,6 +6,7 @@
 
 mod bases;
 mod blocks;
+mod built_ins;
 mod carries;
 mod casts;
 mod division;
@@ -24,8 +25,10 @@ pub(crate) mod linear_ids;
 mod loop_exits;
 mod medians;
 mod merges;
+mod narrow_counts;
 mod narrowed_products;
 mod narrowing;
+mod overlaps;
 mod poison;
 mod powers;
 mod private;
@@ -123,6 +126,7 @@ impl BackEnd {
 pub(crate) fn front_end(text: &str, version: u32, is_opencl: bool) -> Option<String> {
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
+    built_ins::correct(&module, &mut edits);
     casts::correct(&module, &mut edits);
     gamma::correct(&module, &mut edits);
     powers::correct(&module, version, &mut edits);
@@ -234,6 +238,10 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
                 sign_bytes::correct(&body, &instruction, back_end, &mut emitter);
                 carries::correct(&body, &instruction, &mut emitter);
             }
+            narrow_counts::correct(&instruction, &mut emitter);
+            if back_end.optimises && back_end.version >= overlaps::FIRST {
+                overlaps::correct(&instruction, &mut emitter);
+            }
             narrowing::correct(&body, &instruction, back_end, &mut emitter);
             narrowed_products::correct(&body, &instruction, back_end, &mut emitter);
             if plan.hides_half_factors {
@@ -252,9 +260,7 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
             if back_end.drops_masks() && !plan.hides_factors {
                 wide_products::correct(&body, &instruction, &mut emitter);
             }
-            if back_end.version >= signed_zeros::FIRST {
-                signed_zeros::correct(&instruction, &mut emitter);
-            }
+            signed_zeros::correct(&body, &instruction, &mut emitter);
             if equivalences::is_affected(back_end.processor) {
                 equivalences::correct(&body, &instruction, &mut emitter);
             }

@@ -3,6 +3,7 @@
 //! LLVM 21 leaves such an element out of the vector, which then has the `poison` that it was built
 //! from. That spoils the product, whereas `undef` times zero is zero.
 
+use super::signed_zeros::is_hidden;
 use crate::ir::body::Instruction;
 use crate::ir::edits::Edits;
 use crate::ir::module::Function;
@@ -17,7 +18,7 @@ pub(super) fn correct<'a>(function: &Function<'a>, edits: &mut Edits<'a>) {
         return;
     }
     for instruction in function.instructions() {
-        if instruction.opcode == "insertelement" {
+        if instruction.opcode == "insertelement" && !is_hidden(instruction.operand(0)) {
             let vector = instruction.operand(0);
             for (_, word) in vector.match_indices(" poison") {
                 edits.replace(word, " undef".to_owned());

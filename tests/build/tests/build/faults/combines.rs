@@ -429,6 +429,96 @@ fn two_corrections_of_one_value_do_not_cancel() {
     with_default_clang("gfx90c", |setting| check(setting, "k.cl", 1, &cases));
 }
 
+#[test]
+fn narrow_counts_halves_and_overlapping_words_are_right() {
+    let packed = |ty: &str, at: u32| {
+        format!(
+            "((global struct __attribute__((packed)) {{ {ty} v; }} *)((global char *)p + 64 * i + {at}))->v"
+        )
+    };
+    let (third, last, all) = (packed("uint", 3), packed("uint", 24), packed("uint8", 0));
+    let loads = format!(
+        "uint a = {third}, b = {last}; uint8 all = {all};
+        p[i] = a; p[i + 1] = b; vstore8(all, 1, p + i);"
+    );
+    let stores = format!("{all} = (uint8)n; {third} = 0; {last} = ~0u;");
+    let words = (0..16).map(|word| u32::from_le_bytes([0, 1, 2, 3].map(|byte| 4 * word + byte)));
+    let words: Vec<_> = words.collect();
+    let n = words[0];
+    let cases: [Case<'_>; 5] = [
+        (
+            "uchar c = p[i]; p[i] = (uchar)(c ? clz(c) : 255);",
+            &[16],
+            &[3],
+        ),
+        (
+            "ushort c = p[i]; p[i] = (ushort)(c ? clz(c) : 0xffff);",
+            &[16],
+            &[11],
+        ),
+        (
+            "global short *s = (global short *)p; short u = s[3], d = s[i];
+            if (d & 1) d = s[i + 1] * d >> 8;
+            ((global short2 *)p)[i] = (short2)(u, d);",
+            &[101 | 102 << 16, 115 << 16],
+            &[115 | 40 << 16],
+        ),
+        (&loads, &words, &[0x0605_0403, 0x1b1a_1918]),
+        (
+            &stores,
+            &words,
+            &[n & 0xff_ffff, n & 0xff00_0000, n, n, n, n, !0, n],
+        ),
+    ];
+    with_default_clang("gfx1100", |setting| check(setting, "k.cl", 1, &cases));
+}
+
+#[test]
+fn zeros_keep_their_signs_and_built_ins_their_precision() {
+    let negative = (-0.0_f32).to_bits();
+    let numbers = [1e10_f32, 3.0, -2.0].map(f32::to_bits);
+    let right = [(1e10_f32 % 3.0).to_bits(), (-8.0_f32).to_bits()];
+    let sine = [(1e10_f64.sin() * -1000.0) as u32];
+    let cases: [Case<'_>; 6] = [
+        (
+            "float x = as_float(p[i]); p[i] = as_uint(x < 0.0f ? x : 0.0f);",
+            &[negative],
+            &[0],
+        ),
+        (
+            "half2 v = (half2)(as_half((ushort)p[i]), -0.0h); p[i] = as_uint(v * as_half2(p[i + 1]));",
+            &[0x3c00, 0x3c00_3c00],
+            &[0x8000_3c00],
+        ),
+        (
+            "float2 x = as_float(p[i]); ((global float2 *)p)[i] = -x - ((float2)(x.x, 0.0f) - x);",
+            &[0, 0],
+            &[negative, negative],
+        ),
+        (
+            "global float *f = (global float *)p + i;
+            f[0] = __builtin_fmodf(f[0], f[1]); f[1] = __builtin_powf(f[2], f[1]);",
+            &numbers,
+            &right,
+        ),
+        (
+            "p[i] = __builtin_sinf(as_float(p[i])) * -1000;",
+            &numbers,
+            &sine,
+        ),
+        (
+            "\n#if __has_builtin(__builtin_elementwise_fmod)
+            float2 v = __builtin_elementwise_fmod(((global float2 *)p)[i], (float2)(3, 5));
+            p[i] = as_uint(v.x);\n#else\np[i] = as_uint(1.0f);\n#endif\n",
+            &numbers,
+            &right[..1],
+        ),
+    ];
+    for target in ["gfx90c", "gfx1100"] {
+        with_default_clang(target, |setting| check(setting, "k.cl", 1, &cases));
+    }
+}
+
 /// OpenCL defines `clamp` by `fmax` and then `fmin`, which ignore a NaN.
 #[test]
 fn a_negated_clamp_of_nan_is_the_lower_bound() {

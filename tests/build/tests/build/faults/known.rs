@@ -17,6 +17,7 @@ pub(super) fn check(
     cases: &[Case<'_>],
 ) -> Vec<String> {
     let mut text = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n".to_owned();
+    text += "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n";
     for (number, (body, ..)) in cases.iter().enumerate() {
         text += &format!(
             "static void body{number}(global uint *p, size_t i, uint n) {{ {body} }}
