@@ -16,6 +16,7 @@ mod features;
 mod gamma;
 mod half_products;
 mod halves;
+mod indices;
 mod integer;
 mod kept_values;
 mod lane_masks;
@@ -37,9 +38,11 @@ mod same_operands;
 mod saturation;
 mod selects;
 mod set_words;
+mod shared_truths;
 mod sign_bytes;
 mod signed_zeros;
 mod stack;
+mod straddling_words;
 mod votes;
 mod wave_sums;
 mod wide_products;
@@ -114,6 +117,13 @@ impl BackEnd {
     fn loses_kept_values(self) -> bool {
         self.version >= kept_values::FIRST
             && matches!(self.processor.version(), [9, 0, 10] | [9, 4 | 5, _])
+    }
+
+    fn packs_floats(self) -> bool {
+        matches!(
+            self.processor.version(),
+            [9, 0, 10] | [9, 4 | 5, _] | [12, 5, _]
+        )
     }
 
     fn drops_clamps(self) -> bool {
@@ -239,6 +249,13 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
                 carries::correct(&body, &instruction, &mut emitter);
             }
             narrow_counts::correct(&instruction, &mut emitter);
+            shared_truths::correct(&body, &instruction, &mut emitter);
+            if back_end.optimises && back_end.version == indices::VERSION {
+                indices::correct(&instruction, &mut emitter);
+            }
+            if back_end.packs_floats() {
+                straddling_words::correct(&body, &instruction, &mut emitter);
+            }
             if back_end.optimises && back_end.version >= overlaps::FIRST {
                 overlaps::correct(&instruction, &mut emitter);
             }

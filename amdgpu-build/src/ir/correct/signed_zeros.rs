@@ -21,6 +21,15 @@ pub(super) fn correct<'a>(
             let (ty, bits, zero) = Type::split_number(instruction.operand(0))?;
             emitter.hide_number(ty, bits, zero);
         }
+        // One element's `-x + 0` becomes `0 - x` only in the back end.
+        "fadd"
+            if instruction.text.contains('<')
+                && !ignores_sign()
+                && mentions(instruction.operand(1), &ZEROS) =>
+        {
+            let (ty, bits, _) = Type::split_number(instruction.operand(0))?;
+            emitter.hide_number(ty, bits, instruction.operand(1));
+        }
         "insertelement" | "shufflevector" => {
             for operand in instruction.operands().iter().take(2) {
                 if is_hidden(operand)

@@ -519,6 +519,35 @@ fn zeros_keep_their_signs_and_built_ins_their_precision() {
     }
 }
 
+#[test]
+fn idle_lanes_straddling_floats_and_shared_indices_change_nothing() {
+    let [one, two, three] = [1.0_f32, 2.0, 3.0].map(f32::to_bits);
+    let cases: [Case<'_>; 4] = [
+        (
+            "bool a = as_float(p[1]) > 0, b = p[2] != 1; p[i] = n + (a != b);",
+            &[7, one, 0],
+            &[7],
+        ),
+        (
+            "global ulong *q = (global ulong *)p + i; ulong w = q[1] = q[0];
+            *q = as_ulong(as_float((uint)(w >> 16)) + (float2)(1.0f, 2.0f));",
+            &[one << 16, one >> 16, 0, 0],
+            &[two, three],
+        ),
+        (
+            "ulong2 v = 0; v[n & 1] = p[1]; ((global ulong2 *)p)[i] = v;",
+            &[0, 5, 9, 9],
+            &[5, 0, 0, 0],
+        ),
+        (
+            "float3 v = -as_float(p[i]) + (float3)(0, 0, -1); p[i] = as_uint(floor(v).y);",
+            &[0],
+            &[0],
+        ),
+    ];
+    with_default_clang("gfx90a", |setting| check(setting, "k.cl", 1, &cases));
+}
+
 /// OpenCL defines `clamp` by `fmax` and then `fmin`, which ignore a NaN.
 #[test]
 fn a_negated_clamp_of_nan_is_the_lower_bound() {
