@@ -166,7 +166,7 @@ pub(crate) fn optimised(text: &str, back_end: BackEnd) -> Option<String> {
     for stage in [
         operations,
         set_words,
-        repeated_operands,
+        unoptimised,
         stack::corrected,
         control_flow,
     ] {
@@ -194,10 +194,13 @@ fn set_words(text: &str, back_end: BackEnd) -> Option<String> {
     edits.finish()
 }
 
-fn repeated_operands(text: &str, back_end: BackEnd) -> Option<String> {
-    if back_end.version < same_operands::FIRST {
-        return None;
-    }
+/// The faults of functions that are not optimised.
+fn unoptimised(text: &str, back_end: BackEnd) -> Option<String> {
+    let correct = match back_end.version {
+        ..indices::KEEPS_ELEMENTS => indices::choose_each,
+        same_operands::FIRST.. => same_operands::correct,
+        _ => return None,
+    };
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
     let functions = module.functions.iter();
@@ -205,7 +208,7 @@ fn repeated_operands(text: &str, back_end: BackEnd) -> Option<String> {
         let mut emitter = Emitter::new(&mut edits);
         for instruction in function.instructions() {
             emitter.visit(instruction.line);
-            same_operands::correct(&instruction, &mut emitter);
+            correct(&instruction, &mut emitter);
         }
     }
     edits.finish()
