@@ -10,6 +10,8 @@ use crate::project::{Project, SAXPY, clang_15, clang_19, clang_22, default_toolc
 /// These cure the faults that clang 15 to 22 have with loops, so the reference needs them too.
 const FOR_LOOPS: &str = "-mllvm -disable-adv-copy-opt";
 const FOR_LOOPS_IN_15: &str = "-mllvm -disable-adv-copy-opt -mllvm -disable-machine-sink";
+/// This cures those with halves of registers.
+const WHOLE_REGISTERS: &str = "-Xclang -target-feature -Xclang -real-true16";
 
 fn sample() -> Vec<Vec<PathBuf>> {
     let darktable = ["negadoctor", "dwt", "bloom"].map(|name| (DARKTABLE, name));
@@ -33,7 +35,7 @@ fn assert_same(toolchain: &Toolchain, programs: &[Vec<PathBuf>], targets: &[&str
 #[test]
 fn code_is_plain_clangs_on_every_family() {
     assert_same(&clang_22(), &sample()[..3], &SIX_TARGETS, FOR_LOOPS);
-    assert_same(&clang_22(), &sample()[3..], &SIX_TARGETS, "");
+    assert_same(&clang_22(), &sample()[3..], &SIX_TARGETS, WHOLE_REGISTERS);
 }
 
 #[test]
