@@ -217,14 +217,14 @@ impl<'a, 'b> Emitter<'a, 'b> {
     }
 
     /// Gives the visited instruction's result a new name, which frees the old one.
-    fn rename(&mut self, result: &'a str) -> String {
+    pub fn rename(&mut self, result: &'a str) -> String {
         let name = self.edits.new_name();
         self.edits.replace(result, name[1..].to_owned());
         name
     }
 
     /// Adds an instruction after the visited one, and after those added there so far.
-    fn append(&mut self, name: &str, instruction: &str) {
+    pub fn append(&mut self, name: &str, instruction: &str) {
         let end = &self.line[self.line.len()..];
         self.edits
             .replace(end, format!("\n  {name} = {instruction}"));

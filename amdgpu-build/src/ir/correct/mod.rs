@@ -12,6 +12,7 @@ mod casts;
 mod division;
 mod dot_products;
 mod equivalences;
+mod expm1;
 mod features;
 mod gamma;
 mod half_products;
@@ -138,6 +139,7 @@ pub(crate) fn front_end(text: &str, version: u32, is_opencl: bool) -> Option<Str
     let mut edits = Edits::new(text);
     built_ins::correct(&module, &mut edits);
     casts::correct(&module, &mut edits);
+    expm1::correct(&module, &mut edits);
     gamma::correct(&module, &mut edits);
     powers::correct(&module, version, &mut edits);
     if version < votes::FIXED_IN {

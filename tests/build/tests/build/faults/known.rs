@@ -388,6 +388,8 @@ fn hip_maths_is_stable_and_stays_in_range() {
         ("cyl_bessel_i1(-90.0 * one)", -5.110606815257e+37),
         ("cyl_bessel_i1f(-9 * one)", -1.030914722517e+03),
         ("tgammaf(-33.5f * one)", 6.227609042536e-38),
+        ("1 / expm1f(-0.f * one)", f64::NEG_INFINITY),
+        ("1 / expm1(-0. * one)", f64::NEG_INFINITY),
         ("jn(2, one - 1.0)", 0.),
         ("hip_bfloat16(NAN * one) <= hip_bfloat16(1)", 0.),
         ("hip_bfloat16(NAN * one) >= hip_bfloat16(1)", 0.),
@@ -406,6 +408,26 @@ fn hip_maths_is_stable_and_stays_in_range() {
     ];
     for_each_setting(&["gfx90c"], |setting| {
         check_hip(setting, start, 2e-7, &cases)
+    });
+}
+
+/// The right values are those of C's `cabs`.
+#[test]
+fn a_complex_number_with_an_infinite_part_has_an_infinite_magnitude() {
+    let cases = [
+        ("abs(std::complex<float>(INFINITY, one))", f64::INFINITY),
+        (
+            "abs(std::complex<double>(NAN, -INFINITY * one))",
+            f64::INFINITY,
+        ),
+        (
+            "log(std::complex<float>(one, INFINITY)).real()",
+            f64::INFINITY,
+        ),
+        ("abs(std::complex<float>(3 * one, 4))", 5.),
+    ];
+    for_each_setting(&["gfx90c"], |setting| {
+        check_hip(setting, "#include <complex>", 0., &cases)
     });
 }
 

@@ -69,3 +69,20 @@ fn gamma_reaches_the_least_floats() {
         Vec::from_iter(is_wrong.then(|| format!("{run:?} {data:?}")))
     });
 }
+
+#[test]
+fn expm1_keeps_the_sign_of_zero() {
+    let text = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+        kernel void k(global float *p) {
+            vstore3(expm1(vload3(0, p)), 0, p);
+            p[3] = expm1((double)p[3]);
+            p[4] = expm1((half)p[4]);
+        }";
+    for_each_setting(&["gfx90c"], |setting| {
+        let mut data = [-0., 0., -100., -0., -0f32];
+        let run = Program::new(setting, "k.cl", text).run("k", [1; 2], &mut data);
+        let right = [-0., 0., -1., -0., -0f32];
+        let is_wrong = run.is_err() || data.map(f32::to_bits) != right.map(f32::to_bits);
+        Vec::from_iter(is_wrong.then(|| format!("{run:?} {data:?}")))
+    });
+}
