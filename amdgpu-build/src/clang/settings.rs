@@ -95,11 +95,14 @@ impl Settings {
         let mut user_folders = Vec::new();
         let mut system_folders = Vec::new();
         // Clang reports the missing folders first, and the assembler searches these in order.
-        folders.sort_by_key(|folder| command.0.iter().position(|word| word == folder));
+        folders.sort_by_key(|folder| {
+            let names = |word: &String| Path::new(word) == Path::new(folder);
+            command.0.iter().position(names)
+        });
         for folder in folders {
-            let list = match command.adds_folder(&folder) {
-                true => &mut user_folders,
-                false => &mut system_folders,
+            let list = match command.is_standard_folder(folder.as_ref()) {
+                true => &mut system_folders,
+                false => &mut user_folders,
             };
             list.push(session.memo.local(&folder));
         }
@@ -256,15 +259,22 @@ impl Command {
         pairs.map(|pair| pair[1].as_str())
     }
 
-    /// Whether a flag, and not clang itself, put this folder in the search.
-    fn adds_folder(&self, folder: &str) -> bool {
-        let mut pairs = self.0.windows(2);
-        let names = |word: &str| {
-            word.strip_suffix(folder)
-                .is_some_and(|flag| !flag.contains('/'))
-        };
-        pairs.any(|pair| names(&pair[1]) && !pair[0].starts_with("-internal-"))
-            || Path::new(folder).is_relative()
+    /// Whether clang searches this folder of its own accord, and no flag names it too.
+    fn is_standard_folder(&self, folder: &Path) -> bool {
+        let root = Path::new(self.values("-isysroot").next_back().unwrap_or("/"));
+        let mut is_standard = ["usr/include", "usr/local/include"]
+            .iter()
+            .any(|name| root.join(name) == folder);
+        for pair in self.0.windows(2) {
+            let value = Path::new(&pair[1]);
+            match pair[0].as_str() {
+                "-resource-dir" => is_standard |= value.join("include") == folder,
+                option if option.starts_with("-internal-") => is_standard |= value == folder,
+                _ if value == folder => return false,
+                _ => {}
+            }
+        }
+        is_standard && !folder.is_relative()
     }
 
     /// The settings of the device libraries, as the driver would choose them.

@@ -48,6 +48,8 @@ impl Source {
     }
 
     /// Source text, built as if it were in a file called `file_name`.
+    ///
+    /// Print `cargo:rerun-if-changed` for each file that the script reads to make the text.
     pub fn string(file_name: &str, text: impl Into<String>) -> Self {
         Self {
             text: Some(text.into()),

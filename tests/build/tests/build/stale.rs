@@ -100,6 +100,18 @@ fn ways() -> Vec<Way> {
         way(included(), "-I. -Ilast", &[LAST], IN_ROOT),
         way(
             included(),
+            "-I/proc/self/cwd/first/ -Ilast",
+            &[LAST, ("first/x", "")],
+            SHADOW,
+        ),
+        way(
+            included(),
+            "-iprefix/proc/self/cwd/ -iwithprefixbeforefirst -isystemlast",
+            &[LAST, ("first/x", "")],
+            SHADOW,
+        ),
+        way(
+            included(),
             "-Ifirst -Ilast",
             &[LAST, ("first/sub/n.h/inside", "")],
             SHADOW,
