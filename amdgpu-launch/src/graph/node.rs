@@ -1,7 +1,7 @@
 //! One recorded operation, and its holds on memory and code.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use amdgpu_object::signature::{Scalar, Type};
 
@@ -21,6 +21,9 @@ use crate::module::loaded::LoadedModule;
 
 /// A graph's one hold on a block, which its nodes share.
 pub(crate) type Hold = Arc<Owned<Arc<Allocator>>>;
+
+/// A temporary that a new recording may take over. It is empty in a turn that has none to give.
+pub(crate) type Spare = Weak<Owned<Arc<Allocator>>>;
 
 pub(super) struct Node {
     pub work: Work,

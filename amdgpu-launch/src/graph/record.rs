@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::node::{Hold, Node, Reach, Touch, Work};
+use super::node::{Hold, Node, Reach, Spare, Touch, Work};
 use crate::backend::dispatch::Dispatch;
 use crate::backend::location::Place;
 use crate::error::{Error, Result, bail, error};
@@ -59,7 +59,7 @@ struct State {
     /// The hold on each block, by its place in the host's memory.
     holds: HashMap<usize, Hold>,
     /// The temporaries of what this recording replaces.
-    former: Vec<Hold>,
+    former: Vec<Spare>,
     /// The distinct temporaries by the power of two above their size, least recently given first.
     by_size: HashMap<usize, VecDeque<Hold>>,
     temporary_bytes: usize,
@@ -104,10 +104,9 @@ impl State {
             let block = hold.block();
             block.size >= len && !block.is_shared() && !block.is_exposed()
         };
-        if let Some(hold) = self.former.get(self.recording.temporaries.len())
-            && suits(hold)
-        {
-            return Some(hold.clone());
+        let former = self.former.get(self.recording.temporaries.len());
+        if let Some(hold) = former.and_then(Spare::upgrade).filter(suits) {
+            return Some(hold);
         }
         if self.temporary_bytes < UNSHARED_BYTES {
             return None;
@@ -134,9 +133,9 @@ impl Drop for State {
 
 impl Recorder {
     /// A recorder that may take over the `former` temporaries.
-    pub fn new(home: &Lane, former: &[Hold]) -> Self {
+    pub fn new(home: &Lane, former: Vec<Spare>) -> Self {
         let mut state = State::default();
-        state.former = former.to_vec();
+        state.former = former;
         Self {
             home: Lane::new(home.timeline.clone(), home.supplies.clone()),
             state: Mutex::new(state),
@@ -196,7 +195,17 @@ impl Recorder {
         let result = record();
         let mut state = lock(&self.state);
         state.is_in_part = false;
-        let recording = &mut state.recording;
+        let State {
+            recording, by_size, ..
+        } = &mut *state;
+        // A buffer that outlives its part must be free for the part's next recording to take over.
+        for kept in &recording.temporaries[first_temporary..] {
+            if kept.block().is_shared() {
+                for blocks in by_size.values_mut() {
+                    blocks.retain(|hold| !Arc::ptr_eq(hold, kept));
+                }
+            }
+        }
         recording.parts.push(Part {
             name: name.to_owned(),
             nodes: first_node..recording.nodes.len(),

@@ -1,11 +1,11 @@
 //! Replaying recorded operations, and changing them in between.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::node::{Hold, Node, Reach, Touch, Work};
+use super::node::{Node, Reach, Spare, Touch, Work};
 use super::order::{Turn, order};
 use super::record::Recording;
 use crate::backend::location::{Location, Place};
@@ -23,6 +23,8 @@ pub(crate) struct Replay {
     /// `None` from a change that it does not fit until the next replay.
     plan: Option<Plan>,
     recording: Recording,
+    /// The temporaries that were offered to each recording which then failed, or is under way.
+    lent: Vec<Vec<Spare>>,
     supplies: Arc<Supplies>,
 }
 
@@ -204,18 +206,40 @@ impl Replay {
         let mut replay = Self {
             plan: None,
             recording,
+            lent: Vec::new(),
             supplies: home.supplies.clone(),
         };
         replay.prepare()?;
         Ok(replay)
     }
 
-    pub fn temporaries(&self) -> &[Hold] {
-        &self.recording.temporaries
+    /// Offers the temporaries of a part, or of all, to a recording that is to replace it. Those that
+    /// later operations share are kept back: the recording may want an output.
+    pub fn lend(&mut self, part: Option<usize>) -> Vec<Spare> {
+        self.has_lost_memory();
+        let all = &self.recording.temporaries;
+        let turns = match part {
+            Some(index) => self.recording.parts[index].temporaries.clone(),
+            None => 0..all.len(),
+        };
+        let mut later = HashSet::new();
+        if !turns.is_empty() {
+            later.extend(all[turns.end..].iter().map(Arc::as_ptr));
+        }
+        let spare = |hold| match later.contains(&Arc::as_ptr(hold)) || hold.block().is_shared() {
+            true => Spare::new(),
+            false => Arc::downgrade(hold),
+        };
+        let spares: Vec<_> = all[turns].iter().map(spare).collect();
+        self.lent.push(spares.clone());
+        spares
     }
 
-    pub fn temporaries_of_part(&self, index: usize) -> &[Hold] {
-        &self.temporaries()[self.recording.parts[index].temporaries.clone()]
+    /// Whether a buffer from a failed recording is alive in one of the temporaries.
+    fn has_lost_memory(&mut self) -> bool {
+        let is_kept = |spare: &Spare| spare.upgrade().is_some_and(|hold| hold.block().is_shared());
+        self.lent.retain(|spares| spares.iter().any(is_kept));
+        !self.lent.is_empty()
     }
 
     pub fn len(&self) -> usize {
@@ -244,6 +268,13 @@ impl Replay {
     pub unsafe fn launch(&mut self, lane: &Lane) -> Result<()> {
         let context = &lane.timeline.context;
         context.assertions.known()?;
+        if self.has_lost_memory() {
+            bail!(
+                InvalidArgument,
+                "a buffer that a failed update allocated is in the graph's own memory, which a \
+                 replay would overwrite; drop it, or call `Graph::update` again"
+            );
+        }
         self.prepare()?;
         let plan = self.plan.as_ref().expect("it has just been prepared");
         // SAFETY: the caller's promise, and the plan fits the nodes.
@@ -268,6 +299,7 @@ impl Replay {
     }
 
     pub fn replace_all(&mut self, new: Recording) {
+        self.lent.clear();
         self.replace(0..self.len(), new.nodes);
         self.recording.parts = new.parts;
         self.recording.temporaries = new.temporaries;
@@ -291,6 +323,7 @@ impl Replay {
     }
 
     pub fn replace_part(&mut self, index: usize, new: Recording) {
+        self.lent.pop();
         let parts = &mut self.recording.parts[index..];
         let nodes = resize_first(
             parts.iter_mut().map(|part| &mut part.nodes),

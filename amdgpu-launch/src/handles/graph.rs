@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use super::device::Device;
 use super::stream::{Kind, Stream};
 use crate::error::{Result, bail};
-use crate::graph::node::Hold;
+use crate::graph::node::Spare;
 use crate::graph::record::{Recorder, Recording};
 use crate::graph::replay::Replay;
 use crate::lock::lock;
@@ -31,7 +31,7 @@ impl Device {
     ///
     /// An unsafe launch that is recorded must be sound in every replay, whatever its buffers then hold.
     pub fn capture(&self, record: impl FnOnce(&Stream) -> Result<()>) -> Result<Graph> {
-        let replay = Replay::new(self.recording(&[], record)?, self.home())?;
+        let replay = Replay::new(self.recording(Vec::new(), record)?, self.home())?;
         Ok(Graph {
             replay: Mutex::new(replay),
             device: self.clone(),
@@ -40,7 +40,7 @@ impl Device {
 
     fn recording(
         &self,
-        former: &[Hold],
+        former: Vec<Spare>,
         record: impl FnOnce(&Stream) -> Result<()>,
     ) -> Result<Recording> {
         let stream = Stream {
@@ -85,10 +85,11 @@ impl Graph {
     }
 
     /// Records all of it again, for later replays. That is cheap when only scalars and grids have
-    /// changed. After an error the graph is as it was.
+    /// changed. After an error the graph is as it was, once the buffers that `record` allocated
+    /// are dropped.
     pub fn update(&mut self, record: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
         let mut replay = lock(&self.replay);
-        let new = self.device.recording(replay.temporaries(), record)?;
+        let new = self.device.recording(replay.lend(None), record)?;
         replay.replace_all(new);
         Ok(())
     }
@@ -101,9 +102,7 @@ impl Graph {
     ) -> Result<()> {
         let mut replay = lock(&self.replay);
         let index = replay.find_part(name)?;
-        let new = self
-            .device
-            .recording(replay.temporaries_of_part(index), record)?;
+        let new = self.device.recording(replay.lend(Some(index)), record)?;
         replay.replace_part(index, new);
         Ok(())
     }

@@ -14,6 +14,8 @@ checks![
     an_update_changes_later_replays_only,
     a_part_changes_alone,
     a_part_takes_over_its_temporaries,
+    a_parts_new_output_is_no_later_temporary,
+    a_buffer_from_a_failed_update_is_never_overwritten,
     a_graph_keeps_its_memory_and_code,
     replays_are_ordered_with_other_streams,
     what_cannot_be_recorded_is_refused,
@@ -179,6 +181,49 @@ fn a_part_takes_over_its_temporaries(gpu: &Device) -> Result<()> {
     assert_eq!(sum.to_vec()?, [320]);
     assert_eq!(descriptions[..2], descriptions[1..]);
     Ok(())
+}
+
+fn a_parts_new_output_is_no_later_temporary(gpu: &Device) -> Result<()> {
+    const LEN: usize = 9 << 20;
+    let filled = |stream: &Stream, value: u32| {
+        let mut buffer = stream.alloc::<u32>(LEN)?;
+        stream.fill(buffer.slice_mut(..1), value).map(|()| buffer)
+    };
+    let mut passed_on = gpu.zeros::<u32>(1)?;
+    let mut graph = gpu.capture(|stream| {
+        let value = stream.part("value", |stream| filled(stream, 1))?;
+        stream.copy(&mut passed_on, value.slice(..1))?;
+        drop(value);
+        stream.part("output", |stream| filled(stream, 2))?;
+        stream.part("scratch", |stream| filled(stream, 3).map(drop))?;
+        filled(stream, 4).map(drop)
+    })?;
+    graph.update_part("value", |stream| filled(stream, 10).map(drop))?;
+    let mut outputs = Vec::new();
+    for (name, value) in [("output", 20), ("scratch", 30)] {
+        graph.update_part(name, |stream| {
+            filled(stream, value).map(|output| outputs.push(output))
+        })?;
+    }
+    graph.launch(gpu)?;
+    assert_eq!(passed_on.to_vec()?, [10]);
+    assert_eq!(outputs[0].slice(..1).to_vec()?, [20]);
+    assert_eq!(outputs[1].slice(..1).to_vec()?, [30]);
+    Ok(())
+}
+
+fn a_buffer_from_a_failed_update_is_never_overwritten(gpu: &Device) -> Result<()> {
+    let mut graph = gpu.capture(|stream| stream.zeros::<u32>(4).map(drop))?;
+    let mut kept = Vec::new();
+    let failed = graph.update(|stream| {
+        kept.push(stream.zeros::<u32>(4)?);
+        stream.synchronize()
+    });
+    refused(failed, InvalidArgument, &["`synchronize`"]);
+    gpu.fill(&mut kept[0], 7)?;
+    refused(graph.launch(gpu), InvalidArgument, &["failed update"]);
+    assert_eq!(kept.remove(0).to_vec()?, [7; 4]);
+    graph.launch(gpu)
 }
 
 fn a_graph_keeps_its_memory_and_code(gpu: &Device) -> Result<()> {
