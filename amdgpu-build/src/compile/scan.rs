@@ -69,6 +69,13 @@ impl Scan {
         session.memo.with_files(key, libraries)
     }
 
+    /// The symbols that it defines, and that no other file may.
+    pub fn strong_symbols(&self) -> impl Iterator<Item = &str> {
+        let strong = self.symbols.iter();
+        let strong = strong.filter(|(_, linkage)| *linkage == Linkage::Strong);
+        strong.map(|(name, _)| name.as_str())
+    }
+
     /// The arguments of a scan, but for the kind of output.
     pub(super) fn arguments(part: &Part<'_>) -> Vec<String> {
         let debug = ["-g", "-gno-column-info", "-fstandalone-debug"];

@@ -32,7 +32,16 @@ impl Entry {
         let earlier = objects.iter().map(|object| &*object.product.warnings);
         product.warnings = earlier.chain([&*product.warnings]).collect();
 
-        let declared: HashMap<_, _> = scans().flat_map(|scan| &scan.kernels).collect();
+        // As in the link, a strong definition wins, or else the first weak one.
+        let mut declared = HashMap::new();
+        for scan in scans() {
+            let strong: HashSet<_> = scan.strong_symbols().collect();
+            for (name, kernel) in &scan.kernels {
+                if strong.contains(name.as_str()) || !declared.contains_key(name) {
+                    declared.insert(name, kernel);
+                }
+            }
+        }
         let writes: HashMap<_, _> = objects.iter().flat_map(|object| &object.writes).collect();
         let uniform: HashSet<_> = scans().flat_map(|scan| &scan.uniform_kernels).collect();
         let given: HashMap<_, _> = objects
@@ -67,6 +76,19 @@ impl Entry {
                 "several objects for {target} use printf, and their formats' numbers clash; build \
                  them from source, or give each a bundle of its own"
             );
+        }
+        let mut described = HashMap::new();
+        for kernel in &metadata.kernels {
+            let name = &kernel.name;
+            if let Some(args) = described.insert(name, &kernel.args)
+                && (*args != kernel.args || declared.contains_key(name))
+            {
+                bail!(
+                    Link,
+                    "several objects for {target} have a kernel `{name}`, and the linker keeps the \
+                     metadata of all; remove the weak one, or rename it"
+                );
+            }
         }
         let kernels = metadata
             .kernels

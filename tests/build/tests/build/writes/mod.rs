@@ -184,6 +184,22 @@ fn a_weak_function_may_be_replaced() {
 }
 
 #[test]
+fn a_kernel_has_the_signature_of_the_definition_that_wins() {
+    let kernel = |kind: &str, name: &str| {
+        let text = format!("{kind} kernel void k(global int *{name}) {{ *{name} = 1; }}");
+        Source::string(&format!("{name}.cl"), text)
+    };
+    let weak = "__attribute__((weak))";
+    let project = Project::new();
+    for (kinds, winner) in [(["", weak], "a"), ([weak, ""], "b"), ([weak, weak], "a")] {
+        let mut build = project.build("gfx90c");
+        build.source(kernel(kinds[0], "a"));
+        let output = build.source(kernel(kinds[1], "b")).compile("kernels");
+        assert_eq!(written(&output, "k", "gfx90c"), winner, "{kinds:?}");
+    }
+}
+
+#[test]
 fn assembly_with_the_name_of_a_built_in_may_write() {
     let caller = r#"
         void touch(global int *p) __asm__("prefetch");
