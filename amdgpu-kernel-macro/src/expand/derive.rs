@@ -185,6 +185,7 @@ fn expand_enum(
     let integer = format_ident!("{}", scalar.rust_name());
     let scalar = format_ident!("{scalar:?}");
     let variants = data.variants.iter().map(|variant| &variant.ident);
+    let labels = variants.clone().map(|name| name.unraw().to_string());
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #krate::DeviceData for #name {
@@ -196,7 +197,7 @@ fn expand_enum(
                 #private::Layout::of::<Self>(#private::Shape::Enum(
                     #label,
                     #private::Scalar::#scalar,
-                    &[#(Self::#variants as ::core::primitive::i64),*],
+                    &[#((#labels, Self::#variants as ::core::primitive::i64)),*],
                 ))
             };
             const PADDED: ::core::primitive::bool =

@@ -71,6 +71,7 @@ impl LoadedKernel {
             let pointee = param.and_then(|param| param.kind.element());
             let align = u64::from(arg.pointee_align.unwrap_or(1));
             let align = align.max(pointee.map_or(1, known_align));
+            let align = align.max(param.and_then(|param| param.pointee_align).unwrap_or(1));
             let slot = Slot {
                 offset: arg.offset as usize,
                 size: arg.size as usize,

@@ -35,6 +35,8 @@ pub struct Param {
     pub size: u32,
     /// How it is passed, and its type.
     pub kind: ParamKind,
+    /// The alignment of what it points to, where that is more than the type's.
+    pub pointee_align: Option<u64>,
 }
 
 /// How a parameter is passed.
@@ -123,6 +125,7 @@ impl Param {
             offset,
             size,
             kind,
+            pointee_align: None,
         }
     }
 
@@ -163,6 +166,7 @@ impl Param {
             offset: arg.offset,
             size: arg.size,
             kind,
+            pointee_align: None,
         }
     }
 }

@@ -27,8 +27,8 @@ pub enum Shape {
     Vector(Scalar, u8),
     /// An array: the element and the length.
     Array(&'static Layout, usize),
-    /// An enum with no fields: its name, its integer and its discriminants.
-    Enum(&'static str, Scalar, &'static [i64]),
+    /// An enum with no fields: its name, its integer, and each variant's name and discriminant.
+    Enum(&'static str, Scalar, &'static [(&'static str, i64)]),
     /// A struct: its name and its fields.
     Struct(&'static str, &'static [FieldLayout]),
     /// A device address, and what it points to.
@@ -117,8 +117,8 @@ impl Identity {
                 self.number(2).number(element.identity).number(len as u64)
             }
             Shape::Enum(_, scalar, mut values) => {
-                while let [value, rest @ ..] = values {
-                    self = self.number(*value as u64);
+                while let [(name, value), rest @ ..] = values {
+                    self = self.text(name).number(*value as u64);
                     values = rest;
                 }
                 self.number(3).number(scalar as u64)

@@ -62,6 +62,7 @@ fn merge_param(param: &mut Param, other: &Param) -> Option<()> {
     if param.name.is_none() {
         param.name.clone_from(&other.name);
     }
+    param.pointee_align = param.pointee_align.max(other.pointee_align);
     match (&mut param.kind, &other.kind) {
         (Value(a), Value(b)) | (Local { pointee: a }, Local { pointee: b }) => merge_type(a, b),
         (

@@ -79,6 +79,12 @@ kernel void wave_size(global uint *out) {
     *out = __builtin_amdgcn_wavefrontsize();
 }
 
+typedef ushort Row[8] __attribute__((aligned(16)));
+
+kernel void first_of_row(global const Row *row, global ushort *out) {
+    *out = (*row)[0];
+}
+
 kernel void widen_quad(global const uchar4 *quad, global float4 *out) {
     *out = convert_float4(*quad);
 }

@@ -68,6 +68,7 @@ kernel! {
     pub echo(c: i8, d: f64, wide: Wide, s: i16, out: &mut [u8]);
     pub bytes_of(values: &[Wide], out: &mut [u8]);
     pub count_and_weigh(out: &mut [f32]);
+    pub first_of_row(row: &[[u16; 8]], out: &mut [u16]);
     pub widen_quad(quad: &[[u8; 4]], out: &mut [[f32; 4]]);
     pub fixed_group(out: &mut [u32]);
     pub hinted_group(out: &mut [u32]);

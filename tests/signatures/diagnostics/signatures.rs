@@ -98,6 +98,11 @@ kernel!(wide(value: Narrow));
 kernel! { #[symbol = "wide"] padded_by_hand(value: Filled) }
 kernel!(toggle(to: Dial, from: &mut u32));
 //~ Dial | has a variant of value 2, and the device's enum has none
+#[derive(Clone, Copy, amdgpu_launch::DeviceData)]
+#[repr(u32)]
+enum Exchanged { On, Off }
+kernel! { #[symbol = "toggle"] exchanged(to: Exchanged, from: &mut u32) }
+//~ Exchanged | `On` has the value of the device's `OFF`
 kernel! { #[symbol = "toggle"] l(to: Switch, from: &mut Switch) }
 fn back(gpu: &amdgpu_launch::Device) { _ = unsafe { l(gpu.grid(1), Switch::On, &mut Switch::Off) }; }
 //~ Switch::Off | cannot be passed as `&mut Switch`

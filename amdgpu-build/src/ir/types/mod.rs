@@ -28,6 +28,7 @@ struct Param {
     is_pointer: bool,
     /// The value's type, or what the pointer points to.
     ty: Type,
+    pointee_align: Option<u64>,
 }
 
 impl Kernel {
@@ -49,7 +50,8 @@ impl Kernel {
                 ParamKind::Global { pointee, .. } | ParamKind::Local { pointee }
                     if declared.is_pointer =>
                 {
-                    *pointee = ty
+                    *pointee = ty;
+                    param.pointee_align = declared.pointee_align;
                 }
                 // The metadata calls a struct that holds nothing but a pointer a pointer.
                 ParamKind::Value(_) | ParamKind::Global { .. }
@@ -89,9 +91,9 @@ impl<'a> DebugInfo<'a> {
         for (number, &declared) in types.iter().enumerate().skip(1) {
             let resolved = self.nodes.resolve(Some(declared));
             let pointer = resolved.filter(|resolved| resolved.node.is_pointer());
-            let mut ty = match &pointer {
+            let (mut ty, pointee_align) = match &pointer {
                 Some(pointer) => reader.pointee(pointer.node.get("baseType")),
-                None => reader.parameter(Some(declared)),
+                None => (reader.parameter(Some(declared)), None),
             };
             // A struct's alignment is inferred from its fields, unless the IR states it.
             if let Type::Struct(layout) | Type::Overlay(layout) = &mut ty
@@ -106,6 +108,7 @@ impl<'a> DebugInfo<'a> {
                 name: self.param_name(&function, reference, number),
                 is_pointer: pointer.is_some(),
                 ty,
+                pointee_align,
             });
         }
         Some(Kernel {

@@ -44,16 +44,19 @@ impl<'a> Reader<'a> {
         self.read(reference, 0).0
     }
 
-    /// The type that a parameter points to. A launch checks the address against its alignment.
-    pub fn pointee(&mut self, reference: Option<&'a str>) -> Type {
+    /// The type that a parameter points to, and its alignment if a typedef has raised that. A launch
+    /// checks the address against both.
+    pub fn pointee(&mut self, reference: Option<&'a str>) -> (Type, Option<u64>) {
         self.fields_left = MAX_FIELDS;
         let (ty, align) = self.read(reference, 0);
         // Bytes that stand for another type would lose its alignment.
         if align > 1 && ty == bytes(ty.size()) {
             let name = self.nodes.resolve(reference).map(|resolved| resolved.name);
-            return Type::Overlay(Struct::new(name.unwrap_or_default(), ty.size(), align));
+            let layout = Struct::new(name.unwrap_or_default(), ty.size(), align);
+            return (Type::Overlay(layout), None);
         }
-        ty
+        let raised = (align > ty.align()).then_some(align);
+        (ty, raised)
     }
 
     /// The structs that the parameters reach through stored pointers.

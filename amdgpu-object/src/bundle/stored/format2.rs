@@ -40,6 +40,8 @@ struct Param {
     offset: u32,
     size: u32,
     kind: ParamKind,
+    #[serde(default)]
+    pointee_align: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -179,6 +181,7 @@ impl From<&model::Param> for Param {
             offset: param.offset,
             size: param.size,
             kind,
+            pointee_align: param.pointee_align,
         }
     }
 }
@@ -199,7 +202,10 @@ impl From<Param> for model::Param {
             },
             ParamKind::Unsupported(kind) => model::ParamKind::Unsupported(kind),
         };
-        Self::new(stored.name, stored.offset, stored.size, kind)
+        Self {
+            pointee_align: stored.pointee_align,
+            ..Self::new(stored.name, stored.offset, stored.size, kind)
+        }
     }
 }
 

@@ -121,35 +121,65 @@ impl<'a> Walk<'a> {
         None
     }
 
-    const fn enumeration(&self, name: &str, values: &[i64], at: usize) -> Option<Difference> {
-        let mut index = 0;
-        while index < values.len() {
-            let value = values[index];
-            if !self.has_constant(at, value) {
-                let sign = if value < 0 { "-" } else { "" };
+    const fn enumeration(
+        &self,
+        name: &str,
+        variants: &[(&str, i64)],
+        at: usize,
+    ) -> Option<Difference> {
+        let mut left = variants;
+        while let [(variant, value), rest @ ..] = left {
+            left = rest;
+            let Some(constant) = self.constant(at, variant, *value) else {
+                let sign = if *value < 0 { "-" } else { "" };
                 let start = Difference::new()
                     .quoted(name)
                     .text(" has a variant of value ");
                 let start = start.text(sign).number(value.unsigned_abs());
                 return Some(start.text(", and the device's enum has none"));
+            };
+            // One name alone proves nothing: `MUL_ADD` may be `Fused`, beside an `Add`.
+            if !ends_with_name(constant, variant)
+                && is_named_as_one(constant, variants)
+                && self.has_namesake(at, variant)
+            {
+                let start = Difference::new()
+                    .quoted(variant)
+                    .text(" has the value of the device's ");
+                let start = start.quoted(constant);
+                return Some(start.text("; give each variant its own constant's value"));
             }
-            index += 1;
         }
         None
     }
 
-    const fn has_constant(&self, at: usize, wanted: i64) -> bool {
+    /// The name of a constant of this value in the device's enum: the variant's own, if it has that.
+    const fn constant(&self, at: usize, variant: &str, wanted: i64) -> Option<&'a str> {
         let unused_bits = 64u64.saturating_sub(8 * self.device[at].size);
+        let end = self.end(at);
+        let mut found = None;
         let mut part = at + 1;
-        while part < self.end(at) {
-            if let NodeKind::Constant(value) = self.device[part].kind
+        while part < end {
+            let node = &self.device[part];
+            if let NodeKind::Constant(value) = node.kind
                 && (value ^ wanted) << unused_bits == 0
             {
-                return true;
+                found = Some(node.name);
+                if ends_with_name(node.name, variant) {
+                    break;
+                }
             }
             part += 1;
         }
-        false
+        found
+    }
+
+    const fn has_namesake(&self, at: usize, variant: &str) -> bool {
+        let mut part = at + 1;
+        while part < self.end(at) && !ends_with_name(self.device[part].name, variant) {
+            part += 1;
+        }
+        part < self.end(at)
     }
 
     const fn structure(
@@ -351,4 +381,29 @@ pub const fn same_name(a: &str, b: &str) -> bool {
             _ => return a.is_empty() && b.is_empty(),
         }
     }
+}
+
+/// Whether a constant is named as the variant is, after any prefix: `OP_MUL_ADD` as `MulAdd`.
+const fn ends_with_name(constant: &str, variant: &str) -> bool {
+    let mut a = constant.as_bytes();
+    let mut b = variant.as_bytes();
+    loop {
+        (a, b) = match (a, b) {
+            ([] | [.., b'_'], []) => return true,
+            ([rest @ .., b'_'], _) => (rest, b),
+            (_, [rest @ .., b'_']) => (a, rest),
+            ([a @ .., x], [b @ .., y]) if x.eq_ignore_ascii_case(y) => (a, b),
+            _ => return false,
+        }
+    }
+}
+
+const fn is_named_as_one(constant: &str, mut variants: &[(&str, i64)]) -> bool {
+    while let [(variant, _), rest @ ..] = variants {
+        if ends_with_name(constant, variant) {
+            return true;
+        }
+        variants = rest;
+    }
+    false
 }

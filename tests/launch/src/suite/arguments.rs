@@ -120,6 +120,17 @@ fn memory_is_aligned_as_the_kernels_type(gpu: &Device) -> Result<()> {
     widen(4, 4)?;
     assert_eq!(floats.to_vec()?, [0., 0., 0., 0., 4., 5., 6., 7.]);
 
+    // A typedef can raise the alignment.
+    let shorts = gpu.upload(&Vec::from_iter(0..16u16))?;
+    let first = |from: usize| {
+        let row = shorts.slice(from..from + 8).cast::<[u16; 8]>()?;
+        let mut out = [0];
+        // SAFETY: it touches one element of each.
+        unsafe { first_of_row(gpu.grid(1), row, &mut out) }.map(|()| out)
+    };
+    refused(first(1), InvalidArgument, &["`row`", "16 bytes", "2 past"]);
+    assert_eq!(first(8)?, [8]);
+
     // Host memory may start anywhere, since the kernel gets a copy.
     let host = [0u8, 1, 2, 3, 4, 5, 6, 7];
     for from in 0..4 {
