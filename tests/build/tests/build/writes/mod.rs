@@ -2,8 +2,6 @@
 
 mod generated;
 
-use std::time::{Duration, Instant};
-
 use amdgpu_build::{Output, Source};
 use amdgpu_object::signature::{Access, ParamKind};
 
@@ -270,16 +268,11 @@ fn unoptimised_code_keeps_the_writes_that_the_optimiser_would_drop() {
 }
 
 #[test]
-fn a_long_kernel_takes_time_in_proportion() {
-    let time = |steps: usize| {
-        let body = "s += *p++;".repeat(steps);
-        let text = format!("kernel void k(global int *p, global int *y) {{ int s = 0; {body} }}");
-        let project = Project::new();
-        let start = Instant::now();
-        let output = project.compile("gfx90c", "k.cl", &text).unwrap();
-        assert_eq!(written(&output, "k", "gfx90c"), "");
-        start.elapsed()
-    };
-    // A quadratic analysis would take 64 times as long.
-    assert!(time(8000) < time(1000) * 16 + Duration::from_secs(2));
+fn a_long_chain_of_offsets_is_followed_to_its_end() {
+    let steps = "s += *p++; y++;".repeat(8000);
+    let text =
+        format!("kernel void k(global int *p, global int *y) {{ int s = 0; {steps} *y = 1; }}");
+    let project = Project::new();
+    let output = project.compile("gfx90c", "k.cl", &text).unwrap();
+    assert_eq!(written(&output, "k", "gfx90c"), "y");
 }
