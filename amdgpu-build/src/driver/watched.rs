@@ -55,7 +55,11 @@ impl Watched {
         self.absent
             .extend(inputs.absent.iter().map(|path| memo.local(path)));
         for folder in inputs.folders.keys() {
-            self.folders.insert((local(folder), inputs.is_open));
+            if local(folder).join(".").is_dir() {
+                self.folders.insert((local(folder), inputs.is_open));
+            } else {
+                self.absent.insert(memo.local(folder));
+            }
         }
     }
 
@@ -103,10 +107,10 @@ impl Watched {
             }
         }
         for (folder, is_open) in &self.folders {
-            if !can_watch(folder) {
-                is_blind |= *is_open && !is_generated(folder);
-            } else if folder.exists() {
+            if can_watch(folder) {
                 watched.insert(folder);
+            } else {
+                is_blind |= *is_open && !is_generated(folder);
             }
         }
         // Hundreds of headers are in a few folders, and a plain file is where its folder is.

@@ -99,6 +99,25 @@ fn a_new_header_in_the_packages_root_rebuilds() {
 }
 
 #[test]
+fn a_new_include_folder_rebuilds_a_source_that_probes() {
+    let consumer = consumer("awaited");
+    consumer.build_script(
+        r#"Build::new().targets(["gfx90c"]).include("later").include("last")
+            .file("kernels/k.cl").compile("kernels");"#,
+    );
+    consumer.file("last/n.h", "#ifdef __has_include\n#endif\n#define N 1");
+    consumer.build();
+    assert_mentions(
+        succeeds(&mut consumer.cargo("build -v")),
+        &["Fresh awaited"],
+    );
+    assert_eq!(run("awaited"), "1");
+    consumer.file("later/n.h", "#define N 2");
+    consumer.build();
+    assert_eq!(run("awaited"), "2");
+}
+
+#[test]
 fn a_header_that_a_macro_probes_for_outside_the_folders_rebuilds() {
     let consumer = consumer("wrapped");
     consumer.file("config/other.h", "").file(
