@@ -1,7 +1,9 @@
 //! The functions of `cl_khr_integer_dot_product`, which ROCm's library lacks. Each call becomes
 //! the arithmetic that it stands for.
 
-use crate::ir::body::Instruction;
+use super::calls;
+use super::integer::Emitter;
+use crate::ir::body::{Call, Instruction};
 use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module};
 
@@ -9,14 +11,7 @@ use crate::ir::module::{Function, Module};
 type Signs = [bool; 2];
 
 pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
-    if module.functions.iter().find_map(signs).is_none() {
-        return;
-    }
-    for instruction in module.functions.iter().flat_map(Function::instructions) {
-        if instruction.is_call() {
-            expand_call(module, &instruction, edits);
-        }
-    }
+    calls::correct_each(module, edits, signs, expand_call);
 }
 
 /// The operands' signs, if this declares one of the functions.
@@ -38,12 +33,12 @@ fn signs(function: &Function<'_>) -> Option<Signs> {
 }
 
 fn expand_call<'a>(
-    module: &Module<'_>,
+    signs: Signs,
     instruction: &Instruction<'a>,
-    edits: &mut Edits<'a>,
+    call: &Call<'a>,
+    emitter: &mut Emitter<'a, '_>,
 ) -> Option<()> {
-    let call = instruction.call()?;
-    let signs = signs(&module.functions[*module.by_name.get(call.callee)?])?;
+    let edits = &mut *emitter.edits;
     let result = instruction.result?;
     let args = call.args.iter().map(|arg| arg.replacen(" noundef", "", 1));
     let args: Vec<_> = args.collect();

@@ -1,23 +1,14 @@
 //! `expm1`, which in ROCm's library gives 0 for -0. A zero argument becomes the call's result.
 
+use super::calls;
 use super::integer::{Emitter, Type};
-use crate::ir::body::Instruction;
+use crate::ir::body::{Call, Instruction};
 use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module};
 
 pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
-    if !module.functions.iter().any(is_the_librarys) {
-        return;
-    }
-    for function in &module.functions {
-        let mut emitter = Emitter::new(edits);
-        for instruction in function.instructions() {
-            emitter.visit(instruction.line);
-            if instruction.is_call() {
-                correct_call(module, &instruction, &mut emitter);
-            }
-        }
-    }
+    let select = |function: &Function<'_>| is_the_librarys(function).then_some(());
+    calls::correct_each(module, edits, select, correct_call);
 }
 
 fn is_the_librarys(function: &Function<'_>) -> bool {
@@ -26,14 +17,11 @@ fn is_the_librarys(function: &Function<'_>) -> bool {
 }
 
 fn correct_call<'a>(
-    module: &Module<'a>,
+    (): (),
     instruction: &Instruction<'a>,
+    call: &Call<'a>,
     emitter: &mut Emitter<'a, '_>,
 ) -> Option<()> {
-    let call = instruction.call()?;
-    if !is_the_librarys(&module.functions[*module.by_name.get(call.callee)?]) {
-        return None;
-    }
     let result = instruction.result?;
     let (ty, bits, argument) = Type::split_number(call.args.first()?)?;
     let is_zero = emitter.emit(&format!("fcmp oeq {ty} {argument}, zeroinitializer"));

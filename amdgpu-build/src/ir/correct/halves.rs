@@ -3,28 +3,24 @@
 //! OpenCL defines them as three halves at `p + 4 * offset`. Each call becomes one of the unaligned
 //! function at that address, which rounds in the same way.
 
-use crate::ir::body::{Instruction, pointer_type};
+use super::calls;
+use super::integer::Emitter;
+use crate::ir::body::{Call, Instruction, pointer_type};
 use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module};
 
 pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
-    let mut is_used = false;
     for function in &module.functions {
         let Some(unaligned) = unaligned_name(function) else {
             continue;
         };
-        is_used = true;
         if module.by_name.contains_key(&*unaligned) {
             edits.replace(function.line, String::new());
         } else {
             edits.replace(function.name, unaligned);
         }
     }
-    if is_used {
-        for instruction in module.functions.iter().flat_map(Function::instructions) {
-            correct_call(module, &instruction, edits);
-        }
-    }
+    calls::correct_each(module, edits, unaligned_name, correct_call);
 }
 
 /// The name of the function that stands in for a declared one.
@@ -47,15 +43,12 @@ fn unaligned_name(function: &Function<'_>) -> Option<String> {
 }
 
 fn correct_call<'a>(
-    module: &Module<'a>,
+    unaligned: String,
     instruction: &Instruction<'a>,
-    edits: &mut Edits<'a>,
+    call: &Call<'a>,
+    emitter: &mut Emitter<'a, '_>,
 ) -> Option<()> {
-    if !instruction.is_call() {
-        return None;
-    }
-    let call = instruction.call()?;
-    let unaligned = unaligned_name(&module.functions[*module.by_name.get(call.callee)?])?;
+    let edits = &mut *emitter.edits;
     let [.., offset_arg, pointer_arg] = call.args[..] else {
         return None;
     };

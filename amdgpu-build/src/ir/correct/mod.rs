@@ -7,6 +7,7 @@
 mod bases;
 mod blocks;
 mod built_ins;
+mod calls;
 mod carries;
 mod casts;
 mod division;

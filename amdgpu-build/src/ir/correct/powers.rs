@@ -1,8 +1,9 @@
 //! `pow`, `powr` and `rootn`, which the optimiser replaces with functions that differ from them
 //! for zeros, infinities and negative numbers. It leaves a call alone that is `nobuiltin`.
 
+use super::calls;
 use super::integer::{Emitter, Type};
-use crate::ir::body::Instruction;
+use crate::ir::body::{Call, Instruction};
 use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module, split_list};
 
@@ -10,38 +11,29 @@ use crate::ir::module::{Function, Module, split_list};
 const HEEDS_ATTRIBUTE: u32 = 18;
 
 pub(super) fn correct<'a>(module: &Module<'a>, version: u32, edits: &mut Edits<'a>) {
-    if !module.functions.iter().any(is_power) {
-        return;
-    }
-    for function in &module.functions {
-        let mut emitter = Emitter::new(edits);
-        for instruction in function.instructions() {
-            emitter.visit(instruction.line);
-            if instruction.is_call() {
-                correct_call(module, version, &instruction, &mut emitter);
-            }
-        }
-    }
+    calls::correct_each(
+        module,
+        edits,
+        power_name,
+        |name, instruction, call, emitter| correct_call(version, name, instruction, call, emitter),
+    );
 }
 
-fn is_power(function: &Function<'_>) -> bool {
-    function.name.starts_with("_Z") && matches!(function.identifier(), "pow" | "powr" | "rootn")
+fn power_name<'a>(function: &Function<'a>) -> Option<&'a str> {
+    let name = function.identifier();
+    (function.name.starts_with("_Z") && matches!(name, "pow" | "powr" | "rootn")).then_some(name)
 }
 
 fn correct_call<'a>(
-    module: &Module<'a>,
     version: u32,
+    name: &str,
     instruction: &Instruction<'a>,
+    call: &Call<'a>,
     emitter: &mut Emitter<'a, '_>,
 ) -> Option<()> {
-    let call = instruction.call()?;
-    let function = &module.functions[*module.by_name.get(call.callee)?];
-    if !is_power(function) {
-        return None;
-    }
     let (flags, rest) = instruction.text.split_once('@')?;
     let is_fast = flags.contains(" fast ") || flags.contains(" nnan ninf nsz ");
-    let folds_rightly = match (function.identifier(), literal(call.args.get(1)?)) {
+    let folds_rightly = match (name, literal(call.args.get(1)?)) {
         // `pow` becomes a square root, or `powr`, which drops the sign of -0 from an odd power.
         ("pow", Some(power)) => {
             let size = power.abs();
