@@ -55,11 +55,7 @@ impl Watched {
         self.absent
             .extend(inputs.absent.iter().map(|path| memo.local(path)));
         for folder in inputs.folders.keys() {
-            if local(folder).join(".").is_dir() {
-                self.folders.insert((local(folder), inputs.is_open));
-            } else {
-                self.absent.insert(memo.local(folder));
-            }
+            self.folders.insert((local(folder), inputs.is_open));
         }
     }
 
@@ -90,9 +86,16 @@ impl Watched {
             }
         }
         // Cargo takes a missing file for a changed one, so its folder is watched in its place.
+        let (present, missing): (Vec<_>, Vec<_>) = self
+            .folders
+            .iter()
+            .partition(|(folder, _)| folder.join(".").is_dir());
+        let absent = self
+            .absent
+            .iter()
+            .map(|path| Path::new(path.trim_end_matches('/')));
         let mut watchable = HashMap::new();
-        for path in &self.absent {
-            let path = Path::new(path.trim_end_matches('/'));
+        for path in absent.chain(missing.iter().map(|(folder, _)| folder.as_path())) {
             let nearest = path.ancestors().find(|step| step.exists());
             let nearest = nearest.unwrap_or(Path::new(""));
             let known = watchable.entry(nearest.as_os_str());
@@ -106,7 +109,7 @@ impl Watched {
                 linked.extend(first.map(|name| real(nearest).join(name)));
             }
         }
-        for (folder, is_open) in &self.folders {
+        for (folder, is_open) in present {
             if can_watch(folder) {
                 watched.insert(folder);
             } else {
