@@ -216,7 +216,7 @@ impl Replay {
     /// Offers the temporaries of a part, or of all, to a recording that is to replace it. Those that
     /// later operations share are kept back: the recording may want an output.
     pub fn lend(&mut self, part: Option<usize>) -> Vec<Spare> {
-        self.has_lost_memory();
+        self.forget_returned();
         let all = &self.recording.temporaries;
         let turns = match part {
             Some(index) => self.recording.parts[index].temporaries.clone(),
@@ -235,11 +235,10 @@ impl Replay {
         spares
     }
 
-    /// Whether a buffer from a failed recording is alive in one of the temporaries.
-    fn has_lost_memory(&mut self) -> bool {
+    /// Keeps in `lent` only the failed recordings that have a buffer alive in one of the temporaries.
+    fn forget_returned(&mut self) {
         let is_kept = |spare: &Spare| spare.upgrade().is_some_and(|hold| hold.block().is_shared());
         self.lent.retain(|spares| spares.iter().any(is_kept));
-        !self.lent.is_empty()
     }
 
     pub fn len(&self) -> usize {
@@ -268,7 +267,8 @@ impl Replay {
     pub unsafe fn launch(&mut self, lane: &Lane) -> Result<()> {
         let context = &lane.timeline.context;
         context.assertions.known()?;
-        if self.has_lost_memory() {
+        self.forget_returned();
+        if !self.lent.is_empty() {
             bail!(
                 InvalidArgument,
                 "a buffer that a failed update allocated is in the graph's own memory, which a \
