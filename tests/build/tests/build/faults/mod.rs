@@ -9,6 +9,7 @@ mod library;
 mod loops;
 mod merges;
 mod reporting;
+mod rewrites;
 mod stack;
 mod sweep;
 mod twins;
