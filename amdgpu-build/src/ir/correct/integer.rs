@@ -27,6 +27,15 @@ impl Type {
         lanes: None,
     };
 
+    /// The operation that hides a number with these bits. For the `xor` of a pair with one undefined
+    /// word, LLVM 22 reads a register that nothing has set, and can then corrupt its own heap.
+    fn opcode_for_numbers(self) -> &'static str {
+        match self.lanes {
+            Some(_) if self.bits == 32 => "add",
+            _ => "xor",
+        }
+    }
+
     /// Splits an operand such as `exact <2 x i32> %3` into its type and its value.
     pub fn split(operand: &str) -> Option<(Self, &str)> {
         let operand = skip_marks(operand);
@@ -209,7 +218,10 @@ impl<'a, 'b> Emitter<'a, 'b> {
         let plain = self.rename(result);
         let [integer, hidden] = [(); 2].map(|()| self.edits.new_name());
         self.append(&integer, &format!("bitcast {ty} {plain} to {bits}"));
-        self.append(&hidden, &format!("xor {bits} {integer}, {zero}"));
+        self.append(
+            &hidden,
+            &format!("{} {bits} {integer}, {zero}", bits.opcode_for_numbers()),
+        );
         self.append(
             &format!("%{result}"),
             &format!("bitcast {bits} {hidden} to {ty}"),
@@ -233,7 +245,7 @@ impl<'a, 'b> Emitter<'a, 'b> {
     /// Hides an operand that [`Type::split_number`] has split.
     pub fn hide_number(&mut self, ty: &str, bits: Type, value: &'a str) {
         let integer = self.emit(&format!("bitcast {ty} {value} to {bits}"));
-        let hidden = self.hidden("xor", bits, &integer);
+        let hidden = self.hidden(bits.opcode_for_numbers(), bits, &integer);
         let number = self.emit(&format!("bitcast {bits} {hidden} to {ty}"));
         self.edits.replace(value, number);
     }

@@ -2,6 +2,7 @@
 
 use super::known::{Case, check, disassembly};
 use super::{Program, for_each_setting, with_default_clang};
+use crate::project::Project;
 
 #[test]
 fn a_source_still_finds_the_built_ins_of_its_target() {
@@ -471,5 +472,26 @@ fn a_wave_sums_a_constant_over_its_lanes() {
             _ => [50, 50_u32.wrapping_neg(), 0],
         };
         check(setting, "k.cl", 10, &[(body, &[7; 3], &right)])
+    });
+}
+
+/// The library's `pow` works on pairs of floats, some with one element undefined.
+#[test]
+fn a_hidden_pair_with_an_undefined_element_passes_llvms_verifier() {
+    let text = "kernel void k(global float *p) {
+        p += __builtin_amdgcn_workitem_id_x();
+        for (int i = 0; i < p[3]; i++) p[0] = pow(p[0], p[1]);
+    }";
+    with_default_clang("gfx90a", |setting| {
+        let project = Project::new();
+        let mut build = project.build(setting.target);
+        build
+            .toolchain(setting.toolchain.clone())
+            .opt_level(setting.level);
+        build.flags(["-mllvm", "-verify-machineinstrs"]);
+        let output = build
+            .file(project.file("k.cl", text))
+            .try_compile("kernels");
+        Vec::from_iter(output.err().map(|error| error.to_string()))
     });
 }
