@@ -38,10 +38,8 @@ pub(super) fn check(
 
 pub(super) fn disassembly(setting: &Setting, text: &str) -> String {
     let project = Project::new();
-    let output = project
-        .build(setting.target)
-        .toolchain(setting.toolchain.clone())
-        .opt_level(setting.level)
+    let output = setting
+        .build(&project)
         .source(Source::string("k.cl", text))
         .compile("kernels");
     let path = project.file("k.co", object(&output, setting.target));

@@ -14,7 +14,7 @@ mod stack;
 mod sweep;
 mod twins;
 
-use amdgpu_build::{Source, Toolchain};
+use amdgpu_build::{Build, Source, Toolchain};
 use amdgpu_launch::sim::Simulator;
 use amdgpu_launch::{Arg, Device, DeviceData, Module, ReadBack};
 use build_tests::in_parallel;
@@ -29,6 +29,15 @@ struct Setting {
     toolchain: Toolchain,
     level: u32,
     target: &'static str,
+}
+
+impl Setting {
+    fn build(&self, project: &Project) -> Build {
+        let mut build = project.build(self.target);
+        build.toolchain(self.toolchain.clone());
+        build.opt_level(self.level);
+        build
+    }
 }
 
 /// Runs `check` for every supported clang at `-O0` and `-O3` on `targets`, and fails with all that
@@ -87,10 +96,8 @@ impl Program {
 
     fn build(setting: &Setting, file_name: &str, text: &str) -> Vec<u8> {
         let project = Project::new();
-        let output = project
-            .build(setting.target)
-            .toolchain(setting.toolchain.clone())
-            .opt_level(setting.level)
+        let output = setting
+            .build(&project)
             .source(Source::string(file_name, text))
             .try_compile("kernels");
         let output = output.unwrap_or_else(|error| panic!("{}: {error}", setting.toolchain));

@@ -50,9 +50,7 @@ fn run(build: &mut Build, target: &str) -> (Vec<u8>, [amdgpu_launch::Result<Stri
 fn assert_and_printf_work_across_files() {
     for_each_setting(&["gfx1100"], |setting| {
         let project = Project::new();
-        let mut build = project.build(setting.target);
-        build.toolchain(setting.toolchain.clone());
-        build.opt_level(setting.level);
+        let mut build = setting.build(&project);
         build.code_object_version(match (setting.toolchain.version(), setting.level) {
             (15, _) => CodeObjectVersion::V4,
             (_, 0) => CodeObjectVersion::V5,

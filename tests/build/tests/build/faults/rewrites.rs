@@ -484,12 +484,9 @@ fn a_hidden_pair_with_an_undefined_element_passes_llvms_verifier() {
     }";
     with_default_clang("gfx90a", |setting| {
         let project = Project::new();
-        let mut build = project.build(setting.target);
-        build
-            .toolchain(setting.toolchain.clone())
-            .opt_level(setting.level);
-        build.flags(["-mllvm", "-verify-machineinstrs"]);
-        let output = build
+        let output = setting
+            .build(&project)
+            .flags(["-mllvm", "-verify-machineinstrs"])
             .file(project.file("k.cl", text))
             .try_compile("kernels");
         Vec::from_iter(output.err().map(|error| error.to_string()))

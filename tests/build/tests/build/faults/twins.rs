@@ -20,10 +20,8 @@ fn a_renamed_kernel_runs_or_is_refused() {
                 program.run("real", [1; 2], &mut data).unwrap();
                 assert_eq!(data, [42]);
             } else {
-                let result = Project::new()
-                    .build(setting.target)
-                    .toolchain(setting.toolchain.clone())
-                    .opt_level(setting.level)
+                let result = setting
+                    .build(&Project::new())
                     .source(Source::string("k.cl", text))
                     .try_compile("kernels");
                 assert_mentions(result.unwrap_err(), &["`real`", "k.cl", "clang 20"]);
