@@ -49,7 +49,8 @@ impl Source {
 
     /// Source text, built as if it were in a file called `file_name`.
     ///
-    /// Print `cargo:rerun-if-changed` for each file that the script reads to make the text.
+    /// The script then runs again when any file of the package changes, since the text may have
+    /// come from one.
     pub fn string(file_name: &str, text: impl Into<String>) -> Self {
         Self {
             text: Some(text.into()),

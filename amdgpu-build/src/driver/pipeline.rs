@@ -58,8 +58,11 @@ pub(super) struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     pub fn new(build: &'a Build, out_dir: &'a Path) -> Self {
         let mut watched = Watched::default();
-        for source in build.sources.iter().filter(|source| source.text.is_none()) {
-            watched.file(&source.path);
+        for source in &build.sources {
+            match source.text {
+                Some(_) => watched.package(),
+                None => watched.file(&source.path),
+            }
         }
         let lists = [build.targets.clone(), env::text("AMDGPU_TARGETS")];
         let mut words = lists

@@ -20,11 +20,18 @@ pub(super) struct Watched {
     absent: BTreeSet<String>,
     /// Folders in which any new file might, each with whether `absent` may lack its name.
     folders: BTreeSet<(PathBuf, bool)>,
+    whole_package: bool,
 }
 
 impl Watched {
     pub fn file(&mut self, path: impl Into<PathBuf>) {
         self.paths.insert(path.into());
+    }
+
+    /// For text that the script may have made from any of its files. Cargo would watch them all,
+    /// had the build named none.
+    pub fn package(&mut self) {
+        self.whole_package = true;
     }
 
     pub fn absent(&mut self, paths: impl IntoIterator<Item = String>) {
@@ -76,6 +83,11 @@ impl Watched {
         };
 
         let mut watched: BTreeSet<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
+        let mut package = Vec::new();
+        if self.whole_package {
+            list_package(Path::new("."), &can_watch, &mut package);
+        }
+        watched.extend(package.iter().map(PathBuf::as_path));
         let mut linked = BTreeSet::new();
         let mut is_blind = false;
         // A file that is moved over another may be older than the last run, but its folder is not.
@@ -139,6 +151,24 @@ impl Watched {
         }
         for variable in env::watched().chain(self.variables.iter().copied()) {
             println!("cargo:rerun-if-env-changed={variable}");
+        }
+    }
+}
+
+/// Lists the files and watchable folders that make up `folder`. As in Cargo, hidden ones, other
+/// packages and build output are no part of it.
+fn list_package(folder: &Path, can_watch: &impl Fn(&Path) -> bool, found: &mut Vec<PathBuf>) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let path = entry.path();
+        let is_foreign = ["Cargo.toml", "CACHEDIR.TAG"].map(|mark| path.join(mark).exists());
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        if is_hidden || is_foreign.contains(&true) || !path.exists() {
+            continue;
+        }
+        if can_watch(&path) {
+            found.push(path);
+        } else if !path.is_symlink() {
+            list_package(&path, can_watch, found);
         }
     }
 }

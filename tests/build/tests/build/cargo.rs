@@ -74,6 +74,30 @@ fn each_input_rebuilds_and_nothing_else_does() {
 }
 
 #[test]
+fn a_file_that_the_script_reads_for_a_string_rebuilds() {
+    let consumer = consumer("templated");
+    consumer.file("k.txt", "kernel void k(global int *x) { *x = @; }");
+    consumer.file("values/n.txt", "1").build_script(
+        r#"let [text, n] = ["k.txt", "values/n.txt"].map(|name| std::fs::read_to_string(name).unwrap());
+        let source = amdgpu_build::Source::string("k.cl", text.replace('@', &n));
+        Build::new().targets(["gfx90c"]).source(source).compile("kernels");"#,
+    );
+    let result = || {
+        consumer.build();
+        assert_mentions(
+            succeeds(&mut consumer.cargo("build -v")),
+            &["Fresh templated"],
+        );
+        run("templated")
+    };
+    assert_eq!(result(), "1");
+    consumer.file("values/n.txt", "2");
+    assert_eq!(result(), "2");
+    consumer.file("k.txt", "kernel void k(global int *x) { *x = -@; }");
+    assert_eq!(result(), "-2");
+}
+
+#[test]
 fn a_new_header_in_the_packages_root_rebuilds() {
     let consumer = consumer("rooted");
     consumer.build_script(
