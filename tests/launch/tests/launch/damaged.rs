@@ -249,3 +249,23 @@ fn wrong_sizes_and_blank_section_headers_are_refused() {
         Ok(())
     });
 }
+
+#[test]
+fn a_kernel_that_the_metadata_lists_twice_is_refused() {
+    on_each(machines(ALL, "gfx90c"), |gpu| {
+        let sound = bundle!("kernels").code_object("gfx90c")?;
+        let parsed = CodeObject::parse(&sound)?;
+        let mut document = parsed.metadata_document()?;
+        let Value::Map(entries) = &mut document else {
+            panic!("the metadata is no map");
+        };
+        for (key, value) in entries {
+            if let (Some("amdhsa.kernels"), Value::Array(kernels)) = (key.as_str(), value) {
+                kernels.push(kernels[0].clone());
+            }
+        }
+        let object = parsed.with_metadata_document(&document)?;
+        refused(gpu.load(&object), InvalidObject, &["repeated"]);
+        Ok(())
+    });
+}
