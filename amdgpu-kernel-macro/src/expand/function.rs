@@ -38,7 +38,12 @@ pub(super) fn expand(
         let mut element = param.element.to_token_stream();
         if let Type::Infer(_) = param.element {
             element = format_ident!("__AmdgpuAny{}", generics.len()).into_token_stream();
-            generics.push(quote!(#element: #krate::DeviceData));
+            // What a kernel writes through `void*` may be no `bool` or enum.
+            let is_written = matches!(param.passing, Passing::Borrowed { mutable: true, .. });
+            generics.push(match declaration.head.safe {
+                Some(_) if is_written => quote!(#element: #krate::ReadBack),
+                _ => quote!(#element: #krate::DeviceData),
+            });
         }
         let argument = Argument::new(krate, param, &element, declaration.head.safe.is_some());
         if param.derived.is_none() {
@@ -177,7 +182,8 @@ fn documentation(checked: &Checked<'_>) -> String {
     }
     if head.safe.is_none() {
         docs += "\n\n# Safety\n\nOn this grid, the kernel must stay inside its arguments, and its \
-                 work-items must not race.";
+                 work-items must not race. Each `bool` and enum that it writes must get a value of \
+                 the Rust type.";
     }
     docs
 }

@@ -6,4 +6,5 @@ pub(crate) mod device_data;
 pub(crate) mod floats;
 pub(crate) mod host_values;
 pub(crate) mod pointer;
+pub(crate) mod validity;
 pub mod vector;

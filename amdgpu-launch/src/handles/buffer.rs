@@ -159,7 +159,7 @@ impl<T: DeviceData> Buffer<T> {
     /// # Safety
     /// `start` must point to `len` elements in `device`'s memory that stay allocated until the
     /// buffer is dropped, and every graph that uses it. The caller must order all other use of them
-    /// with this buffer's.
+    /// with this buffer's, and keep each `bool` and enum in them valid.
     pub unsafe fn from_raw_parts(device: &Device, start: DevicePtr<T>, len: usize) -> Result<Self> {
         let start = Location {
             address: start.address(),

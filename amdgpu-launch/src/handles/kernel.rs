@@ -65,6 +65,7 @@ impl Kernel {
     /// # Safety
     /// On this grid the kernel must stay inside its arguments, write only through those that are
     /// borrowed mutably, and not race with itself or with other users of its module's variables.
+    /// Each `bool` and enum that it writes must get a value of the Rust type.
     pub unsafe fn launch(&self, grid: Grid<'_>, args: &mut [Arg<'_>]) -> Result<()> {
         let name = &self.loaded.info.name;
         let device = &self.module.device;

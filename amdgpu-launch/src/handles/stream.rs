@@ -10,6 +10,7 @@ use super::grid::Grid;
 use crate::backend::location::Place;
 use crate::data::device_data::{DeviceData, ReadBack};
 use crate::data::host_values::HostValues;
+use crate::data::validity::{make_valid, takes_any_bytes};
 use crate::device::open::OpenDevice;
 use crate::error::{Result, bail, error};
 use crate::graph::record::{Recorder, cannot_write_host};
@@ -94,11 +95,17 @@ impl Stream {
         }
     }
 
-    /// A new buffer whose contents are unspecified, for a kernel or a copy to fill.
+    /// A new buffer whose contents are unspecified, for a kernel or a copy to fill. Each `bool` and
+    /// enum in it has a valid value.
     #[inline]
     pub fn alloc<T: DeviceData>(&self, len: usize) -> Result<Buffer<T>> {
-        self.device_memory(size_of_slice::<T>(len)?)
-            .map(Buffer::new)
+        let memory = self.device_memory(size_of_slice::<T>(len)?)?;
+        if !const { takes_any_bytes(&T::LAYOUT) } && len > 0 && size_of::<T>() > 0 {
+            let mut value = vec![0; size_of::<T>()];
+            make_valid(&T::LAYOUT, &mut value);
+            self.transfers().fill(memory.span(), &value)?;
+        }
+        Ok(Buffer::new(memory))
     }
 
     #[inline]
@@ -109,8 +116,17 @@ impl Stream {
         }
     }
 
-    /// A new buffer with all bytes zero.
+    /// A new buffer with all bytes zero. Each enum in `T` must have a variant of that value.
     pub fn zeros<T: DeviceData>(&self, len: usize) -> Result<Buffer<T>> {
+        if !const { takes_any_bytes(&T::LAYOUT) }
+            && let Some(name) = make_valid(&T::LAYOUT, &mut vec![0; size_of::<T>()])
+        {
+            bail!(
+                InvalidArgument,
+                "`zeros` needs a type that can be zero, and no variant of `{name}` is; use \
+                 `upload`, or `alloc` and `fill`"
+            );
+        }
         let memory = self.device_memory(size_of_slice::<T>(len)?)?;
         self.transfers().fill(memory.span(), &[0])?;
         Ok(Buffer::new(memory))
@@ -127,7 +143,7 @@ impl Stream {
 
     /// A new buffer with a copy of `values`.
     pub fn upload<T: DeviceData>(&self, values: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = self.alloc(values.len())?;
+        let mut buffer = Buffer::new(self.device_memory(size_of_val(values))?);
         self.copy_args(&buffer.arg_mut(), &Arg::slice::<T>(values))?;
         Ok(buffer)
     }

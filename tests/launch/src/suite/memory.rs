@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use amdgpu_launch::ErrorKind::{InvalidArgument, OutOfMemory};
-use amdgpu_launch::{Backend, Buffer, Device, Result};
+use amdgpu_launch::{Backend, Buffer, Device, DeviceData, Result};
 
 use crate::kernels::*;
 use crate::refused;
@@ -16,6 +16,7 @@ checks![
     every_short_range_is_copied,
     ranges_and_splits_are_disjoint,
     empty_memory_works,
+    new_memory_holds_valid_bools_and_enums,
     kernels_use_pinned_memory,
     buffers_exceed_4_gib,
     running_out_is_an_error,
@@ -158,6 +159,31 @@ fn ranges_and_splits_are_disjoint(gpu: &Device) -> Result<()> {
     }
     assert_eq!(data.to_vec()?, [101, 102, 103, 203, 206, 208, 310]);
     assert_eq!(data.slice(2..).slice(1..3).to_vec()?, [203, 206]);
+    Ok(())
+}
+
+fn new_memory_holds_valid_bools_and_enums(gpu: &Device) -> Result<()> {
+    #[derive(Clone, Copy, DeviceData)]
+    #[repr(i16)]
+    enum Side {
+        Left = -2,
+        Right = 1,
+    }
+
+    #[derive(Clone, Copy, DeviceData)]
+    #[repr(C)]
+    struct Turns {
+        is_last: bool,
+        sides: [Side; 2],
+    }
+
+    // The pool hands this memory out again.
+    drop(gpu.upload(&[0xa5u8; 600])?);
+    assert_eq!(gpu.alloc::<bool>(600)?.cast::<u8>()?.to_vec()?, [0; 600]);
+    let turns = gpu.alloc::<Turns>(100)?;
+    assert_eq!(turns.cast::<[i16; 3]>()?.to_vec()?, [[0, -2, -2]; 100]);
+    refused(gpu.zeros::<Turns>(1), InvalidArgument, &["`Side`", "fill"]);
+    assert_eq!(gpu.zeros::<bool>(2)?.cast::<u8>()?.to_vec()?, [0; 2]);
     Ok(())
 }
 
