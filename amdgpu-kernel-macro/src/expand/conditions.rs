@@ -118,7 +118,7 @@ impl Guards<'_> {
             }
             Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
                 let value = self.exact(&unary.expr);
-                quote!(#private::Arithmetic::sub(::core::default::Default::default(), #value)?)
+                quote!(#private::Arithmetic::neg(#value)?)
             }
             // `!` of an integer depends on its width, so only that of a test is rewritten.
             Expr::Unary(unary) if matches!(unary.op, UnOp::Not(_)) && is_test(&unary.expr) => {
@@ -139,6 +139,8 @@ impl Guards<'_> {
                 syn::LitInt::new(&format!("{}i128", number.base10_digits()), number.span())
                     .into_token_stream()
             }
+            // A float's literal takes its type from the other operand.
+            Expr::Lit(literal) if matches!(literal.lit, Lit::Float(_)) => literal.to_token_stream(),
             leaf => {
                 // With the whole call at the leaf, a type that does not fit is one error, there.
                 let path = private.clone().into_iter().map(|mut token| {

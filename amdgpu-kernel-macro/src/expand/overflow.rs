@@ -5,7 +5,10 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Error, Expr, ExprBinary, ExprCast, Lit, Macro, Pat, Token, Type, UnOp};
+use syn::{
+    BinOp, Error, Expr, ExprBinary, ExprCall, ExprCast, ExprMethodCall, Lit, Macro, Pat, Token,
+    Type, UnOp,
+};
 
 use crate::syntax::primitive;
 
@@ -96,11 +99,53 @@ impl Checker<'_> {
         let step =
             |ty: TokenStream| quote!(let #before = #number; let #value = #value as #ty; #check);
         // An enum, a `char` or an address has a value to check only once it is an integer.
-        let is_size = matches!(ty.to_token_stream().to_string().as_str(), "usize" | "isize");
-        let is_integer = is_size || primitive(ty).is_some_and(|scalar| scalar.is_integer());
-        let widen = is_integer.then(|| step(quote!(::core::primitive::i128)));
+        let widen = is_integer(ty).then(|| step(quote!(::core::primitive::i128)));
         let narrow = step(ty.to_token_stream());
         quote!(match (#expr,) { (#value,) => { #widen #narrow #value } })
+    }
+
+    /// A call of a method that wraps for integers. `call` is all that follows its dot.
+    fn method(
+        &self,
+        receiver: impl ToTokens,
+        name: &Ident,
+        call: TokenStream,
+    ) -> Option<TokenStream> {
+        let stand_in = stand_in(name)?;
+        let private = self.private;
+        let [value, lost] = locals();
+        let check = self.require(quote!((!#lost.get())));
+        Some(quote! {
+            match (#receiver, ::core::cell::Cell::new(false)) {
+                (#value, #lost) => {
+                    #[allow(unused_imports)]
+                    use #private::OtherReceiver as _;
+                    let #value = #private::Receiver(#value, &#lost).#stand_in.#call;
+                    #check
+                    #value
+                }
+            }
+        })
+    }
+
+    /// The same for a call such as `u32::pow(w, 2)` or `Iterator::sum(items)`.
+    fn method_by_path(&self, call: &ExprCall) -> Option<TokenStream> {
+        let Expr::Path(function) = &*call.func else {
+            return None;
+        };
+        let [ty, method] = Vec::from_iter(&function.path.segments)[..] else {
+            return None;
+        };
+        let mut args = call.args.iter();
+        let first = args.next()?;
+        let receiver = if is_integer(&syn::parse_quote!(#ty)) {
+            quote!(::core::convert::identity::<#ty>(#first))
+        } else if ty.ident == "Iterator" {
+            first.to_token_stream()
+        } else {
+            return None;
+        };
+        self.method(receiver, &method.ident, quote!(#method(#(#args),*)))
     }
 
     /// `matches!(value, pattern if guard)`.
@@ -154,6 +199,16 @@ impl VisitMut for Checker<'_> {
             Expr::Cast(cast) if !matches!(*cast.ty, Type::Ptr(_) | Type::Reference(_)) => {
                 Some(self.cast(cast))
             }
+            Expr::MethodCall(call) => {
+                let ExprMethodCall {
+                    method,
+                    turbofish,
+                    args,
+                    ..
+                } = call;
+                self.method(&call.receiver, method, quote!(#method #turbofish(#args)))
+            }
+            Expr::Call(call) => self.method_by_path(call),
             _ => None,
         };
         if let Some(replacement) = replacement {
@@ -194,6 +249,21 @@ impl VisitMut for Checker<'_> {
     fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
 }
 
+/// The call that gives a checking receiver for the method `name`, if that can wrap.
+fn stand_in(name: &Ident) -> Option<TokenStream> {
+    Some(match name.to_string().as_str() {
+        "pow" | "abs" | "next_power_of_two" | "next_multiple_of" => quote!(integer()),
+        "sum" => quote!(terms(0, ::core::primitive::i128::checked_add)),
+        "product" => quote!(terms(1, ::core::primitive::i128::checked_mul)),
+        _ => return None,
+    })
+}
+
+fn is_integer(ty: &Type) -> bool {
+    let is_size = matches!(ty.to_token_stream().to_string().as_str(), "usize" | "isize");
+    is_size || primitive(ty).is_some_and(|scalar| scalar.is_integer())
+}
+
 fn is_bare_integer(expr: &Expr) -> bool {
     let Expr::Lit(literal) = expr else {
         return false;
@@ -207,7 +277,7 @@ fn has_arithmetic(tokens: TokenStream) -> bool {
         let before = std::mem::replace(&mut previous, ' ');
         match token {
             TokenTree::Group(group) => has_arithmetic(group.stream()),
-            TokenTree::Ident(word) => word == "as",
+            TokenTree::Ident(word) => word == "as" || (before == '.' && stand_in(&word).is_some()),
             TokenTree::Literal(_) => false,
             TokenTree::Punct(mark) => {
                 previous = mark.as_char();

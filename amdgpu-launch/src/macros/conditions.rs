@@ -1,7 +1,7 @@
 //! What generated functions call to test their conditions.
 //!
 //! Conditions are computed in `i128`, with every step checked, so that `w * h <= x.len()` neither
-//! needs casts nor holds by wrapping around.
+//! needs casts nor holds by wrapping around. Floats keep their types, and so round as the kernel's do.
 
 use crate::error::{Error, error};
 
@@ -32,7 +32,8 @@ macro_rules! operands {
 }
 
 operands!(i128: i8 u8 i16 u16 i32 u32 i64 u64 isize usize i128);
-operands!(f64: f32 f64);
+operands!(f32: f32);
+operands!(f64: f64);
 operands!(bool: bool);
 
 /// Arithmetic that gives `None` where it has no exact result.
@@ -43,11 +44,17 @@ pub trait Arithmetic: Sized {
     fn mul(self, other: Self) -> Option<Self>;
     fn div(self, other: Self) -> Option<Self>;
     fn rem(self, other: Self) -> Option<Self>;
+    fn neg(self) -> Option<Self>;
 }
 
 macro_rules! arithmetic {
     ($($name:ident $checked:ident $operator:tt),*) => {
         impl Arithmetic for i128 {
+            #[inline]
+            fn neg(self) -> Option<Self> {
+                self.checked_neg()
+            }
+
             $(
                 #[inline]
                 fn $name(self, other: Self) -> Option<Self> {
@@ -56,7 +63,16 @@ macro_rules! arithmetic {
             )*
         }
 
-        impl Arithmetic for f64 {
+        arithmetic!(@float f32: $($name $operator),*);
+        arithmetic!(@float f64: $($name $operator),*);
+    };
+    (@float $float:ty: $($name:ident $operator:tt),*) => {
+        impl Arithmetic for $float {
+            #[inline]
+            fn neg(self) -> Option<Self> {
+                Some(-self)
+            }
+
             $(
                 #[inline]
                 fn $name(self, other: Self) -> Option<Self> {
@@ -97,6 +113,13 @@ macro_rules! casts {
                 }
             }
 
+            impl Cast<$integer> for f32 {
+                #[inline]
+                fn cast(self) -> Option<$integer> {
+                    f64::from(self).cast()
+                }
+            }
+
             impl Cast<$integer> for bool {
                 #[inline]
                 fn cast(self) -> Option<$integer> {
@@ -104,7 +127,7 @@ macro_rules! casts {
                 }
             }
         )*
-        $(casts!(@float $float: i128 f64);)*
+        $(casts!(@float $float: i128 f32 f64);)*
     };
     (@float $float:ty: $($wide:ty)*) => {$(
         impl Cast<$float> for $wide {

@@ -4,6 +4,7 @@ mod checks;
 mod conditions;
 mod entry;
 mod members;
+mod methods;
 mod overflow;
 mod settings;
 mod stand_ins;
@@ -19,6 +20,7 @@ pub mod support {
     pub use super::checks::*;
     pub use super::conditions::*;
     pub use super::members::*;
+    pub use super::methods::*;
     pub use super::overflow::*;
     pub use super::settings::Seen;
     pub use super::stand_ins::{KernelNotSupported, stand_in};

@@ -12,6 +12,15 @@ enum Limit {
     Unset = -1,
 }
 
+#[derive(Clone, Copy)]
+struct Sides(i32, i32);
+
+impl Sides {
+    fn product(&self) -> i64 {
+        i64::from(self.0) * i64::from(self.1)
+    }
+}
+
 macro_rules! same {
     ($value:expr) => {
         $value
@@ -82,6 +91,20 @@ fn overflow_is_an_error_wherever_it_stands() {
             if matches!(w, x if x * x == 9) { 9 } else { 0 };
             same!(w * w);
             (Duration::from_secs(3) * w as u32).as_secs();
+            w.pow(2);
+            i32::pow(w, 2);
+            same!(w.pow(2));
+            w.abs().max(9);
+            [w].iter().map(|x| x.pow(2)).max().unwrap();
+            (w.unsigned_abs() | 1).next_power_of_two().clamp(9, 9);
+            (w.unsigned_abs() | 1).next_multiple_of(if w == 3 { 9 } else { 1 << 31 });
+            7u32.next_multiple_of(if w == 3 { 9 } else { 0 });
+            [w, w].iter().product::<i32>();
+            [w; 3].into_iter().sum::<i32>();
+            Iterator::sum::<i32>([w; 3].iter());
+            { let total: i32 = [w, w].iter().product(); total };
+            Sides(w, w).product() * i64::from(w == 3) / i64::from(w == 3);
+            [w as f32; 3].iter().sum::<f32>().abs() as i32;
         }
 
         let mut out = 1;
@@ -103,5 +126,19 @@ fn rounding_with_a_narrow_mask_keeps_the_high_bits() {
         assert_eq!(before(70_000).unwrap(), wanted);
         let error = after(i32::MAX).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::InvalidArgument);
+    });
+}
+
+#[test]
+fn floats_round_as_their_own_types_do() {
+    rocm::on_each(Machine::all().into_iter().take(1), |_| {
+        let gpu = Device::open().unwrap();
+        // In `f64`, the product is just below 7, and the quotient differs from 0.7.
+        let scaled = derived!(gpu, |w| (w as f32 * 0.7f32) as i32);
+        assert_eq!(scaled(10).unwrap(), (10.0 * 0.7f32) as i64);
+        let equal = derived!(gpu, |w| (w as f32 / 10.0 == 0.7) as i32);
+        assert_eq!(equal(7).unwrap(), 1);
+        let negative = derived!(gpu, |w| (1.0 / -(w as f64) < -1.0) as i32);
+        assert_eq!(negative(0).unwrap(), 1);
     });
 }
