@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use amdgpu_object::signature::{Scalar, Type};
+use amdgpu_object::signature::Type;
 
 use crate::backend::dispatch::Dispatch;
 use crate::backend::raw::{Queued, RawKernel};
@@ -57,7 +57,7 @@ pub(super) struct Touch {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reach {
     Nothing,
-    /// Anything, if the program has raw pointers: it takes values that could be addresses.
+    /// Anything, if the program has raw pointers: any bytes that a kernel reads could be one.
     Exposed,
     Anything,
 }
@@ -80,33 +80,27 @@ impl Touch {
 impl Reach {
     pub fn of_launch(kernel: &LoadedKernel, args: &[Arg<'_>]) -> Self {
         let is_pointer = |arg: &Arg<'_>| matches!(arg.kind, ArgKind::Address(1..));
-        if kernel.uses_variables || kernel.printing.is_some() || args.iter().any(is_pointer) {
-            return Self::Anything;
-        }
-        if kernel.opaque {
-            return Self::Exposed;
-        }
         let params = kernel.signature.params.iter();
-        let types = params.filter_map(|param| param.kind.element());
-        types.map(Self::of_type).max().unwrap_or(Self::Nothing)
-    }
-
-    fn of_type(ty: &Type) -> Self {
-        let of_scalar = |scalar: &Scalar| match scalar {
-            Scalar::I64 | Scalar::U64 | Scalar::I128 | Scalar::U128 => Self::Exposed,
-            _ => Self::Nothing,
-        };
-        match ty {
-            Type::Scalar(lane) | Type::Vector { lane, .. } => of_scalar(lane),
-            Type::Enum { .. } => Self::Nothing,
-            Type::Array { element, .. } => Self::of_type(element),
-            Type::Struct(members) | Type::Overlay(members) => {
-                let fields = members.fields.iter().map(|field| Self::of_type(&field.ty));
-                fields.max().unwrap_or(Self::Nothing)
-            }
-            Type::Void | Type::Unknown | Type::Opaque { .. } => Self::Exposed,
-            _ => Self::Anything,
+        let mut types = params.filter_map(|param| param.kind.element());
+        if kernel.uses_variables
+            || kernel.printing.is_some()
+            || args.iter().any(is_pointer)
+            || types.any(holds_pointer)
+        {
+            Self::Anything
+        } else {
+            Self::Exposed
         }
+    }
+}
+
+fn holds_pointer(ty: &Type) -> bool {
+    match ty {
+        Type::Array { element, .. } => holds_pointer(element),
+        Type::Struct(members) | Type::Overlay(members) => {
+            members.fields.iter().any(|field| holds_pointer(&field.ty))
+        }
+        _ => matches!(ty, Type::Pointer(_)),
     }
 }
 

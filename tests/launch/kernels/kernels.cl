@@ -47,6 +47,10 @@ kernel void follow(global const Link *link, global uint *out) {
     *out = *link->target;
 }
 
+kernel void follow_halves(uint low, uint high, global uint *out) {
+    *out = *(global const uint *)upsample(high, low);
+}
+
 kernel void bytes_of(global const Wide *values, global uchar *out) {
     out[get_global_id(0)] = ((global const uchar *)values)[get_global_id(0)];
 }

@@ -65,6 +65,7 @@ kernel! {
     pub trap();
     pub store_at(index: u64, value: u8, data: &mut [u8]);
     pub follow(link: &Link, out: &mut u32);
+    pub follow_halves(low: u32, high: u32, out: &mut u32);
     pub echo(c: i8, d: f64, wide: Wide, s: i16, out: &mut [u8]);
     pub bytes_of(values: &[Wide], out: &mut [u8]);
     pub count_and_weigh(out: &mut [f32]);

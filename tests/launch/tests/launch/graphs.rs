@@ -55,6 +55,22 @@ fn only_independent_launches_overlap() {
         })?;
         assert_eq!(with_pointers, 0);
         assert_eq!(out.to_vec()?[0], 16);
+
+        let address = link.target.address();
+        let in_halves = overlapping(gpu, |stream| {
+            add(stream.grid(1), 10, &mut shared)?;
+            add(stream.grid(1), 100, &mut shared)?;
+            // SAFETY: as above.
+            unsafe {
+                follow_halves(
+                    stream.grid(1),
+                    address as u32,
+                    (address >> 32) as u32,
+                    &mut out,
+                )
+            }
+        })?;
+        assert_eq!((in_halves, out.to_vec()?[0]), (0, 126));
         Ok(())
     });
 }
