@@ -24,6 +24,9 @@ pub(crate) struct Trace {
 pub(crate) struct Inputs {
     /// Each file's hash.
     pub read: BTreeMap<String, String>,
+    /// Each of those with the first that has its contents, and whether the two are one file, which
+    /// is what `#pragma once` goes by.
+    pub twins: Vec<(String, String, bool)>,
     /// Paths that hold no file or, if they end with `/`, no folder.
     pub absent: BTreeSet<String>,
     /// Each folder's listing, if it could be taken.
@@ -38,7 +41,9 @@ impl Inputs {
         for (path, hash) in &self.read {
             key = key.with(path).with(hash);
         }
-        key
+        key.with(Vec::from_iter(
+            self.twins.iter().map(|twin| u8::from(twin.2)),
+        ))
     }
 }
 
@@ -48,6 +53,23 @@ pub(super) fn missing_folder(folder: &Path) -> Option<String> {
     let is_missing = |folder: &&Path| !folder.as_os_str().is_empty() && !folder.is_dir();
     let outermost = folder.ancestors().take_while(is_missing).last()?;
     Some(format!("{}/", outermost.display()))
+}
+
+/// Whether two paths lead to one file.
+#[cfg(unix)]
+pub(super) fn is_one_file(a: &str, b: &str) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let identity = |path| {
+        std::fs::metadata(path)
+            .ok()
+            .map(|file| (file.dev(), file.ino()))
+    };
+    identity(a) == identity(b)
+}
+
+#[cfg(not(unix))]
+pub(super) fn is_one_file(a: &str, b: &str) -> bool {
+    std::fs::canonicalize(a).ok() == std::fs::canonicalize(b).ok()
 }
 
 /// Whether an entry of [`Inputs::absent`] still holds.

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::inputs::{Inputs, Trace, is_absent, missing_folder};
+use super::inputs::{Inputs, Trace, is_absent, is_one_file, missing_folder};
 use super::key::{Digest, Key};
 use super::listing::Listing;
 use super::snapshot::Snapshot;
@@ -246,10 +246,20 @@ impl Memo {
             is_open: trace.is_open,
             ..Inputs::default()
         };
+        let mut firsts = HashMap::new();
         for path in &trace.read {
             // Clang misspells a name that has a backslash or is not Unicode.
             let hash = self.snapshot.hash(path);
             inputs.is_open |= hash.is_none();
+            let first = *firsts.entry(hash.clone()).or_insert(path);
+            if first != path {
+                let twins = (
+                    self.portable(first),
+                    self.portable(path),
+                    is_one_file(first, path),
+                );
+                inputs.twins.push(twins);
+            }
             inputs
                 .read
                 .insert(self.portable(path), hash.unwrap_or_default());
@@ -279,7 +289,11 @@ impl Memo {
         let is_same_folder = |(path, listing): (&String, &Option<String>)| {
             listing.is_some() && self.listing(&self.local(path)) == *listing
         };
+        let is_same_pair = |(a, b, was_one): &(String, String, bool)| {
+            is_one_file(&self.local(a), &self.local(b)) == *was_one
+        };
         inputs.read.iter().all(is_same_file)
+            && inputs.twins.iter().all(is_same_pair)
             && inputs
                 .absent
                 .iter()

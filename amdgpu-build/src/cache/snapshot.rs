@@ -55,14 +55,18 @@ impl Snapshot {
         }
     }
 
-    /// The file's hash when it was first asked for, or `None` if it could not be read.
+    /// The file's hash when it was first asked for, or `None` if it could not be read. A link's real
+    /// path follows it, since `#embed` looks beside that.
     pub fn hash(&self, path: &str) -> Option<String> {
         let known = || self.known.lock().expect("hashing does not panic");
         if let Some(seen) = known().get(path) {
             return seen.hash.clone();
         }
         let stamp = stamp(path);
-        let hash = fs::read(path).ok().map(|bytes| hex(digest(&bytes)));
+        let mut hash = fs::read(path).ok().map(|bytes| hex(digest(&bytes)));
+        if let Some(hash) = hash.as_mut().filter(|_| Path::new(path).is_symlink()) {
+            *hash += &fs::canonicalize(path).unwrap_or_default().to_string_lossy();
+        }
         let mut known = known();
         let seen = known.entry(path.into()).or_insert(Seen { hash, stamp });
         seen.hash.clone()

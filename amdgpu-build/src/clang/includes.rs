@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use super::probes::{self, Probed};
+use super::probes::{self, Probed, Probes};
 use super::session::Session;
 use super::settings::Settings;
 use crate::cache::Trace;
@@ -69,10 +69,17 @@ pub(crate) struct Includes<'a> {
     names: Vec<PathBuf>,
     /// The files that are not in a folder which clang searches of its own accord.
     own: Vec<String>,
+    /// What those files ask about.
+    probed: Probed,
 }
 
 impl<'a> Includes<'a> {
-    pub fn new(source: &str, mut read: BTreeSet<String>, settings: &'a Settings) -> Self {
+    pub fn new(
+        probes: &Probes,
+        source: &str,
+        mut read: BTreeSet<String>,
+        settings: &'a Settings,
+    ) -> Self {
         read.insert(source.to_owned());
         // Hundreds of headers are in a few folders, and paths are slow to compare.
         let mut by_folder: BTreeMap<_, Vec<&String>> = BTreeMap::new();
@@ -93,6 +100,13 @@ impl<'a> Includes<'a> {
                 searched.insert(plain(folder));
             }
         }
+        let mut probed = Probed::default();
+        let mut read_too = Vec::new();
+        own.iter()
+            .for_each(|path| probed.add(&probes.in_file(path)));
+        if probed.may_embed {
+            add_embedding_places(&own, &mut folders, &mut read_too);
+        }
         searched.extend(folders.iter().cloned());
 
         let mut names = Vec::new();
@@ -105,12 +119,14 @@ impl<'a> Includes<'a> {
                 }
             }
         }
+        read.extend(read_too);
         Self {
             read,
             settings,
             folders,
             names,
             own,
+            probed,
         }
     }
 
@@ -129,11 +145,12 @@ impl<'a> Includes<'a> {
 
     /// The trace of any run, whose macros on the command line were `defines`. Any new file in a
     /// searched folder may be one that a probe asked for, so those folders count whole.
-    pub fn with_probes(self, session: &Session, defines: &str) -> Trace {
+    pub fn with_probes(mut self, session: &Session, defines: &str) -> Trace {
         let mut trace = self.trace();
         let mut probed = Probed::of(defines);
-        for path in &self.own {
-            probed.add(&session.probes.in_file(path));
+        probed.add(&self.probed);
+        if probed.may_embed {
+            self.folders.insert(PathBuf::new());
         }
         trace.is_open = probed.is_computed;
         // Cargo watches the searched folders, and a macro may hand a probe a name outside them.
@@ -187,10 +204,36 @@ impl<'a> Includes<'a> {
     fn trace(&self) -> Trace {
         Trace {
             read: self.read.clone(),
+            folders: self.settings.frameworks.iter().cloned().collect(),
             // A forced header is looked for in the current folder first.
             places: self.settings.forced_headers.iter().cloned().collect(),
             ..Trace::default()
         }
+    }
+}
+
+/// `#embed` looks beside the real path of the file that has it, and then in the current folder. Adds
+/// those `folders`, and to `read` each of the `own` files by way of the path that was given, which in
+/// another checkout leads to other data.
+fn add_embedding_places(own: &[String], folders: &mut BTreeSet<PathBuf>, read: &mut Vec<String>) {
+    folders.insert(PathBuf::new());
+    let mut given_paths = BTreeSet::new();
+    for path in own.iter().map(Path::new) {
+        let Ok(mut real) = std::fs::canonicalize(path) else {
+            continue;
+        };
+        real.pop();
+        if path.is_symlink() {
+            folders.insert(real);
+        } else {
+            given_paths.insert((real, plain(path.parent().unwrap_or(path))));
+        }
+    }
+    for (real, given) in given_paths {
+        let inside = own
+            .iter()
+            .flat_map(|path| Path::new(path).strip_prefix(&real));
+        read.extend(inside.map(|rest| given.join(rest).to_string_lossy().into_owned()));
     }
 }
 

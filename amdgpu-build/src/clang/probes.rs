@@ -17,14 +17,16 @@ pub(super) struct Probed {
     pub names: BTreeSet<PathBuf>,
     /// Whether a macro may supply a name.
     pub is_computed: bool,
+    /// Whether it may have `#embed` or `__has_embed`, which search in places of their own.
+    pub may_embed: bool,
 }
 
 /// Reads each file once in a build, since sources and targets share most of their headers.
 #[derive(Default)]
-pub(super) struct Probes(Mutex<HashMap<String, Arc<Probed>>>);
+pub(crate) struct Probes(Mutex<HashMap<String, Arc<Probed>>>);
 
 impl Probes {
-    pub fn in_file(&self, path: &str) -> Arc<Probed> {
+    pub(super) fn in_file(&self, path: &str) -> Arc<Probed> {
         let known = || self.0.lock().expect("a look-up does not panic");
         if let Some(probed) = known().get(path) {
             return probed.clone();
@@ -47,6 +49,12 @@ impl Probed {
     pub fn of(text: &str) -> Self {
         let text = joined(text);
         let mut probed = Self::default();
+        for (at, word) in text.match_indices("embed") {
+            let in_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+            let before = text[..at].trim_end_matches('_').trim_end_matches("__has");
+            probed.may_embed |=
+                !before.ends_with(in_word) && !text[at + word.len()..].starts_with(in_word);
+        }
         for (at, _) in text.match_indices("__has") {
             let (before, from) = text.split_at(at);
             let Some(rest) = PROBES.iter().find_map(|probe| from.strip_prefix(probe)) else {
@@ -80,6 +88,7 @@ impl Probed {
     pub fn add(&mut self, other: &Self) {
         self.names.extend(other.names.iter().cloned());
         self.is_computed |= other.is_computed;
+        self.may_embed |= other.may_embed;
     }
 }
 

@@ -30,7 +30,7 @@ pub(crate) struct Session {
     pub current_dir: PathBuf,
     pub environment_flags: Vec<OsString>,
     pub linker: OnceLock<Result<PathBuf>>,
-    pub(super) probes: Probes,
+    pub probes: Probes,
     pub(super) wide_char_size: OnceLock<u32>,
     scratch: Temporary,
     kept_bytes: AtomicUsize,

@@ -52,6 +52,8 @@ pub(crate) struct Settings {
     pub user_folders: Vec<String>,
     /// The folders that clang searches of its own accord.
     pub system_folders: Vec<String>,
+    /// The folders of `-F`, in which a header is not at the name that includes it.
+    pub frameworks: Vec<String>,
     /// The predefined macros, as `#define` lines.
     pub macros: String,
     /// The files that flags name, such as plug-ins.
@@ -99,6 +101,7 @@ impl Settings {
             let names = |word: &String| Path::new(word) == Path::new(folder);
             command.0.iter().position(names)
         });
+        folders.dedup();
         for folder in folders {
             let list = match command.is_standard_folder(folder.as_ref()) {
                 true => &mut system_folders,
@@ -110,6 +113,10 @@ impl Settings {
         for header in command.values("-include").chain(command.values("-imacros")) {
             forced_headers.push(session.memo.local(header));
         }
+        let mut frameworks =
+            Vec::from_iter(command.values("-F").chain(command.values("-iframework")));
+        frameworks.extend(command.0.iter().filter_map(|word| word.strip_prefix("-F")));
+        frameworks.retain(|folder| !folder.is_empty());
         let debug_kind = command.last("-debug-info-kind=");
         Ok(Self {
             controls: command.controls(flags)?,
@@ -130,6 +137,10 @@ impl Settings {
             forced_headers,
             user_folders,
             system_folders,
+            frameworks: frameworks
+                .iter()
+                .map(|path| session.memo.local(path))
+                .collect(),
             macros,
             inputs: inputs.into(),
         })
@@ -161,7 +172,12 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
     let mut configurations = Vec::new();
     let mut configuration_folders = Vec::new();
     for line in head.lines() {
-        let ignored = line.strip_prefix("ignoring nonexistent directory \"");
+        // Either may be a folder of its own later, or in another checkout.
+        let reasons = [
+            "ignoring nonexistent directory \"",
+            "ignoring duplicate directory \"",
+        ];
+        let ignored = reasons.iter().find_map(|reason| line.strip_prefix(reason));
         if let Some(folder) = ignored.and_then(|rest| rest.strip_suffix('"')) {
             report.folders.push(session.memo.portable(folder));
         } else if let Some(path) = line.strip_prefix("Configuration file: ") {
@@ -207,6 +223,15 @@ fn report(session: &Session, args: &[String]) -> JobResult<(Product, Trace)> {
     let named = named.filter(|path| !session.is_scratch(path));
     let named: BTreeSet<_> = named.map(String::from).collect();
     trace.read.extend(named);
+    // The driver takes a precompiled form of a forced header, if one is beside it.
+    for pair in report
+        .command
+        .windows(2)
+        .filter(|pair| pair[0] == "-include")
+    {
+        let places = ["pch", "gch"].map(|extension| format!("{}.{extension}", pair[1]));
+        trace.places.extend(places);
+    }
     // These differ from run to run, and a part has its own.
     let is_passing = |word: &String| session.is_scratch(word) || word.starts_with("-cuid=");
     report.command.retain(|word| !is_passing(word));

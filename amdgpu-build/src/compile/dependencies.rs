@@ -25,7 +25,7 @@ pub(super) fn preprocessed(
     session.memo.traced(&key, || {
         let (made, read) = listed_run(session, args, &part.path);
         let product = then(made?);
-        let includes = Includes::new(&part.path, read?, &part.settings);
+        let includes = Includes::new(&session.probes, &part.path, read?, &part.settings);
         let trace = includes.with_probes(session, &part.macros());
         Ok((product, trace))
     })
@@ -36,7 +36,12 @@ pub(super) fn read_before_failing(session: &Session, part: &Part<'_>) -> Arc<Inp
     let args = part.arguments(&["-E", "-w"]);
     let (_, read) = listed_run(session, &args, &part.path);
     let is_listed = read.is_ok();
-    let includes = Includes::new(&part.path, read.unwrap_or_default(), &part.settings);
+    let includes = Includes::new(
+        &session.probes,
+        &part.path,
+        read.unwrap_or_default(),
+        &part.settings,
+    );
     let mut trace = includes.with_probes(session, &part.macros());
     trace.is_open |= !is_listed;
     session.memo.record(&trace).into()

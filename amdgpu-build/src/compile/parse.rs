@@ -128,7 +128,7 @@ fn scan(session: &Session, part: &Part<'_>, start: &Start) -> JobResult<(Product
         Err(failure) => return Err(made.err().unwrap_or(failure)),
     };
     let count = read.len();
-    let includes = Includes::new(&part.path, read, &part.settings);
+    let includes = Includes::new(&session.probes, &part.path, read, &part.settings);
     let trace = includes.with_probes(session, &part.macros());
     let inputs = session.memo.record(&trace);
     let mut module = None;

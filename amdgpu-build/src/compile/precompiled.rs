@@ -256,7 +256,12 @@ impl Recipe<'_> {
         let is_fixed = |path: &String| is_toolchains(session, part, Path::new(path));
         let made = made.ok().filter(|made| made.warnings.is_empty());
         let made = made.filter(|_| read.iter().all(is_fixed));
-        let includes = Includes::new(&session.headers.prelude(), read, &part.settings);
+        let includes = Includes::new(
+            &session.probes,
+            &session.headers.prelude(),
+            read,
+            &part.settings,
+        );
         let trace = includes.with_probes(session, &part.macros());
         let Some(Product { bytes, .. }) = made else {
             session.memo.remember(&refusal, &Product::default(), &trace);

@@ -132,7 +132,7 @@ fn scan_for_all(
         let product = Scan::run(session, part, &first)?;
         let mut read = read_depfile(&depfile)?;
         read.retain(|path| Path::new(path).file_name() != header.file_name());
-        let includes = Includes::new(&part.path, read, &part.settings);
+        let includes = Includes::new(&session.probes, &part.path, read, &part.settings);
         Ok((product, includes.without_probes(&session.current_dir)))
     });
     match traced {

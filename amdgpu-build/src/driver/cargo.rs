@@ -1,7 +1,7 @@
 //! What a build script tells Cargo.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -12,7 +12,8 @@ use amdgpu_object::internal::{BundleFile, Handoff};
 use super::output::Output;
 use crate::config::Progress;
 use crate::error::{Error, ErrorKind, Result};
-use crate::sys::files::utf8;
+use crate::sys::env;
+use crate::sys::files::{self, utf8};
 
 /// How long a build script stays silent between reports of its progress.
 const QUIET_TIME: Duration = Duration::from_secs(5);
@@ -47,6 +48,21 @@ pub(super) fn report_progress(progress: Arc<Mutex<Progress>>) -> Sender<()> {
     running
 }
 
+/// The bundle's path in this run's `OUT_DIR`. In any other folder, a run for other features or another
+/// profile could overwrite it, and Cargo would not run this one again.
+fn own_copy(output: &Output) -> Result<PathBuf> {
+    match env::path("OUT_DIR") {
+        Some(own) if !output.path.starts_with(&own) && !output.is_stand_in() => {
+            let copy = own
+                .join("amdgpu-embedded")
+                .join(output.path.file_name().unwrap_or_default());
+            files::write(&copy, files::read(&output.path)?)?;
+            Ok(copy)
+        }
+        _ => Ok(output.path.clone()),
+    }
+}
+
 /// Hands the bundles to `kernel!`, and shows their warnings.
 pub(crate) fn announce(outputs: &[Output]) -> Result<()> {
     // A script that builds several times says each thing once.
@@ -64,7 +80,7 @@ pub(crate) fn announce(outputs: &[Output]) -> Result<()> {
                 .split(['\n', '\r'])
                 .for_each(|line| println!("cargo:warning={line}"));
         }
-        let path = utf8(&output.path)?.to_owned();
+        let path = utf8(&own_copy(output)?)?.to_owned();
         let handoff = Handoff {
             name: output.name.clone(),
             file: output.hash.map(|hash| BundleFile { path, hash }),

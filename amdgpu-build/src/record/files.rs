@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::portable::Portable;
 use crate::cache::{Inputs, digest, hex, is_absent};
 use crate::clang::includes::Includes;
+use crate::clang::probes::Probes;
 use crate::clang::session::Session;
 use crate::clang::settings::Settings;
 use crate::compile::{Object, STRING_SOURCES};
@@ -90,21 +91,24 @@ impl Files {
                  `.include`; write the name out"
             );
         }
-        let mut record = Self::default();
-        let read = inputs.read.keys().map(String::as_str);
-        let read = read.filter(|path| !reads.is_foreign(path));
-        let directives = Directives::in_files(inputs.read.keys());
-        for path in read.chain(sources.iter().copied()) {
-            let name = portable.path(path).ok_or_else(|| {
+        let inside = |path: &str| {
+            portable.path(path).ok_or_else(|| {
                 error!(
                     Config,
                     "{path} is outside the package, where other people lack it; copy it in or \
                      into OUT_DIR, or name it by a relative path"
                 )
-            })?;
+            })
+        };
+        let mut record = Self::default();
+        let read = inputs.read.keys().map(String::as_str);
+        let read = read.filter(|path| !reads.is_foreign(path));
+        let directives = Directives::in_files(inputs.read.keys());
+        for path in read.chain(sources.iter().copied()) {
+            let name = inside(path)?;
             let bytes = files::read(path)?;
             let compiled = inputs.read.get(path);
-            if compiled.is_some_and(|hash| *hash != hex(digest(&bytes))) {
+            if compiled.is_some_and(|hash| !hash.starts_with(&hex(digest(&bytes)))) {
                 bail!(Io, "{path} changed during the build; try again");
             }
             let hash = match directives.may_embed(path, sources.contains(&path)) {
@@ -114,13 +118,20 @@ impl Files {
             record.read.insert(name, hash);
         }
 
+        // A header that appeared in such a folder would go unseen.
+        let searched = reads.searches.keys().flat_map(|[user, _]| user);
+        for folder in searched.filter(|folder| !reads.is_foreign(folder)) {
+            inside(folder)?;
+        }
+
         let own = |path: &String| portable.path(path).filter(|_| !reads.is_foreign(path));
         record.absent = inputs.absent.iter().filter_map(own).collect();
         record.searched = inputs.folders.keys().filter_map(own).collect();
         if !record.searched.is_empty() {
+            let probes = Probes::default();
             for settings in reads.searches.values() {
                 let read = inputs.read.keys().cloned().collect();
-                let names = Includes::new("", read, settings).all_names();
+                let names = Includes::new(&probes, "", read, settings).all_names();
                 let names = names
                     .iter()
                     .filter_map(|name| portable.path(name.to_str()?));
@@ -191,7 +202,7 @@ impl Directives {
             for line in String::from_utf8_lossy(&bytes).lines() {
                 let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
                 if directive.is_some_and(|rest| rest.starts_with("embed"))
-                    || line.contains(".incbin")
+                    || line.to_ascii_lowercase().contains(".incbin")
                 {
                     all.embedding += line;
                 } else if line.contains("include") {

@@ -235,6 +235,7 @@ fn what_a_record_cannot_hold_is_refused() {
         match &*std::env::var("CASE").unwrap() {{
             "closure" => build.map_ir(|_| {{}}),
             "outside" => build.flag("-include").flag({:?}),
+            "searched" => build.include({:?}),
             "computed" => build.define("NAME", "\"k.h\""),
             "none" => return,
             "survived" => {{
@@ -247,7 +248,8 @@ fn what_a_record_cannot_hold_is_refused() {
             }}
             _ => &mut build,
         }}.compile("k");"#,
-        outside.path().join("far.h")
+        outside.path().join("far.h"),
+        outside.path()
     );
     let computed = "#ifdef NAME\n#include \"probe.h\"\n#endif\nkernel void k() {}";
     author
@@ -259,6 +261,7 @@ fn what_a_record_cannot_hold_is_refused() {
     for (case, message) in [
         ("closure", "the closure of `map_ir`"),
         ("outside", "far.h is outside the package"),
+        ("searched", "is outside the package"),
         ("computed", "computes the name of a file"),
         ("occupied", "a file with no record is there"),
         ("survived", "a build script went on after"),

@@ -98,6 +98,22 @@ fn a_file_that_the_script_reads_for_a_string_rebuilds() {
 }
 
 #[test]
+fn profiles_that_share_an_output_folder_embed_their_own_bundles() {
+    let consumer = consumer("shared-out");
+    consumer.build_script(
+        r#"let n = if std::env::var("DEBUG").unwrap() == "true" { "1" } else { "2" };
+        Build::new().targets(["gfx90c"]).out_dir("bundles").define("N", n).include("last")
+            .file("kernels/k.cl").compile("kernels");"#,
+    );
+    consumer.file("last/n.h", "");
+    for (debug, wanted) in [("true", "1"), ("false", "2"), ("true", "1")] {
+        let setting = format!("--config=profile.dev.package.shared-out.debug={debug}");
+        succeeds(consumer.cargo("build").arg(setting));
+        assert_eq!(run("shared-out"), wanted);
+    }
+}
+
+#[test]
 fn a_new_header_in_the_packages_root_rebuilds() {
     let consumer = consumer("rooted");
     consumer.build_script(

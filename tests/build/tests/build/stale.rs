@@ -242,6 +242,19 @@ fn ways() -> Vec<Way> {
             ("src/n", "\x02", 2),
         ),
         way(
+            ("src/k.cl", kernel("", "\n#embed \"sub/n\"\n")),
+            "-w --embed-dir=last",
+            &[("last/sub/n", "\x01")],
+            ("sub/n", "\x02", 2),
+        ),
+        way(probing("#if __has_embed(\"n\")"), "", &[], ("n", "x", 2)),
+        way(
+            included(),
+            "-Ffirst -Ilast",
+            &[LAST],
+            ("first/sub.framework/Headers/n.h", "#define N 2", 2),
+        ),
+        way(
             assembly(".include \\\"a.inc\\\""),
             "-Ilast",
             &[("last/a.inc", ".INCLUDE \"b\"\n"), ("last/b", ".byte 1\n")],
@@ -338,6 +351,67 @@ fn a_new_link_to_a_listed_folder_shadows_a_header() {
         assert_eq!(result(), wanted);
         fs::remove_file(project.path("src/sub")).unwrap();
     }
+}
+
+#[test]
+fn another_checkout_embeds_its_own_data() {
+    let projects = [Project::new(), Project::new()];
+    for (project, value) in projects.iter().zip(1..) {
+        project.file("src/k.cl", kernel("", "\n#embed \"n\"\n"));
+        project.file("src/n", [value]);
+        let mut script = project.script("gfx90c src/k.cl -w");
+        succeeds(script.env("AMDGPU_CACHE_DIR", projects[0].path("cache")));
+        assert_eq!(answer(&project.script_bundle()), value);
+    }
+}
+
+#[test]
+fn a_link_that_leads_elsewhere_or_becomes_a_copy_is_a_change() {
+    let twice = "0\n#include \"../a/once.h\"\n#include \"../b/once.h\"\n";
+    let embeds = "\n#embed \"n\"\n";
+    let copy = "rm b; cp -r a b";
+    for (value, args, link, change) in [
+        (twice, "src/k.cl", "ln -s a b", copy),
+        (twice, "src/k.cl", "cp -rl a b", "rm -r b; cp -r a b"),
+        (
+            "\n#include <n.h>\n",
+            "src/k.cl -Ia -Ib -Isrc",
+            "ln -s a b",
+            "rm b; mv other b",
+        ),
+        (embeds, "b/k.cl -w", "ln -s src b", "ln -sfn other b"),
+        (embeds, "k.cl -w", "ln -s src/k.cl .", "ln -sf other/k.cl ."),
+    ] {
+        let project = Project::new();
+        project.file("a/once.h", "#pragma once\n+ 1\n");
+        for (folder, number) in [("src", 1), ("other", 2)] {
+            project.file(&format!("{folder}/k.cl"), kernel("", value));
+            project.file(&format!("{folder}/n.h"), number.to_string());
+            project.file(&format!("{folder}/n"), [number]);
+        }
+        for (step, wanted) in [(link, 1), (change, 2)] {
+            succeeds(
+                Command::new("sh")
+                    .args(["-c", step])
+                    .current_dir(project.path("")),
+            );
+            succeeds(&mut project.script(&format!("gfx90c {args}")));
+            assert_eq!(answer(&project.script_bundle()), wanted, "{step}");
+        }
+    }
+}
+
+#[test]
+fn a_new_precompiled_form_of_a_forced_header_is_seen() {
+    let project = Project::new();
+    project.file("k.cl", kernel("", "N"));
+    project.file("n.h", "#define N 1");
+    succeeds(&mut project.script("gfx90c k.cl -includen.h"));
+    project.file("n.h.pch", "damaged");
+    assert_mentions(
+        fails(&mut project.script("gfx90c k.cl -includen.h")),
+        &["n.h.pch"],
+    );
 }
 
 /// A clang that runs the shell's `before` and `after` around its call number `turn`.
