@@ -6,7 +6,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, Type, UnOp};
 
-use super::overflow::checked;
+use super::overflow::{checked, is_untyped};
 use crate::syntax::{Param, Passing, primitive};
 
 /// Writes the statements that run before a launch of one kernel.
@@ -162,6 +162,10 @@ impl Guards<'_> {
                 let a = self.mask(&binary.left);
                 let b = self.mask(&binary.right);
                 quote!((#a & #b))
+            }
+            Expr::Unary(unary) if is_untyped(expr) => {
+                let value = self.exact(&unary.expr);
+                quote!((!#value))
             }
             inverted => {
                 let value = checked(private, inverted);

@@ -95,6 +95,8 @@ fn pointer_in(symbol: &str, section: &str) -> String {
 /// The `EmbeddedBundle`, for the initialiser of a `static`.
 pub(super) fn value(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
     let name = &bundle.name;
+    let package = ["CARGO_PKG_NAME", "CARGO_PKG_VERSION"].map(std::env::var);
+    let package = package.map(Result::unwrap_or_default).join(" ");
     let hash = bundle.file.hash;
     let has_assembler = has_assembler();
     let bytes = bytes(bundle);
@@ -108,7 +110,7 @@ pub(super) fn value(krate: &TokenStream, bundle: &Bundle) -> TokenStream {
         }
         #[cfg(not(#has_assembler))]
         static BYTES: &&[::core::primitive::u8] = &#bytes;
-        unsafe { #krate::EmbeddedBundle::from_build(#name, #hash, &BYTES) }
+        unsafe { #krate::EmbeddedBundle::from_build(#name, #package, #hash, &BYTES) }
     })
 }
 

@@ -15,6 +15,9 @@ use crate::syntax::primitive;
 const UNCHECKABLE: &str = "the arithmetic in this macro's arguments cannot be checked for \
     overflow; compute it first, as in `{ let n = w * h; name!(n) }`";
 
+const NO_WIDTH: &str = "nothing gives this `!` a width, since integers of any type mix here; \
+    write the literal's type, as in `!0u32`";
+
 /// `expr` with each operator and cast checked. It must stand in a closure that gives an `Option`,
 /// under `catch_overflow`.
 pub(super) fn checked(private: &TokenStream, expr: &Expr) -> Expr {
@@ -22,6 +25,7 @@ pub(super) fn checked(private: &TokenStream, expr: &Expr) -> Expr {
     let mut checker = Checker {
         private,
         can_return: true,
+        has_type: false,
     };
     checker.visit_expr_mut(&mut expr);
     expr
@@ -31,6 +35,8 @@ struct Checker<'a> {
     private: &'a TokenStream,
     /// Whether `return` leaves the whole condition, and not a closure in it.
     can_return: bool,
+    /// Whether the place of the visited expression gives a bare literal its type.
+    has_type: bool,
 }
 
 fn locals() -> [Ident; 2] {
@@ -178,6 +184,18 @@ impl Checker<'_> {
 
 impl VisitMut for Checker<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let is_inverted = matches!(expr, Expr::Unary(unary) if matches!(unary.op, UnOp::Not(_)));
+        if is_inverted && !self.has_type && is_untyped(expr) {
+            *expr = Expr::Verbatim(Error::new_spanned(&*expr, NO_WIDTH).into_compile_error());
+            return;
+        }
+        let had_type = self.has_type;
+        self.has_type = match expr {
+            Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_) => true,
+            Expr::Binary(_) => had_type || !is_untyped(expr),
+            Expr::Paren(_) | Expr::Group(_) | Expr::Unary(_) => had_type,
+            _ => false,
+        };
         let could_return = self.can_return;
         self.can_return &= !matches!(expr, Expr::Closure(_) | Expr::Async(_));
         match expr {
@@ -187,6 +205,7 @@ impl VisitMut for Checker<'_> {
             _ => visit_mut::visit_expr_mut(self, expr),
         }
         self.can_return = could_return;
+        self.has_type = had_type;
 
         let replacement = match &*expr {
             Expr::Binary(binary) => self.binary(binary),
@@ -262,6 +281,20 @@ fn stand_in(name: &Ident) -> Option<TokenStream> {
 fn is_integer(ty: &Type) -> bool {
     let is_size = matches!(ty.to_token_stream().to_string().as_str(), "usize" | "isize");
     is_size || primitive(ty).is_some_and(|scalar| scalar.is_integer())
+}
+
+/// Whether an integer expression is made of literals with no suffix, and so would be an `i32`.
+pub(super) fn is_untyped(expr: &Expr) -> bool {
+    match expr {
+        Expr::Paren(paren) => is_untyped(&paren.expr),
+        Expr::Group(group) => is_untyped(&group.expr),
+        Expr::Unary(unary) => is_untyped(&unary.expr),
+        Expr::Binary(binary) => match binary.op {
+            BinOp::Shl(_) | BinOp::Shr(_) => is_untyped(&binary.left),
+            _ => is_untyped(&binary.left) && is_untyped(&binary.right),
+        },
+        _ => is_bare_integer(expr),
+    }
 }
 
 fn is_bare_integer(expr: &Expr) -> bool {

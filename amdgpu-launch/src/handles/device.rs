@@ -149,12 +149,13 @@ impl Device {
     /// runs its fini kernels.
     ///
     /// # Safety
-    /// These are launches: those kernels must touch only the module's own memory.
+    /// These are launches: those kernels must touch only the module's own memory, with any values
+    /// that the program gives its variables.
     pub unsafe fn load_and_init(&self, bytes: &[u8]) -> Result<Module> {
         self.load_bundle(
             BYTES_LABEL.to_owned(),
             &Bundle::parse(bytes)?,
-            Trust::Constructors,
+            Trust::Vouched,
         )
     }
 

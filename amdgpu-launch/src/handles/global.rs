@@ -92,13 +92,22 @@ impl<T: DeviceData> Global<T> {
     }
 
     /// Overwrites all of its elements. A constant is refused, because the compiler may have copied
-    /// its value into the kernels.
+    /// its value into the kernels. So is a variable of an embedded bundle that has destructors.
     pub fn write(&self, values: &[T]) -> Result<()> {
         if self.is_constant {
             bail!(
                 InvalidArgument,
                 "variable `{}` is a constant, so kernels would not see a new value; declare it \
                  `global` in OpenCL, or `__constant__` or `__device__` in HIP, without `const`",
+                self.name
+            );
+        }
+        if self.module.loaded.trusts_its_variables() {
+            bail!(
+                Unsupported,
+                "{} has destructors, which could take a new value of `{}` for an address; set it \
+                 in a kernel, or load the bundle with the unsafe `Device::load_and_init`",
+                self.module.loaded.label,
                 self.name
             );
         }

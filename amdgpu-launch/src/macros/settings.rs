@@ -83,7 +83,9 @@ impl EmbeddedKernel {
             .resolve(&kernel.info)
             .map_err(|cause| in_kernel(&kernel.info.name, cause))?;
         if let Some(geometry) = geometry {
-            shape.workgroup = Some(geometry.workgroup.map(i64::from));
+            shape
+                .workgroup
+                .get_or_insert(geometry.workgroup.map(i64::from));
             shape.dimensions = geometry.dimensions;
         } else if shape.workgroup.is_none() {
             let size = kernel.info.required_workgroup.unwrap_or([1; 3]);

@@ -11,6 +11,8 @@ use crate::error::{Result, error};
 #[derive(Clone, Copy)]
 pub struct EmbeddedBundle {
     pub(crate) name: &'static str,
+    /// The package that built it. Another's bundle of the same bytes has its own variables.
+    pub(crate) package: &'static str,
     pub(crate) hash: u128,
     /// The outer reference is to a pointer that the linker chooses, which no constant can read.
     bytes: &'static &'static &'static [u8],
@@ -25,10 +27,16 @@ impl EmbeddedBundle {
     #[doc(hidden)]
     pub const unsafe fn from_build(
         name: &'static str,
+        package: &'static str,
         hash: u128,
         bytes: &'static &'static &'static [u8],
     ) -> Self {
-        Self { name, hash, bytes }
+        Self {
+            name,
+            package,
+            hash,
+            bytes,
+        }
     }
 
     /// The name that it was compiled under.

@@ -42,6 +42,8 @@ impl EmbeddedKernel {
     }
 }
 
+/// A bundle's hash, package and name.
+type BundleKey = (u128, &'static str, &'static str);
 type KernelCell = OnceLock<Arc<LoadedKernel>>;
 
 /// What a device has loaded of the program's own bundles.
@@ -49,7 +51,7 @@ type KernelCell = OnceLock<Arc<LoadedKernel>>;
 pub(crate) struct Embedded {
     /// Row `n` has 2ⁿ cells, so the table grows without moving, and reading it takes no lock.
     kernels: [OnceLock<Box<[KernelCell]>>; 32],
-    modules: Mutex<BTreeMap<(u128, &'static str), Arc<LoadedModule>>>,
+    modules: Mutex<BTreeMap<BundleKey, Arc<LoadedModule>>>,
 }
 
 impl Embedded {
@@ -82,14 +84,14 @@ impl Embedded {
     /// The device's one copy of a bundle, or of its substitute.
     pub fn module(&self, home: &Lane, bundle: &EmbeddedBundle) -> Result<Arc<LoadedModule>> {
         let mut modules = lock(&self.modules);
-        let key = (bundle.hash, bundle.name);
+        let key = (bundle.hash, bundle.package, bundle.name);
         if let Some(module) = modules.get(&key) {
             return Ok(module.clone());
         }
         let original = Bundle::parse(bundle.bytes())?;
         let substitute = substitute::find(bundle, &original, &home.timeline.context)?;
         let (label, chosen) = substitute.unwrap_or_else(|| (bundle.label(), original));
-        let module = LoadedModule::load(home, label, &chosen, Trust::Constructors)?;
+        let module = LoadedModule::load(home, label, &chosen, Trust::Embedded)?;
         Ok(modules.entry(key).or_insert(Arc::new(module)).clone())
     }
 }

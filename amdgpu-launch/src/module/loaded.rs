@@ -27,8 +27,10 @@ use crate::memory::lane::Lane;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Trust {
     None,
-    /// Its init and fini kernels: it is the program's own, or the caller has vouched for them.
-    Constructors,
+    /// Its init and fini kernels, on the values that its own code left: it is the program's own.
+    Embedded,
+    /// Those on any values: the caller has vouched for them.
+    Vouched,
 }
 
 pub(crate) struct LoadedModule {
@@ -54,6 +56,7 @@ pub(crate) struct LoadedModule {
     raw: Option<Box<dyn RawModule>>,
     /// The launches of its fini kernels, once its init kernels have run.
     fini: Vec<Command<Arc<LoadedKernel>>>,
+    trust: Trust,
 }
 
 pub(crate) struct Variable {
@@ -175,6 +178,7 @@ impl LoadedModule {
             watch,
             raw: Some(raw),
             fini: Vec::new(),
+            trust,
         };
         let init = module.commands_of_kind("init")?;
         let fini = module.commands_of_kind("fini")?;
@@ -183,6 +187,11 @@ impl LoadedModule {
         }
         module.fini = fini;
         Ok(module)
+    }
+
+    /// Whether it has destructors that nobody has promised to be sound for what the host writes.
+    pub fn trusts_its_variables(&self) -> bool {
+        self.trust != Trust::Vouched && !self.fini.is_empty()
     }
 
     fn raw(&self) -> &dyn RawModule {

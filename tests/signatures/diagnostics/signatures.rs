@@ -103,6 +103,13 @@ kernel!(toggle(to: Dial, from: &mut u32));
 enum Exchanged { On, Off }
 kernel! { #[symbol = "toggle"] exchanged(to: Exchanged, from: &mut u32) }
 //~ Exchanged | `On` has the value of the device's `OFF`
+#[derive(Clone, Copy, amdgpu_launch::DeviceData)]
+#[repr(u32)]
+enum Shortened { On }
+kernel! { #[symbol = "toggle"] shortened(to: Shortened, from: &mut u32) }
+//~ Shortened | `On` has the value of the device's `OFF`
+kernel! { #[symbol = "toggle"] no_width(to: u32, from: &mut u32) where to != !0, to & !7 == 0 }
+//~ !0 | write the literal's type
 kernel! { #[symbol = "toggle"] l(to: Switch, from: &mut Switch) }
 fn back(gpu: &amdgpu_launch::Device) { _ = unsafe { l(gpu.grid(1), Switch::On, &mut Switch::Off) }; }
 //~ Switch::Off | cannot be passed as `&mut Switch`
@@ -182,8 +189,8 @@ mod no_unsafe {
 }
 fn forge() { let mut bundle = bundle!("kernels"); bundle.bytes = &&&[0u8][..]; }
 //~ bytes | is private
-fn mint() { amdgpu_launch::EmbeddedBundle::from_build("k", 0, const { &&[].as_slice() }); }
-//~ amdgpu_launch::EmbeddedBundle::from_build("k", 0, const { &&[].as_slice() }) | call to unsafe function
+fn mint() { amdgpu_launch::EmbeddedBundle::from_build("k", "p", 0, const { &&[].as_slice() }); }
+//~ amdgpu_launch::EmbeddedBundle::from_build("k", "p", 0, const { &&[].as_slice() }) | call to unsafe function
 fn call(gpu: &amdgpu_launch::Device) { _ = own_names(gpu.grid(1), 1.0, &[1.0], &mut [1.0]); }
 //~ own_names(gpu.grid(1), 1.0, &[1.0], &mut [1.0]) | call to unsafe function
 

@@ -140,8 +140,7 @@ impl<'a> Walk<'a> {
             };
             // One name alone proves nothing: `MUL_ADD` may be `Fused`, beside an `Add`.
             if !ends_with_name(constant, variant)
-                && is_named_as_one(constant, variants)
-                && self.has_namesake(at, variant)
+                && self.has_namesake(at, variant, constant, is_named_as_one(constant, variants))
             {
                 let start = Difference::new()
                     .quoted(variant)
@@ -174,12 +173,18 @@ impl<'a> Walk<'a> {
         found
     }
 
-    const fn has_namesake(&self, at: usize, variant: &str) -> bool {
+    /// Whether a constant is named as `variant` is, after the prefix that `other` has, or after any.
+    const fn has_namesake(&self, at: usize, variant: &str, other: &str, any_prefix: bool) -> bool {
         let mut part = at + 1;
-        while part < self.end(at) && !ends_with_name(self.device[part].name, variant) {
+        while part < self.end(at) {
+            if let Some(prefix) = prefix_before(self.device[part].name, variant)
+                && (any_prefix || starts_with(other.as_bytes(), prefix))
+            {
+                return true;
+            }
             part += 1;
         }
-        part < self.end(at)
+        false
     }
 
     const fn structure(
@@ -383,19 +388,37 @@ pub const fn same_name(a: &str, b: &str) -> bool {
     }
 }
 
-/// Whether a constant is named as the variant is, after any prefix: `OP_MUL_ADD` as `MulAdd`.
-const fn ends_with_name(constant: &str, variant: &str) -> bool {
+/// The prefix after which a constant is named as the variant is: `OP_MUL_ADD` or `kMulAdd` as `MulAdd`.
+const fn prefix_before<'a>(constant: &'a str, variant: &str) -> Option<&'a [u8]> {
     let mut a = constant.as_bytes();
     let mut b = variant.as_bytes();
     loop {
         (a, b) = match (a, b) {
-            ([] | [.., b'_'], []) => return true,
+            ([] | [.., b'_'], []) => return Some(a),
+            ([.., b'a'..=b'z'], [])
+                if a.len() < constant.len()
+                    && constant.as_bytes()[a.len()].is_ascii_uppercase() =>
+            {
+                return Some(a);
+            }
             ([rest @ .., b'_'], _) => (rest, b),
             (_, [rest @ .., b'_']) => (a, rest),
             ([a @ .., x], [b @ .., y]) if x.eq_ignore_ascii_case(y) => (a, b),
-            _ => return false,
+            _ => return None,
         }
     }
+}
+
+const fn ends_with_name(constant: &str, variant: &str) -> bool {
+    prefix_before(constant, variant).is_some()
+}
+
+const fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
+    let mut len = 0;
+    while len < prefix.len() && len < text.len() && text[len] == prefix[len] {
+        len += 1;
+    }
+    len == prefix.len()
 }
 
 const fn is_named_as_one(constant: &str, mut variants: &[(&str, i64)]) -> bool {

@@ -164,6 +164,9 @@ fn init_and_fini_kernels_run_once(gpu: &Device) -> Result<()> {
 
     let bytes = bundle!("lifecycle").bytes();
     refused(gpu.load(bytes), Unsupported, &["load_and_init"]);
+    let embedded = gpu.module(bundle!("lifecycle"))?;
+    let address = embedded.global::<u64>("last_words")?;
+    refused(address.set(8), Unsupported, &["destructors"]);
     let last_words = gpu.zeros::<u32>(1)?;
     // SAFETY: the destructor writes only `last_words`, which outlives the module.
     let module = unsafe { gpu.load_and_init(bytes)? };

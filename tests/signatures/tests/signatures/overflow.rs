@@ -122,6 +122,10 @@ fn rounding_with_a_narrow_mask_keeps_the_high_bits() {
         let wanted = i64::from(70_000u32.next_multiple_of(64));
         let after = derived!(gpu, |w| (w + 63) & !(64u16 - 1));
         assert_eq!(after(70_000).unwrap(), wanted);
+        let bare = derived!(gpu, |w| (w + 63) & !(64 - 1));
+        assert_eq!(bare(70_000).unwrap(), wanted);
+        let inner = derived!(gpu, |w| ((w + 63) & !63).min(!0 >> 1 & i32::MAX));
+        assert_eq!(inner(70_000).unwrap(), wanted);
         let before = derived!(gpu, |w| !7u8 & !56u8 & (w + 63));
         assert_eq!(before(70_000).unwrap(), wanted);
         let error = after(i32::MAX).unwrap_err();

@@ -67,6 +67,31 @@ fn bundles_in(program: &[u8]) -> Vec<usize> {
 }
 
 #[test]
+fn two_crates_that_build_one_source_have_their_own_variables() {
+    let with_variable = |consumer: Consumer| {
+        consumer.build_script(BUILD);
+        consumer.file("k.cl", "global int seed; kernel void k() {}");
+        consumer
+    };
+    let seed = r#"pub fn seed(device: &gpu::Device) -> gpu::Global<i32> {
+        device.module(gpu::bundle!("k")).unwrap().global("seed").unwrap()
+    }"#;
+    let first = with_variable(Consumer::with_dependencies("seeded", RENAMED));
+    first.file("src/lib.rs", seed);
+    let tables = format!("{RENAMED}[dependencies.seeded]\npath = {:?}", first.path());
+    let second = with_variable(Consumer::with_dependencies("seeded-too", &tables));
+    let main = r#"fn main() -> gpu::Result<()> {
+        let device = gpu::Device::open()?;
+        seeded::seed(&device).set(1)?;
+        seed(&device).set(2)?;
+        Ok(print!("{}", seeded::seed(&device).get()?))
+    }"#;
+    second.file("src/main.rs", [seed, main].concat());
+    let mut program = Command::new(second.build());
+    assert_eq!(succeeds(program.env("AMDGPU_BACKEND", "sim")), "1");
+}
+
+#[test]
 fn a_library_exports_its_kernels_under_a_renamed_crate() {
     let exporter = library();
     let log = succeeds(&mut exporter.cargo("test"));

@@ -35,6 +35,10 @@ kernel! {
     enqueued(out: &mut u32) where grid.len() == 1;
     // SAFETY: as above.
     #[unsafe(safe)]
+    #[symbol = "enqueued"]
+    enqueued_in_64(out: &mut u32) where grid.len() == 1, grid.workgroup_size()[0] == 64;
+    // SAFETY: as above.
+    #[unsafe(safe)]
     count_axes(out: &mut u32) where grid.len() == 1, grid.dimensions() == 2;
 
     // SAFETY: 10 small frames fit any default stack.
@@ -110,6 +114,10 @@ fn a_condition_sees_the_setting_that_the_launch_gets() {
         let mut axes = 0;
         count_axes(gpu.grid(1), &mut axes).unwrap();
         assert_eq!(axes, 2);
+
+        let mut size = 0;
+        enqueued_in_64(gpu.grid(1).workgroup(64), &mut size).unwrap();
+        assert_eq!(size, 64);
 
         let mut lanes = [0; 512];
         mark_lanes(gpu.grid(100), &mut lanes).unwrap();
