@@ -1,7 +1,7 @@
 //! Launch conditions and derived arguments, rewritten so that their arithmetic cannot wrap.
 
 use amdgpu_object::signature::Scalar;
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, Lit, Type, UnOp};
@@ -18,6 +18,7 @@ pub(super) struct Guards<'a> {
 impl Guards<'_> {
     /// Returns an error unless `condition` holds.
     pub(super) fn require(&self, condition: &Expr) -> TokenStream {
+        let condition = &with_parentheses(condition);
         let [left, right] = ["left", "right"].map(|name| Ident::new(name, Span::mixed_site()));
         let text = condition.to_token_stream().to_string();
         let overflow = self.fail(&text, quote!("it overflows or divides by zero".into()));
@@ -52,6 +53,7 @@ impl Guards<'_> {
 
     /// Binds a derived parameter, or returns an error if its value does not fit its type.
     pub(super) fn derive(&self, param: &Param, ty: &TokenStream, value: &Expr) -> TokenStream {
+        let value = &with_parentheses(value);
         let name = &param.name;
         let is_float = matches!(primitive(&param.element), Some(Scalar::F32 | Scalar::F64));
         let private = self.private;
@@ -173,6 +175,32 @@ impl Guards<'_> {
             }
         }
     }
+}
+
+/// `expr` with parentheses around each operation that a `macro_rules!` passed whole. The compiler
+/// ignores the invisible ones in a procedural macro's output.
+fn with_parentheses(expr: &Expr) -> Expr {
+    fn show(tokens: TokenStream) -> TokenStream {
+        let shown = tokens.into_iter().map(|token| {
+            let TokenTree::Group(group) = &token else {
+                return token;
+            };
+            let is_operation = group.delimiter() == Delimiter::None
+                && matches!(
+                    syn::parse2(group.stream()),
+                    Ok(Expr::Binary(_) | Expr::Unary(_) | Expr::Cast(_) | Expr::Range(_))
+                );
+            let (delimiter, span) = match is_operation {
+                true => (Delimiter::Parenthesis, Span::call_site()),
+                false => (group.delimiter(), group.span()),
+            };
+            let mut group = Group::new(delimiter, show(group.stream()));
+            group.set_span(span);
+            group.into()
+        });
+        shown.collect()
+    }
+    syn::parse2(show(expr.to_token_stream())).unwrap_or_else(|_| expr.clone())
 }
 
 fn ungrouped(expr: &Expr) -> &Expr {

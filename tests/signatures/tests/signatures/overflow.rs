@@ -146,3 +146,21 @@ fn floats_round_as_their_own_types_do() {
         assert_eq!(negative(0).unwrap(), 1);
     });
 }
+
+#[test]
+fn an_expression_from_a_macro_stays_whole() {
+    rocm::on_each(Machine::all().into_iter().take(1), |_| {
+        let gpu = Device::open().unwrap();
+        macro_rules! with {
+            ($mask:expr, $either:expr) => {
+                [
+                    derived!(gpu, |w| (w & $mask).count_ones())(8).unwrap(),
+                    derived!(gpu, |w| $mask.min(w))(1).unwrap(),
+                    derived!(gpu, |w| if $either && w > 9 { 1 } else { 0 })(8).unwrap(),
+                    derived!(gpu, |w| i32::from(matches!(w & $mask, 0)))(8).unwrap(),
+                ]
+            };
+        }
+        assert_eq!(with!(4i32 | 1i32, true || false), [0, 1, 0, 1]);
+    });
+}
