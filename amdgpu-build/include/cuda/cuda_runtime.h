@@ -59,8 +59,15 @@
 #define __AMDGPU_REFUSAL __AMDGPU_REFUSAL_AT(__LINE__)
 #define asm(...) asm(__AMDGPU_REFUSAL)
 #define __asm__(...) __asm__(__AMDGPU_REFUSAL)
-// An empty statement, whose text starts with two quotes, is only a barrier for the compiler.
-#define __AMDGPU_UNLESS_EMPTY(text) (".if %0\n" __AMDGPU_REFUSAL "\n.endif" : : "n"(int(text[1] != '"')) : "memory")
+// A statement with no text and no operand to set is only a barrier for the compiler.
+constexpr bool __amdgpu_is_barrier(const char *text) {
+  if (text[0] != '"' || text[1] != '"') return false;
+  const char *rest = text + 2 + (text[2] == ' ');
+  return !*rest || (*rest == ':' && !__builtin_char_memchr(rest, '=', __builtin_strlen(rest)));
+}
+template <bool is_barrier> constexpr int __amdgpu_is_code = !is_barrier;
+#define __AMDGPU_UNLESS_EMPTY(text) \
+  (".if %0\n" __AMDGPU_REFUSAL "\n.endif" : : "n"(__amdgpu_is_code<__amdgpu_is_barrier(text)>) : "memory")
 #define volatile(...) volatile __AMDGPU_UNLESS_EMPTY(#__VA_ARGS__)
 #define __volatile__(...) __volatile__ __AMDGPU_UNLESS_EMPTY(#__VA_ARGS__)
 #endif

@@ -32,7 +32,7 @@ template <class T, int N, class... Values> __device__ void put(T (&out)[N], Valu
         float(__hmul_rn(a.x, b.x)));                                                                \
   }                                                                                                 \
   extern "C" __global__ void limits_##suffix(T (*out)[5]) {                                         \
-    using limits = cuda::std::numeric_limits<T>;                                                    \
+    using limits = cuda::std::numeric_limits<const T>;                                              \
     put(*out, limits::min(), limits::max(), limits::lowest(), limits::epsilon(), limits::infinity()); \
   }
 

@@ -9,7 +9,6 @@
 __AMDGPU_PREFERRED int __popc(unsigned x) { return __builtin_popcount(x); }
 __AMDGPU_PREFERRED int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 __AMDGPU_PREFERRED unsigned __fns(unsigned mask, unsigned base, int offset) { return __fns32(mask, base, offset); }
-__AMDGPU_PREFERRED unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 
 // Clang has a few of these, and would cut the other types' values down to fit them.
 #define __AMDGPU_MIN_MAX(T, A, B)                                                        \
@@ -59,16 +58,26 @@ __AMDGPU_EACH_ROUNDING(__AMDGPU_FLOAT_TO, unsigned long long, ull)
 // reach other blocks, as those of `volatile` do.
 namespace __amdgpu {
 
-template <class T> using word_of = std::conditional_t<
-    alignof(T) % 4 == 0, unsigned, std::conditional_t<alignof(T) == 2, unsigned short, unsigned char>>;
+template <class T> using short_word_of = std::conditional_t<
+    alignof(T) == 4, unsigned, std::conditional_t<alignof(T) == 2, unsigned short, unsigned char>>;
+template <class T> using word_of = std::conditional_t<alignof(T) % 8 == 0, unsigned long long, short_word_of<T>>;
 
 template <class T> __AMDGPU_INLINE T load_past_cache(const T *address) {
   word_of<T> words[sizeof(T) / sizeof(word_of<T>)];
-  auto *from = reinterpret_cast<const volatile word_of<T> *>(address);
+  typedef word_of<T> __attribute__((may_alias)) Word;
+  const volatile Word *from = reinterpret_cast<const volatile Word *>(address);
   for (auto &word : words) word = *from++;
   T value;
   __builtin_memcpy(&value, words, sizeof value);
   return value;
+}
+
+template <class T> __AMDGPU_INLINE void store_past_cache(T *address, T value) {
+  word_of<T> words[sizeof(T) / sizeof(word_of<T>)];
+  __builtin_memcpy(words, &value, sizeof value);
+  typedef word_of<T> __attribute__((may_alias)) Word;
+  volatile Word *to = reinterpret_cast<volatile Word *>(address);
+  for (auto word : words) *to++ = word;
 }
 
 template <class T> struct same { using type = T; };
@@ -82,13 +91,13 @@ template <class T> __AMDGPU_INLINE T __ldlu(const T *address) { return *address;
 template <class T> __AMDGPU_INLINE T __ldcg(const T *address) { return __amdgpu::load_past_cache(address); }
 template <class T> __AMDGPU_INLINE T __ldcv(const T *address) { return __amdgpu::load_past_cache(address); }
 
-#define __AMDGPU_STORE(name) \
-  template <class T> __AMDGPU_INLINE void name(T *address, typename __amdgpu::same<T>::type value) { *address = value; }
+#define __AMDGPU_STORE(name, store) \
+  template <class T> __AMDGPU_INLINE void name(T *address, typename __amdgpu::same<T>::type value) { store; }
 
-__AMDGPU_STORE(__stwb)
-__AMDGPU_STORE(__stcg)
-__AMDGPU_STORE(__stcs)
-__AMDGPU_STORE(__stwt)
+__AMDGPU_STORE(__stwb, *address = value)
+__AMDGPU_STORE(__stcs, *address = value)
+__AMDGPU_STORE(__stcg, __amdgpu::store_past_cache(address, value))
+__AMDGPU_STORE(__stwt, __amdgpu::store_past_cache(address, value))
 
 __AMDGPU_PREFERRED unsigned __isShared(const void *address) { return __builtin_amdgcn_is_shared(address); }
 __AMDGPU_PREFERRED unsigned __isLocal(const void *address) { return __builtin_amdgcn_is_private(address); }

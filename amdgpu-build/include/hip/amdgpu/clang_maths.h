@@ -21,6 +21,10 @@ __AMDGPU_UNFUSED(double, __dmul_rn, *)
 __AMDGPU_PREFERRED float __fsqrt_rn(float x) { return sqrtf(x); }
 __AMDGPU_PREFERRED float __frsqrt_rn(float x) { return 1 / sqrt(double(x)); }
 
+// The build corrects the zeros of `sinpi` and `cospi`.
+__AMDGPU_PREFERRED void sincospif(float x, float *sine, float *cosine) { *sine = sinpif(x), *cosine = cospif(x); }
+__AMDGPU_PREFERRED void sincospi(double x, double *sine, double *cosine) { *sine = sinpi(x), *cosine = cospi(x); }
+
 __AMDGPU_PREFERRED float __saturatef(float x) { return x > 0 ? __builtin_fminf(x, 1) : 0; }
 
 namespace __amdgpu {

@@ -127,6 +127,21 @@ fn ptx_and_nvidias_libraries_are_named() {
         ),
         (
             "k.cu",
+            kernel(r#"asm volatile(R"(add.f32 %0, %0, %0;)" : "+f"(y)); *x = y"#),
+            "is PTX",
+        ),
+        (
+            "k.cu",
+            kernel(r#"asm volatile("" "add.f32 %0, %0, %0;" : "+f"(y)); *x = y"#),
+            "is PTX",
+        ),
+        (
+            "k.cu",
+            kernel(r#"float z; asm volatile("" : "=f"(z) : "0"(y)); *x = z"#),
+            "is PTX",
+        ),
+        (
+            "k.cu",
             "#include <cub/cub.cuh>".into(),
             "library of NVIDIA's",
         ),

@@ -24,6 +24,7 @@ __AMDGPU_MATCH_BITS(double, long long)
 #endif
 
 // HIP's overflow an `int`, or shift by more than a word's width.
+__AMDGPU_PREFERRED unsigned __umul24(unsigned a, unsigned b) { return (a & 0xffffff) * (b & 0xffffff); }
 __AMDGPU_PREFERRED unsigned __sad(int x, int y, unsigned z) { return (x > y ? unsigned(x) - y : unsigned(y) - x) + z; }
 
 __AMDGPU_PREFERRED unsigned __bitextract_u32(unsigned x, unsigned offset, unsigned width) {
@@ -45,6 +46,21 @@ __AMDGPU_INLINE int hip_fns64(uint64_t mask, unsigned base, int offset) { return
 __AMDGPU_PREFERRED int __fns64(uint64_t mask, unsigned base, int offset) {
   return offset ? __amdgpu::hip_fns64(mask, base, offset) : mask >> base & 1 ? base : -1;
 }
+
+// The library's leave it to the block's first wave to start the count, which may have returned.
+__AMDGPU_PREFERRED int __syncthreads_count(int predicate) {
+  __shared__ int count;
+  __hip_atomic_store(&count, 0, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+  __syncthreads();
+  if (predicate) __hip_atomic_fetch_add(&count, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_WORKGROUP);
+  __syncthreads();
+  int total = count;
+  __syncthreads();
+  return total;
+}
+
+__AMDGPU_PREFERRED int __syncthreads_and(int predicate) { return !__syncthreads_count(!predicate); }
+__AMDGPU_PREFERRED int __syncthreads_or(int predicate) { return !!__syncthreads_count(predicate); }
 
 // Older releases have halving additions that overflow or give a truth value, and conversions to
 // floats that ignore their rounding mode.
