@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+pub(crate) use super::correct::Versions;
 use super::kernels::{FULL_GROUPS, assumes_full_groups};
 use super::module::{Linkage, Module};
 use super::{correct, inline, twins, use_lists};
@@ -25,14 +26,6 @@ pub(crate) struct OpenCl<'a> {
     pub exports: Option<&'a BTreeSet<String>>,
 }
 
-/// The major versions of the LLVMs that a build uses.
-#[derive(Clone, Copy)]
-pub(crate) struct Versions {
-    pub clang: u32,
-    /// The one that built the device libraries.
-    pub library: Option<u32>,
-}
-
 /// The macros that set a stated limit of 256 apart from the default, which looks the same in IR.
 pub(crate) fn limit_marks() -> [String; 2] {
     let names = [
@@ -51,7 +44,7 @@ pub(crate) fn front_end(
     in_library: &dyn Fn(&str) -> bool,
     wide_char_size: u32,
 ) -> Option<String> {
-    let mut corrected = correct::front_end(text, versions.clang, opencl.is_some());
+    let mut corrected = correct::front_end(text, versions, opencl.is_some(), in_library);
     if let Some(exports) = opencl.and_then(|opencl| opencl.exports) {
         corrected =
             inline::export_only(corrected.as_deref().unwrap_or(text), exports).or(corrected);

@@ -1,7 +1,7 @@
-//! `__builtin_sin`, `cos`, `pow` and `fmod`, for which the back end has only rough instructions.
+//! `__builtin_sin`, `cos`, `sincos`, `pow`, `powi` and `fmod`, for which the back end has only rough instructions.
 //! Unless arithmetic is relaxed, they become calls to the library, as the plain names are.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use super::integer::{Emitter, Type};
 use crate::ir::body::Instruction;
@@ -9,14 +9,12 @@ use crate::ir::edits::Edits;
 use crate::ir::has;
 use crate::ir::module::Module;
 
-const NAMES: [&str; 3] = ["sin", "cos", "pow"];
-
 pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
     let is_declared = module
         .functions
         .iter()
         .any(|each| rough(each.name).is_some());
-    let mut declarations = BTreeSet::new();
+    let mut declarations = BTreeMap::new();
     for function in &module.functions {
         if !is_declared && !has(function.body.unwrap_or_default(), " = frem ") {
             continue;
@@ -24,33 +22,37 @@ pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
         let mut emitter = Emitter::new(edits);
         for instruction in function.instructions() {
             emitter.visit(instruction.line);
-            if let Some((name, declaration)) = call_library(&instruction, &mut emitter)
-                && !module.by_name.contains_key(&*name)
-            {
-                declarations.insert(declaration);
-            }
+            call_library(&instruction, &mut emitter, &mut declarations);
         }
     }
+    declarations.retain(|name, _| !module.by_name.contains_key(name.as_str()));
     if let Some(first) = module.functions.first()
         && !declarations.is_empty()
     {
-        edits.replace(&first.line[..0], String::from_iter(declarations));
+        edits.replace(&first.line[..0], declarations.into_values().collect());
     }
 }
 
-/// The function that an intrinsic stands for, if it is one of those.
-fn rough(intrinsic: &str) -> Option<&str> {
-    let (name, _) = intrinsic.strip_prefix("llvm.")?.split_once('.')?;
-    NAMES.contains(&name).then_some(name)
+/// The library's functions that give the results of an intrinsic, if it is one of those.
+fn rough(intrinsic: &str) -> Option<&'static [&'static str]> {
+    Some(match intrinsic.strip_prefix("llvm.")?.split_once('.')?.0 {
+        "sin" => &["sin"],
+        "cos" => &["cos"],
+        "sincos" => &["sin", "cos"],
+        "pow" => &["pow"],
+        "powi" => &["pown"],
+        _ => return None,
+    })
 }
 
-/// Gives the name and the declaration of the function that the instruction now calls.
+/// Replaces the instruction, and adds the functions that it now calls to `declarations`, by name.
 fn call_library<'a>(
     instruction: &Instruction<'a>,
     emitter: &mut Emitter<'a, '_>,
-) -> Option<(String, String)> {
-    let (name, operands) = match instruction.opcode {
-        "frem" => ("fmod", instruction.operands().get(..2)?.to_vec()),
+    declarations: &mut BTreeMap<String, String>,
+) -> Option<()> {
+    let (names, mut operands) = match instruction.opcode {
+        "frem" => (&["fmod"][..], instruction.operands().get(..2)?.to_vec()),
         _ if instruction.is_call() => {
             let call = instruction.call()?;
             (rough(call.callee)?, call.args)
@@ -61,43 +63,62 @@ fn call_library<'a>(
     if words.any(|word| matches!(word, "afn" | "fast")) {
         return None;
     }
-    let (ty, bits, _) = Type::split_number(operands.first()?)?;
+    let (given, bits, _) = Type::split_number(operands.first()?)?;
+    // The library has nothing for bfloat16.
+    let ty = given.replace("bfloat", "float");
     let element = ty.trim_end_matches('>').rsplit(' ').next()?;
-    if element == "bfloat" {
-        return None;
+    let size = if ty == given { bits.bits } else { 32 };
+    // All the elements of a vector have one integer power.
+    let power = operands.pop_if(|_| names == ["pown"]);
+    let mut values = Vec::new();
+    for operand in operands {
+        // The second operand of an `frem` comes with no type.
+        let value = match operand.split_once(given) {
+            Some((flags, value)) if !flags.contains(['%', '<', '(']) => value.trim_start(),
+            _ => operand,
+        };
+        values.push(match ty == given {
+            true => value.to_owned(),
+            false => emitter.emit(&format!("fpext {given} {value} to {ty}")),
+        });
     }
-    // The second operand of an `frem` comes with no type.
-    let value = |operand: &'a str| match operand.split_once(ty) {
-        Some((flags, value)) if !flags.contains(['%', '<', '(']) => value.trim_start(),
-        _ => operand,
-    };
-    let name = format!("__ocml_{name}_f{}", bits.bits);
-    let call = |values: Vec<String>| {
-        let args: Vec<_> = values
-            .iter()
-            .map(|each| format!("{element} {each}"))
-            .collect();
-        format!("call {element} @{name}({})", args.join(", "))
-    };
-    let last = match bits.lanes {
-        None => call(operands.iter().map(|each| value(each).to_owned()).collect()),
-        Some(lanes) => {
-            let mut vector = "poison".to_owned();
-            for lane in 0..lanes {
-                let part = |each: &&'a str| {
-                    emitter.emit(&format!("extractelement {ty} {}, i32 {lane}", value(each)))
-                };
-                let parts = operands.iter().map(part).collect();
-                let part = emitter.emit(&call(parts));
-                vector = emitter.emit(&format!(
-                    "insertelement {ty} {vector}, {element} {part}, i32 {lane}"
-                ));
-            }
-            format!("bitcast {ty} {vector} to {ty}")
+    let mut results = Vec::new();
+    for name in names {
+        let name = format!("__ocml_{name}_f{size}");
+        let call = |values: &[String]| {
+            let args = values.iter().map(|each| format!("{element} {each}"));
+            let args: Vec<_> = args.chain(power.map(String::from)).collect();
+            format!("call {element} @{name}({})", args.join(", "))
+        };
+        let mut result = match bits.lanes {
+            None => emitter.emit(&call(&values)),
+            Some(_) => "poison".to_owned(),
+        };
+        for lane in 0..bits.lanes.unwrap_or(0) {
+            let part = |each| emitter.emit(&format!("extractelement {ty} {each}, i32 {lane}"));
+            let parts: Vec<_> = values.iter().map(part).collect();
+            let part = emitter.emit(&call(&parts));
+            result = emitter.emit(&format!(
+                "insertelement {ty} {result}, {element} {part}, i32 {lane}"
+            ));
         }
+        if ty != given {
+            result = emitter.emit(&format!("fptrunc {ty} {result} to {given}"));
+        }
+        results.push(result);
+        let mut params = vec![element; values.len()];
+        params.extend(power.map(|_| "i32"));
+        let declaration = format!("declare {element} @{name}({})\n", params.join(", "));
+        declarations.insert(name, declaration);
+    }
+    let last = match &results[..] {
+        [sine, cosine] => {
+            let pair = format!("{{ {given}, {given} }}");
+            let first = emitter.emit(&format!("insertvalue {pair} poison, {given} {sine}, 0"));
+            format!("insertvalue {pair} {first}, {given} {cosine}, 1")
+        }
+        _ => format!("bitcast {given} {} to {given}", results[0]),
     };
     emitter.redefine(instruction.result?, &last);
-    let params = vec![element; operands.len()].join(", ");
-    let declaration = format!("declare {element} @{name}({params})\n");
-    Some((name, declaration))
+    Some(())
 }

@@ -161,10 +161,14 @@ impl<'a, 'b> Emitter<'a, 'b> {
         self.zero_for(Role::Result, ty)
     }
 
-    fn zero_for(&mut self, role: Role, ty: Type) -> String {
+    /// An `i32` of zero that, for all the back end knows, differs between the lanes.
+    pub fn zero_in_each_lane(&mut self) -> String {
+        self.zero_in('v', Role::Operand)
+    }
+
+    fn zero_in(&mut self, register: char, role: Role) -> String {
         // There is one at the function's start, so that loops can still hoist what uses it.
         let first_line = self.first_line.unwrap_or(self.line);
-        let register = if ty.bits > 64 { 'v' } else { 's' };
         // A value may be hidden twice, also by two stages, and equal zeros would cancel.
         let mark = (2 * self.edits.stage() + role as usize) % (1 << 31);
         let make = || {
@@ -173,11 +177,12 @@ impl<'a, 'b> Emitter<'a, 'b> {
             );
             self.edits.insert(first_line, &assembly)
         };
-        let zero = self
-            .zeros
-            .entry((role, register))
-            .or_insert_with(make)
-            .clone();
+        let zero = self.zeros.entry((role, register)).or_insert_with(make);
+        zero.clone()
+    }
+
+    fn zero_for(&mut self, role: Role, ty: Type) -> String {
+        let zero = self.zero_in(if ty.bits > 64 { 'v' } else { 's' }, role);
         let scalar = match ty.bits {
             32 => zero,
             ..32 => self.emit(&format!("trunc i32 {zero} to i{}", ty.bits)),

@@ -5,6 +5,7 @@
 //! before code generation.
 
 mod bases;
+mod bfloat_integers;
 mod blocks;
 mod built_ins;
 mod calls;
@@ -13,9 +14,10 @@ mod casts;
 mod division;
 mod dot_products;
 mod equivalences;
-mod expm1;
 mod features;
-mod gamma;
+mod float_atomics;
+mod half_conversions;
+mod half_lengths;
 mod half_products;
 mod halves;
 mod indices;
@@ -28,6 +30,7 @@ pub(crate) mod linear_ids;
 mod loop_exits;
 mod medians;
 mod merges;
+mod namesakes;
 mod narrow_counts;
 mod narrowed_products;
 mod narrowing;
@@ -37,6 +40,7 @@ mod powers;
 mod private;
 pub(crate) mod rows;
 mod same_operands;
+mod saturated_nans;
 mod saturation;
 mod selects;
 mod set_words;
@@ -49,7 +53,9 @@ mod votes;
 mod wave_sums;
 mod wide_products;
 mod wide_sums;
+mod widened;
 mod work_dim;
+mod zero_results;
 
 use amdgpu_object::{Family, Processor};
 
@@ -61,6 +67,17 @@ use features::Plan;
 use integer::Emitter;
 use lazy_body::LazyBody;
 pub(crate) use private::undecided_store;
+
+/// The attribute of a function whose arithmetic is relaxed.
+const RELAXED: &str = "\"unsafe-fp-math\"=\"true\"";
+
+/// The major versions of the LLVMs that a build uses.
+#[derive(Clone, Copy)]
+pub(crate) struct Versions {
+    pub clang: u32,
+    /// The one that built the device libraries.
+    pub library: Option<u32>,
+}
 
 /// What will turn a module into code.
 #[derive(Clone, Copy, Debug)]
@@ -133,16 +150,31 @@ impl BackEnd {
     }
 }
 
-/// Corrects a module that clang of this major version is about to optimise. The result may declare
-/// built-ins that `text` does not.
-pub(crate) fn front_end(text: &str, version: u32, is_opencl: bool) -> Option<String> {
+/// Corrects a module that clang is about to optimise. The result may declare
+/// built-ins that `text` does not. `in_library` tells whether a name of OpenCL's library starts so.
+pub(crate) fn front_end(
+    text: &str,
+    versions: Versions,
+    is_opencl: bool,
+    in_library: &dyn Fn(&str) -> bool,
+) -> Option<String> {
     let module = Module::parse(text);
     let mut edits = Edits::new(text);
+    let version = versions.clang;
     built_ins::correct(&module, &mut edits);
     casts::correct(&module, &mut edits);
-    expm1::correct(&module, &mut edits);
-    gamma::correct(&module, &mut edits);
+    widened::correct(&module, versions.library, &mut edits);
+    half_lengths::correct(&module, &mut edits);
+    namesakes::correct(&module, version, in_library, &mut edits);
     powers::correct(&module, version, &mut edits);
+    saturated_nans::correct(&module, &mut edits);
+    zero_results::correct(&module, version, &mut edits);
+    if versions
+        .library
+        .is_none_or(|library| library < half_conversions::FIXED_IN)
+    {
+        half_conversions::correct(&module, &mut edits);
+    }
     if version < votes::FIXED_IN {
         votes::correct(&module, &mut edits);
     }
@@ -247,6 +279,7 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
         }
         let mut emitter = Emitter::new(&mut edits);
         let body = LazyBody::new(function);
+        let is_relaxed = module.attributes_of(function).contains(RELAXED);
         for instruction in function.instructions() {
             emitter.visit(instruction.line);
             plan.correct(&instruction, &mut emitter);
@@ -254,6 +287,10 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
                 sign_bytes::correct(&body, &instruction, back_end, &mut emitter);
                 carries::correct(&body, &instruction, &mut emitter);
             }
+            if back_end.optimises && back_end.version >= float_atomics::FIRST && !is_relaxed {
+                float_atomics::correct(&instruction, &mut emitter);
+            }
+            bfloat_integers::correct(&instruction, &mut emitter);
             narrow_counts::correct(&instruction, &mut emitter);
             shared_truths::correct(&body, &instruction, &mut emitter);
             if back_end.optimises && back_end.version == indices::VERSION {

@@ -8,7 +8,7 @@ use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module, split_list};
 
 /// The first LLVM that is known to heed `nobuiltin` here. Earlier ones only fold constant powers.
-const HEEDS_ATTRIBUTE: u32 = 18;
+pub(super) const HEEDS_ATTRIBUTE: u32 = 18;
 
 pub(super) fn correct<'a>(module: &Module<'a>, version: u32, edits: &mut Edits<'a>) {
     calls::correct_each(
@@ -17,6 +17,16 @@ pub(super) fn correct<'a>(module: &Module<'a>, version: u32, edits: &mut Edits<'
         power_name,
         |name, instruction, call, emitter| correct_call(version, name, instruction, call, emitter),
     );
+    // These also take `fma(x, 0, y)` for `y`.
+    if version < HEEDS_ATTRIBUTE {
+        let is_fma = |each: &Function<'_>| each.body.is_none() && each.identifier() == "fma";
+        calls::correct_each(
+            module,
+            edits,
+            |each| is_fma(each).then_some(()),
+            hide_arguments,
+        );
+    }
 }
 
 fn power_name<'a>(function: &Function<'a>) -> Option<&'a str> {
@@ -35,9 +45,10 @@ fn correct_call<'a>(
     let is_fast = flags.contains(" fast ") || flags.contains(" nnan ninf nsz ");
     let folds_rightly = match (name, literal(call.args.get(1)?)) {
         // `pow` becomes a square root, or `powr`, which drops the sign of -0 from an odd power.
+        // It may also become `pown`, whose power is an `int`.
         ("pow", Some(power)) => {
             let size = power.abs();
-            size.is_finite() && size != 0.5 && (size == 1.0 || size % 2.0 != 1.0)
+            size <= i32::MAX.into() && size != 0.5 && (size == 1.0 || size % 2.0 != 1.0)
         }
         ("powr", Some(power)) => ![0.0, 0.5, 1.0, 2.0].contains(&power.abs()),
         ("rootn", Some(root)) => root.abs() != 2.0,
@@ -55,6 +66,23 @@ fn correct_call<'a>(
         emitter
             .edits
             .replace(&attributes[..0], " nobuiltin".to_owned());
+    }
+    Some(())
+}
+
+/// An optimiser that does not heed the attribute replaces only a call that has a constant argument.
+pub(super) fn hide_arguments<'a>(
+    (): (),
+    _: &Instruction<'a>,
+    call: &Call<'a>,
+    emitter: &mut Emitter<'a, '_>,
+) -> Option<()> {
+    let numbers = call
+        .args
+        .iter()
+        .filter(|arg| !arg.contains(['*', '{']) && !arg.starts_with("ptr"));
+    for (ty, bits, value) in numbers.filter_map(|arg| Type::split_number(arg)) {
+        emitter.hide_number(ty, bits, value);
     }
     Some(())
 }

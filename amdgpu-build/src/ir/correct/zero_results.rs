@@ -1,4 +1,4 @@
-//! `expm1`, which in ROCm's library gives 0 for -0. A zero argument becomes the call's result.
+//! Maths functions whose zeros have another sign than OpenCL and C prescribe.
 
 use super::calls;
 use super::integer::{Emitter, Type};
@@ -6,28 +6,80 @@ use crate::ir::body::{Call, Instruction};
 use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module};
 
-pub(super) fn correct<'a>(module: &Module<'a>, edits: &mut Edits<'a>) {
-    let select = |function: &Function<'_>| is_the_librarys(function).then_some(());
-    calls::correct_each(module, edits, select, correct_call);
+#[derive(Clone, Copy)]
+enum Rule {
+    /// A zero argument is the result.
+    KeepsZero,
+    /// A zero or an infinity gives the zero of its sign.
+    Fraction,
+    /// A zero result has the argument's sign.
+    SignOfArgument,
+    /// A zero result is positive.
+    Positive,
 }
 
-fn is_the_librarys(function: &Function<'_>) -> bool {
-    function.body.is_none()
-        && (function.name.starts_with("__ocml_expm1_") || function.name.starts_with("_Z5expm1"))
+/// The first LLVM that is known to keep the sign of a number that it rounds to zero.
+const ROUNDS_RIGHTLY: u32 = 19;
+
+pub(super) fn correct<'a>(module: &Module<'a>, version: u32, edits: &mut Edits<'a>) {
+    calls::correct_each(module, edits, |each| rule(each, version), correct_call);
+}
+
+fn rule(function: &Function<'_>, version: u32) -> Option<Rule> {
+    if function.body.is_some() {
+        return None;
+    }
+    let name = match function.name.strip_prefix("__ocml_") {
+        Some(rest) => rest.split('_').next()?,
+        None if function.name.starts_with("_Z") => function.identifier(),
+        None if function.name.starts_with("llvm.round.") => "round",
+        None => return None,
+    };
+    let gives = |ty| function.prefix.contains(ty);
+    match name {
+        "expm1" => Some(Rule::KeepsZero),
+        "fract" => Some(Rule::Fraction),
+        "round" if version < ROUNDS_RIGHTLY => Some(Rule::SignOfArgument),
+        "log1p" if gives("double") => Some(Rule::KeepsZero),
+        "sinh" | "tanh" if gives("half") => Some(Rule::KeepsZero),
+        "sinpi" => Some(Rule::SignOfArgument),
+        "cospi" => Some(Rule::Positive),
+        _ => None,
+    }
 }
 
 fn correct_call<'a>(
-    (): (),
+    rule: Rule,
     instruction: &Instruction<'a>,
     call: &Call<'a>,
     emitter: &mut Emitter<'a, '_>,
 ) -> Option<()> {
     let result = instruction.result?;
     let (ty, bits, argument) = Type::split_number(call.args.first()?)?;
-    let is_zero = emitter.emit(&format!("fcmp oeq {ty} {argument}, zeroinitializer"));
     let plain = emitter.rename(result);
+    let mut signed_zero = || {
+        let sign = emitter.splat(bits, (-1i128 << (bits.bits - 1)).to_string());
+        let integer = emitter.emit(&format!("bitcast {ty} {argument} to {bits}"));
+        let zero = emitter.emit(&format!("and {bits} {integer}, {sign}"));
+        emitter.emit(&format!("bitcast {bits} {zero} to {ty}"))
+    };
+    let (zero, compared) = match rule {
+        Rule::KeepsZero => (argument.to_owned(), format!("{argument}, zeroinitializer")),
+        Rule::Fraction => {
+            let zero = signed_zero();
+            let twice = emitter.emit(&format!("fadd {ty} {argument}, {argument}"));
+            (zero, format!("{argument}, {twice}"))
+        }
+        Rule::SignOfArgument => (signed_zero(), format!("{plain}, zeroinitializer")),
+        Rule::Positive => (
+            "zeroinitializer".to_owned(),
+            format!("{plain}, zeroinitializer"),
+        ),
+    };
+    let is_zero = emitter.edits.new_name();
+    emitter.append(&is_zero, &format!("fcmp oeq {ty} {compared}"));
     let truth = bits.with_bits(1);
-    let choice = format!("select {truth} {is_zero}, {ty} {argument}, {ty} {plain}");
+    let choice = format!("select {truth} {is_zero}, {ty} {zero}, {ty} {plain}");
     emitter.append(&format!("%{result}"), &choice);
     Some(())
 }

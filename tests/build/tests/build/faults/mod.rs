@@ -3,6 +3,7 @@
 mod addresses;
 mod callees;
 mod combines;
+mod hip;
 mod inline;
 mod known;
 mod library;
