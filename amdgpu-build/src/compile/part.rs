@@ -307,6 +307,7 @@ impl Part<'_> {
             text,
             versions,
             opencl,
+            self.flags.language.is_hip(),
             &in_library,
             wide_char_size,
         ))

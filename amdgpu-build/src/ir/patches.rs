@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::correct::Dialect;
 pub(crate) use super::correct::Versions;
 use super::kernels::{FULL_GROUPS, assumes_full_groups};
 use super::module::{Linkage, Module};
@@ -41,10 +42,16 @@ pub(crate) fn front_end(
     text: &str,
     versions: Versions,
     opencl: Option<OpenCl<'_>>,
+    is_hip: bool,
     in_library: &dyn Fn(&str) -> bool,
     wide_char_size: u32,
 ) -> Option<String> {
-    let mut corrected = correct::front_end(text, versions, opencl.is_some(), in_library);
+    let dialect = match opencl {
+        Some(_) => Dialect::OpenCl,
+        None if is_hip => Dialect::Hip,
+        None => Dialect::Ir,
+    };
+    let mut corrected = correct::front_end(text, versions, dialect, in_library);
     if let Some(exports) = opencl.and_then(|opencl| opencl.exports) {
         corrected =
             inline::export_only(corrected.as_deref().unwrap_or(text), exports).or(corrected);

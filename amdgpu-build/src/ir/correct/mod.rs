@@ -13,6 +13,7 @@ mod carries;
 mod casts;
 mod division;
 mod dot_products;
+mod dynamic_lds;
 mod equivalences;
 mod features;
 mod float_atomics;
@@ -35,6 +36,7 @@ mod narrow_counts;
 mod narrowed_products;
 mod narrowing;
 mod overlaps;
+mod picked_elements;
 mod poison;
 mod powers;
 mod private;
@@ -77,6 +79,15 @@ pub(crate) struct Versions {
     pub clang: u32,
     /// The one that built the device libraries.
     pub library: Option<u32>,
+}
+
+/// What a module was written in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dialect {
+    OpenCl,
+    /// Also CUDA. A function with the name of one of OpenCL's is the program's own.
+    Hip,
+    Ir,
 }
 
 /// What will turn a module into code.
@@ -152,10 +163,10 @@ impl BackEnd {
 
 /// Corrects a module that clang is about to optimise. The result may declare
 /// built-ins that `text` does not. `in_library` tells whether a name of OpenCL's library starts so.
-pub(crate) fn front_end(
+pub(super) fn front_end(
     text: &str,
     versions: Versions,
-    is_opencl: bool,
+    dialect: Dialect,
     in_library: &dyn Fn(&str) -> bool,
 ) -> Option<String> {
     let module = Module::parse(text);
@@ -164,16 +175,20 @@ pub(crate) fn front_end(
     built_ins::correct(&module, &mut edits);
     casts::correct(&module, &mut edits);
     widened::correct(&module, versions.library, &mut edits);
-    half_lengths::correct(&module, &mut edits);
     namesakes::correct(&module, version, in_library, &mut edits);
     powers::correct(&module, version, &mut edits);
-    saturated_nans::correct(&module, &mut edits);
-    zero_results::correct(&module, version, &mut edits);
-    if versions
-        .library
-        .is_none_or(|library| library < half_conversions::FIXED_IN)
-    {
-        half_conversions::correct(&module, &mut edits);
+    zero_results::correct(&module, version, dialect, &mut edits);
+    if dialect == Dialect::Hip {
+        dynamic_lds::correct(&module, &mut edits);
+    } else {
+        half_lengths::correct(&module, &mut edits);
+        saturated_nans::correct(&module, &mut edits);
+        if versions
+            .library
+            .is_none_or(|library| library < half_conversions::FIXED_IN)
+        {
+            half_conversions::correct(&module, &mut edits);
+        }
     }
     if version < votes::FIXED_IN {
         votes::correct(&module, &mut edits);
@@ -181,7 +196,7 @@ pub(crate) fn front_end(
     if version == wave_sums::VERSION {
         wave_sums::correct(&module, &mut edits);
     }
-    if is_opencl {
+    if dialect == Dialect::OpenCl {
         bases::correct(&module, &mut edits);
         dot_products::correct(&module, &mut edits);
         halves::correct(&module, &mut edits);
@@ -291,6 +306,9 @@ fn operations(text: &str, back_end: BackEnd) -> Option<String> {
                 float_atomics::correct(&instruction, &mut emitter);
             }
             bfloat_integers::correct(&instruction, &mut emitter);
+            if back_end.version < picked_elements::FIXED_IN {
+                picked_elements::correct(&body, &instruction, back_end.optimises, &mut emitter);
+            }
             narrow_counts::correct(&instruction, &mut emitter);
             shared_truths::correct(&body, &instruction, &mut emitter);
             if back_end.optimises && back_end.version == indices::VERSION {

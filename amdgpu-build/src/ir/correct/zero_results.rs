@@ -1,7 +1,7 @@
 //! Maths functions whose zeros have another sign than OpenCL and C prescribe.
 
-use super::calls;
 use super::integer::{Emitter, Type};
+use super::{Dialect, calls};
 use crate::ir::body::{Call, Instruction};
 use crate::ir::edits::Edits;
 use crate::ir::module::{Function, Module};
@@ -21,17 +21,27 @@ enum Rule {
 /// The first LLVM that is known to keep the sign of a number that it rounds to zero.
 const ROUNDS_RIGHTLY: u32 = 19;
 
-pub(super) fn correct<'a>(module: &Module<'a>, version: u32, edits: &mut Edits<'a>) {
-    calls::correct_each(module, edits, |each| rule(each, version), correct_call);
+pub(super) fn correct<'a>(
+    module: &Module<'a>,
+    version: u32,
+    dialect: Dialect,
+    edits: &mut Edits<'a>,
+) {
+    calls::correct_each(
+        module,
+        edits,
+        |each| rule(each, version, dialect),
+        correct_call,
+    );
 }
 
-fn rule(function: &Function<'_>, version: u32) -> Option<Rule> {
+fn rule(function: &Function<'_>, version: u32, dialect: Dialect) -> Option<Rule> {
     if function.body.is_some() {
         return None;
     }
     let name = match function.name.strip_prefix("__ocml_") {
         Some(rest) => rest.split('_').next()?,
-        None if function.name.starts_with("_Z") => function.identifier(),
+        None if function.name.starts_with("_Z") && dialect != Dialect::Hip => function.identifier(),
         None if function.name.starts_with("llvm.round.") => "round",
         None => return None,
     };

@@ -41,7 +41,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         clang: 22,
         library: Some(15),
     };
-    _ = patches::front_end(text, versions, Some(opencl), &|_| true, 2);
+    _ = patches::front_end(text, versions, Some(opencl), false, &|_| true, 2);
+    _ = patches::front_end(text, versions, None, true, &|_| true, 2);
     _ = ir::inline::keep_bodies(text, |_| false);
     for (version, name, optimises) in [
         (21, "gfx803", true),

@@ -124,6 +124,10 @@ fn hip_integers_and_masks_keep_all_their_bits() {
     let cases = [
         ("__sad(2000000000 * one, -2000000000, 1)", 4_000_000_001.),
         ("__umul24(0x10000 * one, 0x8000)", 2_147_483_648.),
+        (
+            "({ __shared__ volatile char flag; extern __shared__ char rest[]; flag = 1; size_t(rest + one - flag) % 16; })",
+            0.,
+        ),
         ("__fns64(~0ull, 40 * one, 0)", 40.),
         ("__fns64(0xffffffff, 40 * one, 0)", -1.),
         ("__fns64(~0ull, 40 * one, -3)", 38.),

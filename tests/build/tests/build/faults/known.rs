@@ -3,7 +3,7 @@
 use amdgpu_build::Source;
 use amdgpu_launch::Arg;
 
-use super::{Program, Setting, TARGETS, for_each_setting};
+use super::{Program, Setting, TARGETS, for_each_setting, with_default_clang};
 use crate::project::{Project, clang_15, clang_22, object};
 
 /// A kernel's body, the words in `p` before it runs, and those that start `p` afterwards.
@@ -335,4 +335,38 @@ fn hip_halves_sums_and_rounds_as_asked() {
         program.run("k", [1; 2], &mut data).unwrap();
         assert_eq!(data[..], expected, "{}", setting.toolchain);
     }
+}
+
+#[test]
+fn each_lane_picks_its_own_element_of_a_shared_vector() {
+    let text = "kernel void loaded(global int *o, global const int8 *w, int8 v) { o[get_local_id(0)] = (*w)[o[get_local_id(0)]]; }
+        kernel void passed(global int *o, global const int8 *w, int8 v) { o[get_local_id(0)] = v[o[get_local_id(0)]]; }
+        kernel void floats(global int *o, global const int8 *w, int8 v) {
+            o[get_local_id(0)] = as_int(as_float8(*w)[o[get_local_id(0)]]);
+        }
+        kernel void stored(global int *o, global const int8 *w, int8 v) {
+            int a[8];
+            vstore8(*w, 0, a);
+            o[get_local_id(0)] = a[o[get_local_id(0)]];
+        }";
+    let values = [10, 11, 12, 13, 14, 15, 16, 17i32];
+    with_default_clang("gfx1100", |setting| {
+        let program = Program::new(setting, "k.cl", text);
+        let mut wrong = Vec::new();
+        for name in ["loaded", "passed", "floats", "stored"] {
+            let mut data = [7, 0, 2, 5i32];
+            let args = &mut [
+                Arg::slice_mut(&mut data),
+                Arg::slice(&values).untyped(),
+                Arg::value(&values),
+            ];
+            let kernel = program.module.kernel(name).unwrap();
+            // SAFETY: the simulator checks every access.
+            unsafe { kernel.launch(program.gpu.grid(4), args) }.unwrap();
+            if data != [17, 10, 12, 15] {
+                wrong.push(format!("{name}: {data:?}"));
+            }
+        }
+        wrong
+    });
 }
