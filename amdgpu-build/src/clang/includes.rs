@@ -114,7 +114,7 @@ impl<'a> Includes<'a> {
             let folder = plain(folder);
             let starts = folder.ancestors().filter(|path| searched.contains(*path));
             for rest in starts.flat_map(|start| folder.strip_prefix(start)) {
-                for header in paths.iter().filter(|path| **path != source) {
+                for header in paths {
                     names.extend(Path::new(header).file_name().map(|name| rest.join(name)));
                 }
             }

@@ -92,6 +92,16 @@ pub(crate) struct Values {
 }
 
 impl Values {
+    /// Whether `map_ir` was called, for any target.
+    pub fn has_closure(&self) -> bool {
+        let is_closure = |step: &IrStep| matches!(step, IrStep::Closure(_));
+        self.ir_steps.iter().any(is_closure)
+            || self
+                .conditional
+                .iter()
+                .any(|(_, values)| values.has_closure())
+    }
+
     /// Lays `other`, as it is for `target`, over these.
     pub fn overlay(&mut self, other: &Self, target: &TargetId) -> Result<()> {
         self.include_dirs.extend_from_slice(&other.include_dirs);

@@ -26,10 +26,9 @@ pub(crate) fn run_again(out_dir: &Path) {
 
 pub(super) fn rerun_if_changed(path: &Path) {
     // A name that a line cannot hold becomes that of no file, so the script always runs.
-    println!(
-        "cargo:rerun-if-changed={}",
-        path.to_string_lossy().replace(['\n', '\r'], "?")
-    );
+    let name = path.to_string_lossy().replace(['\n', '\r'], "?");
+    let end = if name.trim() == name { "" } else { "?" };
+    println!("cargo:rerun-if-changed={name}{end}");
 }
 
 /// Says how far a long build is, until the result is dropped. Cargo shows a script's output as it

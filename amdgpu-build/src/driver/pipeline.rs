@@ -17,7 +17,7 @@ use crate::clang::diagnostics::Failures;
 use crate::clang::headers::Headers;
 use crate::clang::session::Session;
 use crate::compile::{self, Object, Order, STRING_SOURCES};
-use crate::config::{Build, Language, Progress, Source, native, targets};
+use crate::config::{Build, Language, Progress, Source, Values, native, targets};
 use crate::error::{Result, bail, list};
 use crate::link;
 use crate::record::Reads;
@@ -63,6 +63,10 @@ impl<'a> Pipeline<'a> {
                 Some(_) => watched.package(),
                 None => watched.file(&source.path),
             }
+        }
+        let of_sources = build.sources.iter().map(|source| &source.values);
+        if of_sources.chain([&build.values]).any(Values::has_closure) {
+            watched.package();
         }
         let lists = [build.targets.clone(), env::text("AMDGPU_TARGETS")];
         let mut words = lists

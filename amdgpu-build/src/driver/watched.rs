@@ -28,7 +28,7 @@ impl Watched {
         self.paths.insert(path.into());
     }
 
-    /// For text that the script may have made from any of its files. Cargo would watch them all,
+    /// For what the script may have made from any of its files. Cargo would watch them all,
     /// had the build named none.
     pub fn package(&mut self) {
         self.whole_package = true;
@@ -84,7 +84,11 @@ impl Watched {
 
         let mut watched: BTreeSet<&Path> = self.paths.iter().map(PathBuf::as_path).collect();
         let mut package = Vec::new();
-        if self.whole_package {
+        let is_the_scripts = |path: &PathBuf| {
+            script_dir.iter().any(|dir| path.starts_with(dir))
+                && !path.starts_with(out_dir.join(STRING_SOURCES))
+        };
+        if self.whole_package || self.paths.iter().any(is_the_scripts) {
             list_package(Path::new("."), &can_watch, &mut package);
         }
         watched.extend(package.iter().map(PathBuf::as_path));

@@ -200,7 +200,9 @@ impl Directives {
         for path in paths {
             let bytes = files::read(path).unwrap_or_default();
             for line in String::from_utf8_lossy(&bytes).lines() {
-                let directive = line.trim_start().strip_prefix('#').map(str::trim_start);
+                let mut marks = ["#", "%:", "??="].into_iter();
+                let directive = marks.find_map(|mark| line.trim_start().strip_prefix(mark));
+                let directive = directive.map(str::trim_start);
                 if directive.is_some_and(|rest| rest.starts_with("embed"))
                     || line.to_ascii_lowercase().contains(".incbin")
                 {

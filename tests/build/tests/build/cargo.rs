@@ -74,7 +74,7 @@ fn each_input_rebuilds_and_nothing_else_does() {
 }
 
 #[test]
-fn a_file_that_the_script_reads_for_a_string_rebuilds() {
+fn a_file_that_the_script_makes_code_from_rebuilds() {
     let consumer = consumer("templated");
     consumer.file("k.txt", "kernel void k(global int *x) { *x = @; }");
     consumer.file("values/n.txt", "1").build_script(
@@ -95,6 +95,29 @@ fn a_file_that_the_script_reads_for_a_string_rebuilds() {
     assert_eq!(result(), "2");
     consumer.file("k.txt", "kernel void k(global int *x) { *x = -@; }");
     assert_eq!(result(), "-2");
+
+    let read = r#"std::fs::read_to_string("values/n.txt").unwrap()"#;
+    let out = r#"std::env::var("OUT_DIR").unwrap()"#;
+    consumer.file("kernels/k.cl", "kernel void k(global int *x) { *x = N; }");
+    for option in [
+        format!(
+            r##"flag("-include").flag({{
+                std::fs::write({out} + "/n.h", "#define N ".to_owned() + &{read}).unwrap();
+                {out} + "/n.h"
+            }})"##
+        ),
+        format!(
+            r#"define("N", "777").map_ir(|ir| ir.text = ir.text.replace(" 777", &format!(" {{}}", {read})))"#
+        ),
+    ] {
+        consumer.build_script(&format!(
+            r#"Build::new().targets(["gfx90c"]).file("kernels/k.cl").{option}.compile("kernels");"#
+        ));
+        for n in ["3", "4"] {
+            consumer.file("values/n.txt", n);
+            assert_eq!(result(), n);
+        }
+    }
 }
 
 #[test]

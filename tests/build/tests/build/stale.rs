@@ -247,6 +247,18 @@ fn ways() -> Vec<Way> {
             &[("last/sub/n", "\x01")],
             ("sub/n", "\x02", 2),
         ),
+        way(
+            (
+                "src/k.cl",
+                format!(
+                    "#ifdef AGAIN\n#define N 1\n#else\n#define AGAIN\n{}#endif",
+                    kernel("#include <k.cl>", "N")
+                ),
+            ),
+            "-Ifirst -Isrc",
+            &[],
+            ("first/k.cl", "#define N 2", 2),
+        ),
         way(probing("#if __has_embed(\"n\")"), "", &[], ("n", "x", 2)),
         way(
             included(),
