@@ -183,8 +183,9 @@ fn expand_enum(
     };
     let private = quote!(#krate::__private);
     let integer = format_ident!("{}", scalar.rust_name());
-    let scalar = format_ident!("{scalar:?}");
     let variants = data.variants.iter().map(|variant| &variant.ident);
+    let wide = Vec::from_iter(variants.clone().filter(|_| scalar.size() > 8));
+    let scalar = format_ident!("{scalar:?}");
     let labels = variants.clone().map(|name| name.unraw().to_string());
     Ok(quote! {
         #[automatically_derived]
@@ -194,6 +195,10 @@ fn expand_enum(
                     ::core::mem::size_of::<Self>() == ::core::mem::size_of::<#integer>(),
                     "this enum is larger than its integer; give it a plain `repr`, such as `u64`",
                 );
+                #(::core::assert!(
+                    Self::#wide as #integer == Self::#wide as ::core::primitive::i64 as #integer,
+                    "each discriminant must fit 64 bits",
+                );)*
                 #private::Layout::of::<Self>(#private::Shape::Enum(
                     #label,
                     #private::Scalar::#scalar,

@@ -1,5 +1,7 @@
 //! The function that one declaration becomes.
 
+use std::collections::HashSet;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::Type;
@@ -10,7 +12,7 @@ use super::conditions::Guards;
 use super::{embed, generics, grid};
 use crate::check::{Body, Checked};
 use crate::resolve::{Kernel, UNCOMPILED};
-use crate::syntax::{Declaration, Head, Param, Passing};
+use crate::syntax::{Declaration, Head, Param, Passing, primitive};
 use crate::text::listed;
 
 /// One parameter, as the function has it.
@@ -73,6 +75,7 @@ pub(super) fn expand(
         None => Some(quote!(unsafe)),
     };
     let docs = documentation(checked);
+    let primitives = true_primitives(checked);
     quote! {
         #(#attrs)*
         #[doc = #docs]
@@ -82,9 +85,23 @@ pub(super) fn expand(
             #grid: #krate::Grid<'_>,
             #(#inputs),*
         ) -> #krate::Result<()> {
+            #(#primitives)*
             #body
         }
     }
+}
+
+/// Statements that compile only if each type that was checked by its name, such as `f64`, is no alias
+/// of another.
+fn true_primitives(checked: &Checked<'_>) -> Vec<TokenStream> {
+    let mut seen = HashSet::new();
+    let plain = checked.plain().into_iter();
+    let params = plain.flat_map(|each| each.declaration.param_list());
+    let types = params.map(Param::compared);
+    types
+        .filter(|ty| primitive(ty).is_some_and(|scalar| seen.insert(scalar)))
+        .map(|ty| quote_spanned!(ty.span()=> let _: ::core::option::Option<::core::primitive::#ty> = ::core::option::Option::<#ty>::None;))
+        .collect()
 }
 
 /// The expression for a kernel's `static`. It has a block of its own, because macros give no hygiene

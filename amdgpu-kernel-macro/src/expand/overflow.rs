@@ -6,7 +6,7 @@ use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    BinOp, Error, Expr, ExprBinary, ExprCall, ExprCast, ExprMethodCall, Lit, Macro, Pat, Token,
+    BinOp, Error, Expr, ExprBinary, ExprCast, ExprMethodCall, ExprPath, Lit, Macro, Pat, Token,
     Type, UnOp,
 };
 
@@ -14,6 +14,9 @@ use crate::syntax::primitive;
 
 const UNCHECKABLE: &str = "the arithmetic in this macro's arguments cannot be checked for \
     overflow; compute it first, as in `{ let n = w * h; name!(n) }`";
+
+const BY_PATH: &str = "this could wrap unchecked; write it as an operator or a method call, as in \
+    `w.pow(2)` or `|a, b| a * b`";
 
 const NO_WIDTH: &str = "nothing gives this `!` a width, since integers of any type mix here; \
     write the literal's type, as in `!0u32`";
@@ -134,26 +137,6 @@ impl Checker<'_> {
         })
     }
 
-    /// The same for a call such as `u32::pow(w, 2)` or `Iterator::sum(items)`.
-    fn method_by_path(&self, call: &ExprCall) -> Option<TokenStream> {
-        let Expr::Path(function) = &*call.func else {
-            return None;
-        };
-        let [ty, method] = Vec::from_iter(&function.path.segments)[..] else {
-            return None;
-        };
-        let mut args = call.args.iter();
-        let first = args.next()?;
-        let receiver = if is_integer(&syn::parse_quote!(#ty)) {
-            quote!(::core::convert::identity::<#ty>(#first))
-        } else if ty.ident == "Iterator" {
-            first.to_token_stream()
-        } else {
-            return None;
-        };
-        self.method(receiver, &method.ident, quote!(#method(#(#args),*)))
-    }
-
     /// `matches!(value, pattern if guard)`.
     fn matches_arguments(&mut self, input: ParseStream<'_>) -> syn::Result<TokenStream> {
         let mut value: Expr = input.parse()?;
@@ -227,7 +210,9 @@ impl VisitMut for Checker<'_> {
                 } = call;
                 self.method(&call.receiver, method, quote!(#method #turbofish(#args)))
             }
-            Expr::Call(call) => self.method_by_path(call),
+            Expr::Path(path) if names_a_wrapping_method(path) => {
+                Some(Error::new_spanned(path, BY_PATH).into_compile_error())
+            }
             _ => None,
         };
         if let Some(replacement) = replacement {
@@ -278,6 +263,20 @@ fn stand_in(name: &Ident) -> Option<TokenStream> {
     })
 }
 
+/// Whether a path such as `u32::pow` or `Mul::mul` may name such a method, or an operator's.
+fn names_a_wrapping_method(path: &ExprPath) -> bool {
+    let mut segments = path.path.segments.iter().rev();
+    let wraps = segments.next().is_some_and(|last| {
+        let operators = ["add", "sub", "mul", "neg", "shl"];
+        stand_in(&last.ident).is_some() || operators.iter().any(|name| last.ident == name)
+    });
+    let is_a_type = segments.next().is_some_and(|owner| {
+        owner.ident.to_string().starts_with(char::is_uppercase)
+            || is_integer(&syn::parse_quote!(#owner))
+    });
+    wraps && (is_a_type || path.qself.is_some())
+}
+
 fn is_integer(ty: &Type) -> bool {
     let is_size = matches!(ty.to_token_stream().to_string().as_str(), "usize" | "isize");
     is_size || primitive(ty).is_some_and(|scalar| scalar.is_integer())
@@ -310,7 +309,9 @@ fn has_arithmetic(tokens: TokenStream) -> bool {
         let before = std::mem::replace(&mut previous, ' ');
         match token {
             TokenTree::Group(group) => has_arithmetic(group.stream()),
-            TokenTree::Ident(word) => word == "as" || (before == '.' && stand_in(&word).is_some()),
+            TokenTree::Ident(word) => {
+                word == "as" || (".:".contains(before) && stand_in(&word).is_some())
+            }
             TokenTree::Literal(_) => false,
             TokenTree::Punct(mark) => {
                 previous = mark.as_char();

@@ -99,12 +99,16 @@ impl Stream {
     /// enum in it has a valid value.
     #[inline]
     pub fn alloc<T: DeviceData>(&self, len: usize) -> Result<Buffer<T>> {
-        let memory = self.device_memory(size_of_slice::<T>(len)?)?;
-        if !const { takes_any_bytes(&T::LAYOUT) } && len > 0 && size_of::<T>() > 0 {
-            let mut value = vec![0; size_of::<T>()];
-            make_valid(&T::LAYOUT, &mut value);
-            self.transfers().fill(memory.span(), &value)?;
+        let len = size_of_slice::<T>(len)?;
+        if const { takes_any_bytes(&T::LAYOUT) } {
+            return self.device_memory(len).map(Buffer::new);
         }
+        // A graph's temporary would be valid only after a replay, and may share its memory.
+        let lane = self.target().unwrap_or(&self.open.home);
+        let memory = Owned::new(self.device(), &lane.timeline, len, Place::Device)?;
+        let mut value = vec![0; size_of::<T>()];
+        make_valid(&T::LAYOUT, &mut value);
+        lane.fill(memory.span(), &value)?;
         Ok(Buffer::new(memory))
     }
 
@@ -127,9 +131,9 @@ impl Stream {
                  `upload`, or `alloc` and `fill`"
             );
         }
-        let memory = self.device_memory(size_of_slice::<T>(len)?)?;
-        self.transfers().fill(memory.span(), &[0])?;
-        Ok(Buffer::new(memory))
+        let mut buffer = self.alloc::<T>(len)?;
+        self.fill_with(buffer.arg_mut(), &[0])?;
+        Ok(buffer)
     }
 
     /// New pinned host memory with all bytes zero.
@@ -143,7 +147,7 @@ impl Stream {
 
     /// A new buffer with a copy of `values`.
     pub fn upload<T: DeviceData>(&self, values: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = Buffer::new(self.device_memory(size_of_val(values))?);
+        let mut buffer = self.alloc(values.len())?;
         self.copy_args(&buffer.arg_mut(), &Arg::slice::<T>(values))?;
         Ok(buffer)
     }
@@ -191,14 +195,18 @@ impl Stream {
 
     /// Sets every element of device or pinned memory to `value`.
     pub fn fill<T: DeviceData>(&self, to: impl SliceMutArg<T>, value: T) -> Result<()> {
-        let Some(to) = Arg::slice_mut(to).access() else {
+        self.fill_with(Arg::slice_mut(to), &HostValues::new(&[value]).bytes()?)
+    }
+
+    #[inline]
+    fn fill_with(&self, to: Arg<'_>, pattern: &[u8]) -> Result<()> {
+        let Some(to) = to.access() else {
             bail!(
                 InvalidArgument,
                 "only device and pinned memory is filled on a stream; use `slice::fill`"
             );
         };
-        self.transfers()
-            .fill(to.span, &HostValues::new(&[value]).bytes()?)
+        self.transfers().fill(to.span, pattern)
     }
 
     /// An event that happens when all work so far on this stream is done.

@@ -110,6 +110,14 @@ kernel! { #[symbol = "toggle"] shortened(to: Shortened, from: &mut u32) }
 //~ Shortened | `On` has the value of the device's `OFF`
 kernel! { #[symbol = "toggle"] no_width(to: u32, from: &mut u32) where to != !0, to & !7 == 0 }
 //~ !0 | write the literal's type
+kernel! { #[symbol = "toggle"] by_path(to: u32, from: &mut u32) where <u32>::pow(to, 2) < 9 }
+//~ <u32>::pow | could wrap unchecked
+#[allow(non_camel_case_types)]
+mod aliased {
+    type u32 = u8;
+    amdgpu_launch::kernel!(toggle(to: i32, from: &mut u32));
+    //~ u32 | mismatched types
+}
 kernel! { #[symbol = "toggle"] l(to: Switch, from: &mut Switch) }
 fn back(gpu: &amdgpu_launch::Device) { _ = unsafe { l(gpu.grid(1), Switch::On, &mut Switch::Off) }; }
 //~ Switch::Off | cannot be passed as `&mut Switch`

@@ -182,6 +182,9 @@ fn new_memory_holds_valid_bools_and_enums(gpu: &Device) -> Result<()> {
     assert_eq!(gpu.alloc::<bool>(600)?.cast::<u8>()?.to_vec()?, [0; 600]);
     let turns = gpu.alloc::<Turns>(100)?;
     assert_eq!(turns.cast::<[i16; 3]>()?.to_vec()?, [[0, -2, -2]; 100]);
+    let mut kept = None;
+    gpu.capture(|stream| stream.alloc::<Side>(2).map(|sides| kept = Some(sides)))?;
+    assert_eq!(kept.unwrap().cast::<i16>()?.to_vec()?, [-2; 2]);
     refused(gpu.zeros::<Turns>(1), InvalidArgument, &["`Side`", "fill"]);
     assert_eq!(gpu.zeros::<bool>(2)?.cast::<u8>()?.to_vec()?, [0; 2]);
     Ok(())

@@ -92,7 +92,6 @@ fn overflow_is_an_error_wherever_it_stands() {
             same!(w * w);
             (Duration::from_secs(3) * w as u32).as_secs();
             w.pow(2);
-            i32::pow(w, 2);
             same!(w.pow(2));
             w.abs().max(9);
             [w].iter().map(|x| x.pow(2)).max().unwrap();
@@ -101,7 +100,6 @@ fn overflow_is_an_error_wherever_it_stands() {
             7u32.next_multiple_of(if w == 3 { 9 } else { 0 });
             [w, w].iter().product::<i32>();
             [w; 3].into_iter().sum::<i32>();
-            Iterator::sum::<i32>([w; 3].iter());
             { let total: i32 = [w, w].iter().product(); total };
             Sides(w, w).product() * i64::from(w == 3) / i64::from(w == 3);
             [w as f32; 3].iter().sum::<f32>().abs() as i32;
