@@ -5,7 +5,7 @@ use amdgpu_object::internal::{Definition, Reach};
 use amdgpu_object::signature::Signature;
 use proc_macro2::{Ident, Span, TokenStream};
 use syn::ext::IdentExt;
-use syn::{Error, Result, parse_quote};
+use syn::{Attribute, Error, Result, parse_quote};
 
 use super::bundle::Bundle;
 use super::catalog::{Catalog, find_kernels, unknown_kernel};
@@ -43,6 +43,13 @@ pub(crate) fn resolve<'a>(
         defined: Defined::default(),
         scope,
     };
+    // With a `repr` or a `cfg`, a struct's name may not stand for the device's layout.
+    let is_harmless = |attr: &Attribute| {
+        ["doc", "derive", "allow"]
+            .iter()
+            .any(|name| attr.path().is_ident(name))
+    };
+    let are_as_generated = structs.iter().flat_map(|head| &head.attrs).all(is_harmless);
     // Structs come first, because inferred signatures use them.
     block.defined.declare(catalog, structs, &mut block.scope);
     for mut declaration in declarations {
@@ -61,7 +68,16 @@ pub(crate) fn resolve<'a>(
         }
     }
     sharing::share(&mut block.scope);
-    block.scope
+    if are_as_generated {
+        return block.scope;
+    }
+    block.scope.map(|function| match function.target {
+        Target::Inferred(kernel) => Function {
+            target: Target::Candidates(vec![kernel]),
+            ..function
+        },
+        _ => function,
+    })
 }
 
 struct Block<'k, 'a> {
@@ -103,6 +119,7 @@ impl<'a> Block<'_, 'a> {
         let signature = described_signature(kernel)
             .map_err(|message| Error::new(head.device_name().1, message))?;
         declaration.params = Some(self.infer(head, kernel.bundle, &signature)?);
+        names::refuse_renamed(declaration, &signature)?;
         Ok(Target::Inferred(kernel))
     }
 
@@ -136,6 +153,7 @@ impl<'a> Block<'_, 'a> {
             let mut params = self.infer(head, first.kernels[0].bundle, &common)?;
             instances::name_types(&mut params, names)?;
             declaration.params = Some(params);
+            names::refuse_renamed(declaration, &common)?;
         }
         if found.is_empty() {
             return Ok(Target::Absent);

@@ -6,9 +6,15 @@
 use std::collections::BTreeMap;
 
 use amdgpu_object::internal::names::{kernel_name, long_kernel_name};
+use amdgpu_object::signature::Signature;
+use proc_macro2::TokenTree;
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{Error, Result};
 
 use super::bundle::Bundle;
 use super::kernel::Kernel;
+use crate::syntax::Declaration;
 
 pub(super) struct Named<'a> {
     pub(super) kernel: Kernel<'a>,
@@ -51,4 +57,34 @@ pub(super) fn of_kernels(bundle: &Bundle) -> (Vec<Named<'_>>, Vec<(String, Strin
         contested.push((short, reason));
     }
     (named, contested)
+}
+
+/// Refuses a condition that has the name of one of the kernel's parameters, if inference gave that
+/// parameter another. It would mean some other parameter, or a constant.
+pub(super) fn refuse_renamed(declaration: &Declaration, signature: &Signature) -> Result<()> {
+    let mut tokens = Vec::new();
+    for condition in &declaration.conditions {
+        tokens.extend(condition.to_token_stream());
+    }
+    while let Some(token) = tokens.pop() {
+        let word = match token {
+            TokenTree::Ident(word) => word.unraw(),
+            TokenTree::Group(group) => {
+                tokens.extend(group.stream());
+                continue;
+            }
+            _ => continue,
+        };
+        for (real, param) in signature.params.iter().zip(declaration.param_list()) {
+            if real.name.as_ref().is_some_and(|name| word == name) && param.name.unraw() != word {
+                let message = format!(
+                    "the kernel's `{word}` is `{}` in an inferred signature; use that name, or list \
+                     the parameters",
+                    param.name
+                );
+                return Err(Error::new(word.span(), message));
+            }
+        }
+    }
+    Ok(())
 }

@@ -27,3 +27,6 @@ kernel void varies(int value) {}
 #endif
 
 kernel void both(Wide wide, Tight tight, int blur) {}
+
+typedef struct { uint n, N; } Cased;
+kernel void cased(uint N, uint n, Cased value) {}

@@ -14,3 +14,6 @@ __global__ void weigh(Flagged flagged) {}
 
 namespace math { __global__ void shift(int *data) {} }
 __global__ void shift(int *data) {}
+
+struct Sized { unsigned rows, cols; unsigned flag : 1; };
+extern "C" __attribute__((global)) void sized(Sized value) {}

@@ -112,6 +112,19 @@ kernel! { #[symbol = "toggle"] no_width(to: u32, from: &mut u32) where to != !0,
 //~ !0 | write the literal's type
 kernel! { #[symbol = "toggle"] by_path(to: u32, from: &mut u32) where <u32>::pow(to, 2) < 9 }
 //~ <u32>::pow | could wrap unchecked
+#[derive(Clone, Copy, DeviceData)] #[repr(C)] struct Transposed { cols: u32, rows: u32, flag: u32 }
+kernel!(sized(value: Transposed));
+//~ Transposed | the device has `cols` at offset 4
+#[allow(non_snake_case)]
+#[derive(Clone, Copy, DeviceData)] #[repr(C)] struct Recased { N: u32, n: u32 }
+kernel! { #[symbol = "cased"] recased(a: u32, b: u32, value: Recased) }
+//~ Recased | the device has `n` in this place
+kernel!(cased where N < 9);
+//~ N | the kernel's `N` is `n` in an inferred signature
+mod realigned {
+    amdgpu_launch::kernel! { #[repr(align(16))] struct Cased; cased; }
+    //~ cased | takes 8 bytes on the device, and 16 in Rust
+}
 #[allow(non_camel_case_types)]
 mod aliased {
     type u32 = u8;

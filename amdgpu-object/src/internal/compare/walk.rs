@@ -207,7 +207,7 @@ impl<'a> Walk<'a> {
                 device_size
             };
             let in_gap = (field.offset + field.layout.size) as u64 <= next;
-            let is_next = part < end && same_name(field.name, self.device[part].name);
+            let is_next = part < end && self.is_named(at, part, field.name);
             let is_padding = matches!(field.name.as_bytes(), [b'_', ..]) && in_gap && !is_next;
             if is_padding {
                 continue;
@@ -258,16 +258,28 @@ impl<'a> Walk<'a> {
         Some(start.text("; match the device's packing and alignment"))
     }
 
+    /// Whether `name` is that of the field `part`, and no other field of its struct has a better claim.
+    const fn is_named(&self, at: usize, part: usize, name: &str) -> bool {
+        let own = self.device[part].name;
+        is_equal(own, name)
+            || same_name(own, name)
+                && !matches!(self.find_field(at, name), Some(other) if is_equal(self.device[other].name, name))
+    }
+
+    /// The field of this name, or else the first that differs only in case and underscores.
     const fn find_field(&self, at: usize, name: &str) -> Option<usize> {
+        let mut found = None;
         let mut part = at + 1;
-        while part < self.end(at) && !same_name(self.device[part].name, name) {
+        while part < self.end(at) {
+            if is_equal(self.device[part].name, name) {
+                return Some(part);
+            }
+            if found.is_none() && same_name(self.device[part].name, name) {
+                found = Some(part);
+            }
             part = self.end(part);
         }
-        if part < self.end(at) {
-            Some(part)
-        } else {
-            None
-        }
+        found
     }
 
     /// Compares `host`, which starts `offset` bytes into a union, with the union's members.
@@ -280,6 +292,7 @@ impl<'a> Walk<'a> {
         let mut found = None;
         match host.shape {
             Shape::Struct(_, fields) => {
+                let is_outermost = host.size as u64 == self.device[at].size;
                 while found.is_none() && index < fields.len() {
                     let field = &fields[index];
                     let offset = offset + field.offset as u64;
@@ -289,6 +302,13 @@ impl<'a> Walk<'a> {
                             if self.device[part].offset == offset && is_raw_bits(field.layout) =>
                         {
                             self.compare(field.layout, part)
+                        }
+                        Some(part) if self.device[part].offset != offset && is_outermost => {
+                            let start = Difference::new()
+                                .text("the device has ")
+                                .quoted(self.device[part].name);
+                            let start = start.text(" at offset ").number(self.device[part].offset);
+                            Some(start.text("; put the fields in the device's order"))
                         }
                         _ => self.overlay(field.layout, offset, at),
                     };
@@ -411,6 +431,10 @@ const fn prefix_before<'a>(constant: &'a str, variant: &str) -> Option<&'a [u8]>
 
 const fn ends_with_name(constant: &str, variant: &str) -> bool {
     prefix_before(constant, variant).is_some()
+}
+
+const fn is_equal(a: &str, b: &str) -> bool {
+    a.len() == b.len() && starts_with(a.as_bytes(), b.as_bytes())
 }
 
 const fn starts_with(text: &[u8], prefix: &[u8]) -> bool {
