@@ -19,7 +19,7 @@ use crate::clang::session::Session;
 use crate::clang::wide_chars;
 use crate::config::Language;
 use crate::error::{Result, bail};
-use crate::ir::correct::{self, BackEnd, rows};
+use crate::ir::correct::{self, BackEnd, early_spills, rows};
 use crate::ir::kernels::{self, Writes};
 use crate::ir::{
     self, Function, Module, inline, patches, printed_strings, reporting, unused, use_lists,
@@ -67,6 +67,8 @@ pub(super) struct Work<'a> {
     bitcode: Vec<Temporary>,
     libraries: Vec<PathBuf>,
     has_libraries: bool,
+    /// Whether its code has turned out to have [early spills](early_spills).
+    spills_early: bool,
     writes: Writes,
     warnings: String,
 }
@@ -154,6 +156,7 @@ impl<'a> Work<'a> {
             bitcode: Vec::new(),
             libraries,
             has_libraries: false,
+            spills_early: false,
             writes: unit.files[0].scan.writes.clone(),
             warnings,
         }
@@ -474,6 +477,7 @@ impl<'a> Work<'a> {
                 || messages.is_empty() && !unused::has_variables(optimised))
             && correct::optimised(optimised, self.back_end(session)).is_none()
             && Some(self.cures(session, optimised)) == self.likely_cures(session)
+            && !early_spills::are_possible(optimised, &bytes, self.back_end(session))
         {
             self.review(session, optimised)?;
             self.warnings += &messages;
@@ -551,8 +555,16 @@ impl<'a> Work<'a> {
     }
 
     /// The run that generates the code of a corrected module.
-    fn generator(&self, session: &Session, text: &str, form: Form) -> Result<Run> {
-        let args = [strings(&NO_PASSES), self.cures(session, text)].concat();
+    fn generator(&self, session: &Session, text: &str, form: Form, more: &[&str]) -> Result<Run> {
+        let mut args = [
+            strings(&NO_PASSES),
+            self.cures(session, text),
+            strings(more),
+        ]
+        .concat();
+        if self.spills_early {
+            args.extend(strings(early_spills::cure(self.back_end(session))));
+        }
         Ok(self
             .run_on(session, text, form, &args)?
             .alone_if(self.unit.runs_alone()))
@@ -578,7 +590,7 @@ impl<'a> Work<'a> {
 
     fn generate(&self, session: &Session) -> JobResult<Option<Run>> {
         match &self.code {
-            Code::Module(text) => Ok(Some(self.generator(session, text, Form::Object)?)),
+            Code::Module(text) => Ok(Some(self.generator(session, text, Form::Object, &[])?)),
             _ => Ok(None),
         }
     }
@@ -589,7 +601,22 @@ impl<'a> Work<'a> {
             Language::Hip | Language::Cuda => Form::Assembly,
             _ => Form::Object,
         };
-        let product = self.located(session, result, form)?;
+        let mut product = self.located(session, result, form)?;
+        if let Code::Module(text) = &self.code
+            && early_spills::are_possible(text, &product.bytes, self.back_end(session))
+        {
+            let search =
+                self.generator(session, text, Form::Assembly, &early_spills::WHOLE_BLOCKS)?;
+            let assembly = search.run(session)?;
+            self.spills_early = early_spills::are_in(&ir::text(assembly.bytes));
+            if self.spills_early {
+                product.bytes = self
+                    .generator(session, text, Form::Object, &[])?
+                    .run(session)?
+                    .bytes;
+                self.keep_last_stages(session, text)?;
+            }
+        }
         self.code = Code::Object(self.take(product));
         Ok(())
     }
@@ -599,7 +626,7 @@ impl<'a> Work<'a> {
         let keep = &self.unit.lead().keep;
         if keep.are_wanted() {
             keep.save("opt.ll", use_lists::remove(text))?;
-            let run = self.generator(session, text, Form::Assembly)?;
+            let run = self.generator(session, text, Form::Assembly, &[])?;
             keep.save("s", run.run(session)?.bytes)?;
         }
         Ok(())

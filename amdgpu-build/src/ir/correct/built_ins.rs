@@ -41,6 +41,15 @@ fn rough(intrinsic: &str) -> Option<&'static [&'static str]> {
         "sincos" => &["sin", "cos"],
         "pow" => &["pow"],
         "powi" => &["pown"],
+        // The back end has nothing at all for these.
+        "tan" => &["tan"],
+        "asin" => &["asin"],
+        "acos" => &["acos"],
+        "atan" => &["atan"],
+        "atan2" => &["atan2"],
+        "sinh" => &["sinh"],
+        "cosh" => &["cosh"],
+        "tanh" => &["tanh"],
         _ => return None,
     })
 }

@@ -14,6 +14,7 @@ mod casts;
 mod division;
 mod dot_products;
 mod dynamic_lds;
+pub(crate) mod early_spills;
 mod equivalences;
 mod features;
 mod float_atomics;

@@ -65,9 +65,10 @@ pub(super) fn correct<'a>(
     Some(())
 }
 
-/// Whether a constant that a vector is built from is hidden here.
+/// Whether a constant that a vector is built from is hidden here. The back end may yet negate a +0.
 pub(super) fn is_hidden(operand: &str) -> bool {
-    (operand.contains("half") || operand.contains("bfloat")) && mentions(operand, &NEGATIVE_ZEROS)
+    (operand.contains("half") || operand.contains("bfloat"))
+        && (mentions(operand, &NEGATIVE_ZEROS) || mentions(operand, &ZEROS))
 }
 
 fn mentions(text: &str, words: &[&str]) -> bool {

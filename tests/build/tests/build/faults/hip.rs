@@ -272,6 +272,7 @@ fn bfloat16_and_sincos_built_ins_are_exact() {
         ),
         ("BF(0x10100000001ul * one)", 0x102_0000_0000u64 as f64),
         ("BF(255 * one)", 255.),
+        ("__builtin_tanf(one)", 1f64.tan()),
         (
             "float(__builtin_elementwise_pow(__bf16(-2 * one), __bf16(3 * one)))",
             -8.,

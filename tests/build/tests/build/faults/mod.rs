@@ -9,6 +9,7 @@ mod known;
 mod library;
 mod loops;
 mod merges;
+mod pressure;
 mod reporting;
 mod rewrites;
 mod stack;

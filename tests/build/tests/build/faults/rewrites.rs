@@ -288,7 +288,12 @@ fn zeros_keep_their_signs_and_built_ins_their_precision() {
     let numbers = [1e10_f32, 3.0, -2.0].map(f32::to_bits);
     let right = [(1e10_f32 % 3.0).to_bits(), (-8.0_f32).to_bits()];
     let sine = [(1e10_f64.sin() * -1000.0) as u32];
-    let cases: [Case<'_>; 6] = [
+    let cases: [Case<'_>; 7] = [
+        (
+            "global half4 *h = (global half4 *)p + i; half4 v = *h; v.xzyw = -(half4)(v.x * v.x, 0, 1, -v.w); *h = v;",
+            &[0x4000, 0x4000_0000],
+            &[0xbc00_c400, 0x4000_8000],
+        ),
         (
             "float x = as_float(p[i]); p[i] = as_uint(x < 0.0f ? x : 0.0f);",
             &[negative],
