@@ -1,6 +1,6 @@
 //! Faults that HIP sources meet, most of them in its headers.
 
-use super::{Program, Setting, for_each_setting, with_default_clang};
+use super::{Program, Setting, for_each_clang, for_each_setting, with_default_clang};
 use crate::project::default_toolchain;
 
 /// The values of `expressions` in lane 57 of a HIP kernel, where `one` is an `int` that is not constant.
@@ -108,7 +108,7 @@ fn complex_functions_keep_their_range_digits_and_branches() {
         ("acosh(Z(-2, 0.5f)).imag()", 2.86383840e+00),
         ("atanh(Z(1e-8f, 0)).real()", 9.99999994e-09),
     ];
-    for_each_setting(&["gfx90c"], |setting| {
+    for_each_clang(&["gfx90c"], |setting| {
         check_hip(setting, start, 1e-6, &cases)
     });
 }
@@ -149,7 +149,7 @@ fn hip_integers_and_masks_keep_all_their_bits() {
         ("this_thread().thread_rank()", 0.),
         ("among_odd()", 51.),
     ];
-    for_each_setting(&["gfx90c", "gfx1100"], |setting| {
+    for_each_clang(&["gfx90c", "gfx1100"], |setting| {
         check_hip(setting, start, 0., &cases)
     });
 }
@@ -254,7 +254,7 @@ fn a_function_with_a_built_ins_name_is_the_programs_own() {
         ("pown(5 * one, 2)", 10.),
         ("rootn(3 * one, 1)", 4.),
     ];
-    for_each_setting(&["gfx90c"], |setting| check_hip(setting, start, 0., &cases));
+    for_each_clang(&["gfx90c"], |setting| check_hip(setting, start, 0., &cases));
 }
 
 /// A bfloat16 has 8 bits, so each integer is just past a tie, and its `float` is on it.
@@ -297,7 +297,7 @@ fn a_block_counts_without_its_first_wave() {
             int odd = __syncthreads_count(threadIdx.x % 2), any = __syncthreads_or(0), all = __syncthreads_and(1);
             if (threadIdx.x == 255) p[1] = odd, p[2] = any, p[3] = all;
         }";
-    for_each_setting(&["gfx1100"], |setting| {
+    for_each_clang(&["gfx1100"], |setting| {
         let mut data = [64, -1, -1, -1];
         let run = Program::new(setting, "k.hip", text).run("k", [256; 2], &mut data);
         let is_wrong = run.is_err() || data != [64, 96, 0, 1];
@@ -317,7 +317,7 @@ fn atomic_additions_of_floats_happen_one_by_one() {
             __syncthreads();
             if (threadIdx.x == 0) p[1] = sum;
         }";
-    for_each_setting(&["gfx90a"], |setting| {
+    for_each_clang(&["gfx90a"], |setting| {
         let mut data = [-3e38, 16_777_216f32];
         let run = Program::new(setting, "k.hip", text).run("k", [64; 2], &mut data);
         let is_wrong = run.is_err() || data != [3e38, 16_777_216.];

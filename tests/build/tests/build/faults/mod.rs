@@ -45,9 +45,17 @@ impl Setting {
 /// Runs `check` for every supported clang at `-O0` and `-O3` on `targets`, and fails with all that
 /// it found wrong.
 fn for_each_setting(targets: &[&'static str], check: impl Fn(&Setting) -> Vec<String> + Sync) {
+    for_each_at(&[0, 3], targets, check);
+}
+
+fn for_each_at(
+    levels: &[u32],
+    targets: &[&'static str],
+    check: impl Fn(&Setting) -> Vec<String> + Sync,
+) {
     let mut settings = Vec::new();
     for toolchain in every_clang() {
-        for level in [0, 3] {
+        for &level in levels {
             settings.extend(targets.iter().map(|target| Setting {
                 toolchain: toolchain.clone(),
                 level,
@@ -71,6 +79,12 @@ fn for_each_setting(targets: &[&'static str], check: impl Fn(&Setting) -> Vec<St
         }
     }
     assert!(wrong.is_empty(), "{wrong}");
+}
+
+/// Like [`for_each_setting`] at `-O3` alone, for faults of the optimiser or of HIP's headers, which are
+/// slow to parse.
+fn for_each_clang(targets: &[&'static str], check: impl Fn(&Setting) -> Vec<String> + Sync) {
+    for_each_at(&[3], targets, check);
 }
 
 /// Like [`for_each_setting`], and with the default clang too, for faults that Debian's do not show.
