@@ -91,6 +91,13 @@ impl Watched {
         if self.whole_package || self.paths.iter().any(is_the_scripts) {
             list_package(Path::new("."), &can_watch, &mut package);
         }
+        // A chosen output folder may be one of the package's.
+        package.retain(|path| {
+            let is_made = path
+                .extension()
+                .is_some_and(|end| end == "hipfb" || end == "intermediates");
+            !(is_made && real(path).starts_with(real(out_dir)))
+        });
         watched.extend(package.iter().map(PathBuf::as_path));
         let mut linked = BTreeSet::new();
         let mut is_blind = false;
