@@ -21,7 +21,9 @@ pub(super) fn correct<'a>(
         _ => return None,
     };
     let (operand, to) = instruction.cast();
-    let (ty, given) = Type::split(operand.trim_start_matches("nneg "))?;
+    // Any flags come before the type.
+    let mut starts = std::iter::successors(Some(operand), |rest| Some(rest.split_once(' ')?.1));
+    let (ty, given) = starts.find_map(Type::split)?;
     let magnitude = ty.bits.checked_sub(is_signed.into())?;
     if !to.contains("bfloat") || !(EXACT_BITS + 1..=u128::BITS).contains(&magnitude) {
         return None;

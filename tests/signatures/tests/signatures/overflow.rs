@@ -149,6 +149,7 @@ fn floats_round_as_their_own_types_do() {
 fn an_expression_from_a_macro_stays_whole() {
     rocm::on_each(Machine::all().into_iter().take(1), |_| {
         let gpu = Device::open().unwrap();
+        const LOW: i32 = Limit::Low as i32;
         macro_rules! with {
             ($mask:expr, $either:expr) => {
                 [
@@ -159,6 +160,9 @@ fn an_expression_from_a_macro_stays_whole() {
                 ]
             };
         }
-        assert_eq!(with!(4i32 | 1i32, true || false), [0, 1, 0, 1]);
+        assert_eq!(
+            with!(4i32 | 1i32, LOW.is_positive() || LOW == 0),
+            [0, 1, 0, 1]
+        );
     });
 }
