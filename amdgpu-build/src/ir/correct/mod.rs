@@ -170,10 +170,16 @@ pub(super) fn front_end(
     dialect: Dialect,
     in_library: &dyn Fn(&str) -> bool,
 ) -> Option<String> {
-    let module = Module::parse(text);
+    // The other corrections must see the calls and declarations that this one adds.
+    let mut module = Module::parse(text);
     let mut edits = Edits::new(text);
-    let version = versions.clang;
     built_ins::correct(&module, &mut edits);
+    let with_calls = edits.finish();
+    if let Some(text) = &with_calls {
+        module = Module::parse(text);
+    }
+    let mut edits = Edits::new(with_calls.as_deref().unwrap_or(text));
+    let version = versions.clang;
     casts::correct(&module, &mut edits);
     widened::correct(&module, versions.library, &mut edits);
     namesakes::correct(&module, version, in_library, &mut edits);
@@ -206,7 +212,7 @@ pub(super) fn front_end(
             private::correct(&module, &mut edits);
         }
     }
-    edits.finish()
+    edits.finish().or(with_calls)
 }
 
 /// Corrects an optimised, linked module, and [marks](lds_atomics) it for the simulator. No pass of

@@ -126,6 +126,8 @@ fn zeros_have_their_prescribed_signs_and_nans_saturate_to_zero() {
 fn functions_of_halves_are_within_their_bounds() {
     let cases = [
         ("sin((half2)one).y", 1723. / 2048.),
+        // This needs the function of `float` that the one above is given.
+        ("(half)__builtin_sinf(one)", 1723. / 2048.),
         ("tan((half)(19360 * one))", 1975. / 128.),
         (
             "atan2pi((half)(2.865234375f * one), 15.5390625h)",
